@@ -1,0 +1,105 @@
+// Package catalog says what a store holds. Each commit adds a numbered manifest
+// of tables, segments and families; a reader sees exactly one. It knows nothing
+// of sources or SQL.
+package catalog
+
+import (
+	"strings"
+	"time"
+
+	"github.com/glimpse/glimpse/blobs/column"
+)
+
+// Manifest is one state of a store. Readers must not change it.
+type Manifest struct {
+	Version int64    `json:"version"` // 0 for a store without commits
+	Tables  []*Table `json:"tables"`
+}
+
+// Table returns the table with this name in any letter case, or nil.
+func (m *Manifest) Table(name string) *Table {
+	for _, table := range m.Tables {
+		if strings.EqualFold(table.Name, name) {
+			return table
+		}
+	}
+	return nil
+}
+
+// Table is a list of segments under one schema.
+type Table struct {
+	Name    string         `json:"name"`
+	Columns []column.Field `json:"columns"`
+	// ColumnSets holds column names or canonical SQL expressions. The first set
+	// is empty: it stands for the uniform family.
+	ColumnSets  [][]string `json:"column_sets"`
+	Segments    []*Segment `json:"segments"`
+	Seed        uint64     `json:"seed"`
+	Budget      string     `json:"budget"`
+	SamplesOnly bool       `json:"samples_only,omitempty"`
+	Dimension   bool       `json:"dimension,omitempty"` // joins read it whole
+}
+
+// Rows returns the number of rows in the table.
+func (t *Table) Rows() (rows int64) {
+	for _, segment := range t.Segments {
+		rows += segment.Rows
+	}
+	return rows
+}
+
+// Segment is the rows of one build or append. Its files name their columns: one
+// that they lack reads as NULL, and an int where the table has a float widens.
+type Segment struct {
+	ID       string     `json:"id"`
+	Created  time.Time  `json:"created"`
+	Rows     int64      `json:"rows"`
+	Sources  []Source   `json:"sources,omitempty"`
+	Base     *File      `json:"base,omitempty"` // every row, in source order
+	Families []Family   `json:"families"`       // one for each of Table.ColumnSets
+	Outliers []Outliers `json:"outliers,omitempty"`
+}
+
+// File names a columnar file in the store.
+type File struct {
+	Name  string `json:"name"`
+	Bytes int64  `json:"bytes"`
+	Rows  int64  `json:"rows"`
+}
+
+// Source identifies what a segment was read from.
+type Source struct {
+	Location string    `json:"location"` // never with a password
+	Bytes    int64     `json:"bytes"`
+	Modified time.Time `json:"modified"`
+	Digest   string    `json:"digest,omitempty"`
+}
+
+// Family is a segment's sample for one column set.
+type Family struct {
+	// Strata has a row for each stratum, with the columns of strata.go.
+	Strata File `json:"strata"`
+	// Sample has each stratum's lowest-keyed rows, placed by strata.Layout.
+	Sample  File `json:"sample"`
+	Buckets int  `json:"buckets"`
+}
+
+// Outliers lists the whole rows whose value in one numeric column lies farthest
+// from its median, farthest first. A column with NaN or an infinity has none.
+type Outliers struct {
+	Column string `json:"column"`
+	File   *File  `json:"file,omitempty"` // nil where only the first level exists
+	// Levels are nested prefixes of the file. The first has no rows.
+	Levels []OutlierLevel `json:"levels"`
+}
+
+// OutlierLevel says that the first Rows rows of the list are exactly those whose
+// value, as a float, lies outside [Low, High].
+type OutlierLevel struct {
+	Rows int64   `json:"rows"`
+	Low  float64 `json:"low"`
+	High float64 `json:"high"`
+	// Mean and Deviation describe the values inside. They only predict cost.
+	Mean      float64 `json:"mean"`
+	Deviation float64 `json:"deviation"`
+}
