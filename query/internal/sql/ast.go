@@ -123,4 +123,28 @@ type Expr struct {
 	Args     []*Expr // count(*) has one Star
 	Distinct bool    // f(DISTINCT x)
 	Filter   *Expr   // f(x) FILTER (WHERE …)
+
+	Try              bool // TRY_CAST
+	Precision, Scale int  // of a cast to DECIMAL; Precision is 0 for other casts
+
+	height int
 }
+
+// The Names of calls that are neither functions nor spelt as a symbol. NOT IN,
+// IS NOT NULL and the like are a Not around the plain form, and "-" may have one
+// argument.
+const (
+	And        = "and" // two or more arguments
+	Or         = "or"
+	Not        = "not"
+	In         = "in"      // value, item, …
+	Between    = "between" // value, low, high
+	Like       = "like"    // value, pattern and perhaps an escape
+	ILike      = "ilike"
+	IsNull     = "is null"
+	IsTrue     = "is true"
+	IsFalse    = "is false"
+	IsDistinct = "is distinct from"
+	Case       = "case"        // condition, result, …, and always a last result
+	SimpleCase = "simple case" // value, match, result, …, and always a last result
+)

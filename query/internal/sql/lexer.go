@@ -1,0 +1,221 @@
+package sql
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+type tokenKind uint8
+
+const (
+	endToken tokenKind = iota
+	wordToken
+	quotedToken
+	stringToken
+	numberToken
+	symbolToken
+	badToken // text says what is wrong
+)
+
+type token struct {
+	Span
+	kind  tokenKind
+	class class
+	key   string // a symbol, or a keyword in lower case
+	text  string // without quotes
+}
+
+const byteOrderMark = '\uFEFF'
+
+// scan returns the first token at or after a position.
+func scan(text string, at int) token {
+	at, closed := skipBlanks(text, at)
+	switch {
+	case !closed:
+		return bad(at, len(text), "this comment is never closed: add */")
+	case at == len(text):
+		return token{Span: Span{at, at}}
+	}
+	switch c := text[at]; {
+	case isDigit(c) || c == '.' && at+1 < len(text) && isDigit(text[at+1]):
+		return scanNumber(text, at)
+	case c == '\'':
+		return scanQuoted(text, at, stringToken)
+	case c == '"' || c == '`':
+		return scanQuoted(text, at, quotedToken)
+	}
+	if end := wordEnd(text, at); end > at {
+		found := findKeyword(text[at:end])
+		return token{Span: Span{at, end}, kind: wordToken, class: found.class, key: found.word, text: text[at:end]}
+	}
+	return scanSymbol(text, at)
+}
+
+func bad(start, end int, message string) token {
+	return token{Span: Span{start, end}, kind: badToken, text: message}
+}
+
+// skipBlanks passes spaces and comments. It stops at a comment that is not closed.
+func skipBlanks(text string, at int) (next int, closed bool) {
+	for at < len(text) {
+		switch c := text[at]; {
+		case c == ' ' || '\t' <= c && c <= '\r':
+			at++
+		case c == '-' && strings.HasPrefix(text[at:], "--"):
+			length := strings.IndexAny(text[at:], "\r\n")
+			if length < 0 {
+				return len(text), true
+			}
+			at += length
+		case c == '/' && strings.HasPrefix(text[at:], "/*"):
+			length := strings.Index(text[at+2:], "*/")
+			if length < 0 {
+				return at, false
+			}
+			at += length + 4
+		case c < utf8.RuneSelf:
+			return at, true
+		default:
+			r, size := utf8.DecodeRuneInString(text[at:])
+			if r != byteOrderMark && !unicode.IsSpace(r) {
+				return at, true
+			}
+			at += size
+		}
+	}
+	return at, true
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func wordEnd(text string, at int) int {
+	for at < len(text) {
+		c := text[at]
+		if 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_' || isDigit(c) {
+			at++
+			continue
+		}
+		if c < utf8.RuneSelf {
+			break
+		}
+		r, size := utf8.DecodeRuneInString(text[at:])
+		if !unicode.In(r, unicode.L, unicode.M, unicode.N) {
+			break
+		}
+		at += size
+	}
+	return at
+}
+
+func digitsEnd(text string, at int) int {
+	for at < len(text) && isDigit(text[at]) {
+		at++
+		if at+1 < len(text) && text[at] == '_' && isDigit(text[at+1]) {
+			at++
+		}
+	}
+	return at
+}
+
+func scanNumber(text string, start int) token {
+	end := digitsEnd(text, start)
+	if end < len(text) && text[end] == '.' {
+		end = digitsEnd(text, end+1)
+	}
+	if end+1 < len(text) && text[end]|0x20 == 'e' {
+		digits := end + 1
+		if text[digits] == '+' || text[digits] == '-' {
+			digits++
+		}
+		if after := digitsEnd(text, digits); after > digits {
+			end = after
+		}
+	}
+	return token{Span: Span{start, end}, kind: numberToken, text: strings.ReplaceAll(text[start:end], "_", "")}
+}
+
+func scanQuoted(text string, start int, kind tokenKind) token {
+	mark := text[start : start+1]
+	for end, doubled := start+1, false; ; end, doubled = end+1, true {
+		length := strings.Index(text[end:], mark)
+		if length < 0 {
+			return bad(start, len(text), "this quote is never closed: add "+mark)
+		}
+		end += length + 1
+		if strings.HasPrefix(text[end:], mark) {
+			continue
+		}
+		content := text[start+1 : end-1]
+		if doubled {
+			content = strings.ReplaceAll(content, mark+mark, mark)
+		}
+		if content == "" && kind == quotedToken {
+			return bad(start, end, "a name cannot be empty: an empty string is written ''")
+		}
+		return token{Span: Span{start, end}, kind: kind, text: content}
+	}
+}
+
+func scanSymbol(text string, at int) token {
+	symbol := func(length int, key string) token {
+		return token{Span: Span{at, at + length}, kind: symbolToken, key: key, text: text[at : at+length]}
+	}
+	switch pair := text[at:min(at+2, len(text))]; pair {
+	case "<=", ">=", "<>", "||", "//", "::":
+		return symbol(2, pair)
+	case "!=":
+		return symbol(2, "<>")
+	case "==":
+		return symbol(2, "=")
+	case "**":
+		return symbol(2, "^")
+	}
+	r, size := utf8.DecodeRuneInString(text[at:])
+	switch r {
+	case '(', ')', ',', '.', ';', '+', '-', '*', '/', '%', '^', '=', '<', '>':
+		return symbol(1, text[at:at+1])
+	case '‘', '’', '“', '”', '„':
+		return bad(at, at+size, `curly quotes are not SQL: use ' around strings and " around names`)
+	}
+	return bad(at, at+size, "unexpected character "+quoteClipped(text[at:at+size]))
+}
+
+// Split cuts a script at the semicolons outside quotes and comments, and drops
+// pieces that hold only comments. rest is the unterminated tail, or "" if that
+// holds only blanks and comments.
+func Split(script string) (statements []string, rest string) {
+	start := -1
+	for t := scan(script, 0); t.kind != endToken; t = scan(script, t.End) {
+		switch {
+		case t.key != ";" && start < 0:
+			start = t.Start
+		case t.key == ";" && start >= 0:
+			statements = append(statements, strings.TrimSpace(script[start:t.Start]))
+			start = -1
+		}
+	}
+	if start >= 0 {
+		rest = script[start:]
+	}
+	return statements, rest
+}
+
+// SplitList cuts text at the commas outside quotes, comments and parentheses.
+// The pieces need not be SQL.
+func SplitList(text string) []string {
+	var pieces []string
+	start, depth := 0, 0
+	for t := scan(text, 0); t.kind != endToken; t = scan(text, t.End) {
+		switch {
+		case t.key == "(":
+			depth++
+		case t.key == ")":
+			depth--
+		case t.key == "," && depth <= 0:
+			pieces = append(pieces, strings.TrimSpace(text[start:t.Start]))
+			start = t.End
+		}
+	}
+	return append(pieces, strings.TrimSpace(text[start:]))
+}

@@ -1,0 +1,173 @@
+package sql
+
+// Binding strength, weakest first, as in PostgreSQL and DuckDB.
+const (
+	orLevel = iota + 1
+	andLevel
+	notLevel
+	isLevel
+	compareLevel
+	matchLevel // BETWEEN, IN, LIKE
+	concatLevel
+	sumLevel
+	productLevel
+	powerLevel
+	signLevel
+	castLevel
+	atomLevel
+)
+
+// infixLevel returns the strength of an operator that follows its first operand, or 0.
+func infixLevel(key string) int {
+	switch key {
+	case Or:
+		return orLevel
+	case And:
+		return andLevel
+	case "is":
+		return isLevel
+	case "=", "<>", "<", "<=", ">", ">=":
+		return compareLevel
+	case Not, Between, In, Like, ILike:
+		return matchLevel
+	case "||":
+		return concatLevel
+	case "+", "-":
+		return sumLevel
+	case "*", "/", "//", "%":
+		return productLevel
+	case "^":
+		return powerLevel
+	case "::":
+		return castLevel
+	}
+	return 0
+}
+
+func (p *parser) expr() *Expr { return p.operand(orLevel) }
+
+func (p *parser) exprs(list []*Expr) []*Expr {
+	for more := true; more; more = p.accept(",") {
+		list = append(list, p.expr())
+	}
+	return list
+}
+
+// operand reads an expression whose operators bind at least as strongly as level.
+func (p *parser) operand(level int) *Expr {
+	if p.nesting++; p.nesting > maxNesting {
+		p.tooDeep(p.token.Span)
+	}
+	start := p.token.Start
+	left := p.prefix()
+	for infixLevel(p.token.key) >= level {
+		left = p.infix(start, left)
+	}
+	p.nesting--
+	return left
+}
+
+func (p *parser) tooDeep(at Span) {
+	p.fail(at, "the expression is more than %d levels deep: shorten it, or group a long chain of operators with parentheses", maxHeight)
+}
+
+// finish gives an expression its span and holds it to the limit on height.
+func (p *parser) finish(start int, e *Expr) *Expr {
+	e.Span = p.since(start)
+	for _, arg := range e.Args {
+		e.height = max(e.height, arg.height+1)
+	}
+	if e.Filter != nil {
+		e.height = max(e.height, e.Filter.height+1)
+	}
+	if e.height > maxHeight {
+		p.tooDeep(e.Span)
+	}
+	return e
+}
+
+func (p *parser) call(start int, name string, args ...*Expr) *Expr {
+	return p.finish(start, &Expr{Kind: Call, Name: name, Args: args})
+}
+
+func (p *parser) prefix() *Expr {
+	start := p.token.Start
+	switch {
+	case p.accept(Not):
+		return p.call(start, Not, p.operand(notLevel))
+	case p.accept("+"):
+		return p.operand(signLevel)
+	case p.accept("-"):
+		// The sign belongs to the number, or the least integer could not be written.
+		if p.token.kind == numberToken && p.peek().key != "::" {
+			return p.numberLiteral(start, "-")
+		}
+		return p.call(start, "-", p.operand(signLevel))
+	}
+	return p.primary()
+}
+
+func (p *parser) infix(start int, left *Expr) *Expr {
+	switch key := p.next().key; key {
+	case And, Or:
+		args := []*Expr{left}
+		for more := true; more; more = p.accept(key) {
+			args = append(args, p.operand(infixLevel(key)+1))
+		}
+		return p.call(start, key, args...)
+	case "is":
+		return p.is(start, left)
+	case Not:
+		if infixLevel(p.token.key) != matchLevel || p.token.key == Not {
+			p.expected("IN, BETWEEN, LIKE or ILIKE after NOT", In, Between, Like, ILike)
+			return left
+		}
+		return p.call(start, Not, p.infix(start, left))
+	case Between:
+		low := p.operand(concatLevel)
+		p.expect(And)
+		return p.call(start, Between, left, low, p.operand(concatLevel))
+	case In:
+		p.expect("(")
+		args := p.exprs([]*Expr{left})
+		p.expect(")")
+		return p.call(start, In, args...)
+	case Like, ILike:
+		args := []*Expr{left, p.operand(concatLevel)}
+		if p.accept("escape") {
+			args = append(args, p.operand(concatLevel))
+		}
+		return p.call(start, key, args...)
+	case "::":
+		return p.finish(start, p.castTo(left))
+	case "^":
+		return p.call(start, "pow", left, p.operand(signLevel))
+	default:
+		right := p.operand(infixLevel(key) + 1)
+		if infixLevel(key) == compareLevel && infixLevel(p.token.key) == compareLevel {
+			p.fail(p.token.Span, "comparisons do not chain: join them with AND, or use BETWEEN")
+		}
+		return p.call(start, key, left, right)
+	}
+}
+
+func (p *parser) is(start int, left *Expr) *Expr {
+	negated, e := p.accept(Not), left
+	switch {
+	case p.accept("null"):
+		e = p.call(start, IsNull, left)
+	case p.accept("true"):
+		e = p.call(start, IsTrue, left)
+	case p.accept("false"):
+		e = p.call(start, IsFalse, left)
+	case p.accept("distinct"):
+		p.expect("from")
+		e = p.call(start, IsDistinct, left, p.operand(compareLevel))
+	default:
+		p.expected("NULL, TRUE, FALSE or DISTINCT FROM", "null", "true", "false", "distinct")
+	}
+	if negated {
+		return p.call(start, Not, e)
+	}
+	return e
+}
