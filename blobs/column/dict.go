@@ -1,6 +1,9 @@
 package column
 
-import "unsafe"
+import (
+	"slices"
+	"unsafe"
+)
 
 // Dict is a list of strings in one buffer, addressed by code. It only grows, so
 // what is known of a code stays true and may be remembered by the Dict's
@@ -31,4 +34,9 @@ func (d *Dict) Add(text string) uint32 {
 	d.text = append(d.text, text...)
 	d.ends = append(d.ends, len(d.text))
 	return uint32(len(d.ends) - 1)
+}
+
+// Grow makes room for more entries with this much text in all.
+func (d *Dict) Grow(entries, textBytes int) {
+	d.ends, d.text = slices.Grow(d.ends, entries), slices.Grow(d.text, textBytes)
 }

@@ -1,0 +1,163 @@
+// Package colfile reads and writes a self-contained, checksummed file of typed
+// columns, cut into blocks of equally many rows. It knows nothing of tables or
+// samples.
+//
+//	file     stripe…  (dictionary? index)…  footer  trailer  magic
+//	stripe   the chunks of some blocks, column by column
+//	chunk    one block of one column, in a form of package codec
+//	index    for each block: gap to the chunk before, length, NULLs, [min, max]
+//	footer   rows, block rows, columns, where the first column's sections start;
+//	         for each column: name, type, length of dictionary, length of index
+//	trailer  format and length of the footer, 4 bytes each
+//
+// Everything but the magic is a section: its bytes, then their XXH3 hash plus
+// the section's offset, so that sound bytes in the wrong place fail too. Numbers
+// are varints or little-endian.
+//
+// What describes the file comes last, so that writing never seeks. The footer
+// does not grow with the rows, and a column's index and dictionary are read only
+// when the column is, so opening is one small read. Stripes keep a column's
+// chunks together for stores where each request is slow. The trailer has its
+// own checksum, to tell a newer format from damage.
+package colfile
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/internal/codec"
+)
+
+// DefaultBlockRows makes a decoded block of one column 64 KiB at most.
+const DefaultBlockRows = 8192
+
+const (
+	magic         = "glimpse\x1a"
+	format        = 1
+	checksumBytes = 8
+	trailerBytes  = 8 + checksumBytes
+	tailBytes     = trailerBytes + len(magic)
+
+	// maxBlockRows bounds what a few bytes of a constant block make a reader allocate.
+	maxBlockRows = 1 << 20
+	// A file's dictionary is read whole before its first block, so it stays small.
+	maxDictEntries = 1 << 18
+	maxDictBytes   = 8 << 20
+)
+
+// ErrCorrupt marks a file that is damaged or cut short.
+var ErrCorrupt = errors.New("corrupt file")
+
+// Guidepost describes one block of one column. Min and Max are rounded outward
+// and leave out NULLs. They are (+Inf, -Inf) without values, and (-Inf, +Inf)
+// with a NaN and for strings.
+type Guidepost struct {
+	Min, Max float64
+	Nulls    int
+}
+
+// extent places a section, with its checksum.
+type extent struct{ offset, length int64 }
+
+func (e extent) end() int64 { return e.offset + e.length }
+
+func checksum(payload []byte, offset int64) uint64 { return xxh3.Hash(payload) + uint64(offset) }
+
+func knownType(t column.Type) bool { return t >= column.Bool && t <= column.Timestamp }
+
+// footer is what a reader knows before it reads any column.
+type footer struct {
+	rows      int64
+	blockRows int
+	fields    []column.Field
+	dicts     []extent // empty but for strings
+	indexes   []extent
+}
+
+func (f *footer) blocks() int { return int((f.rows + int64(f.blockRows) - 1) / int64(f.blockRows)) }
+
+func (f *footer) rowsOf(block int) int {
+	return int(min(int64(f.blockRows), f.rows-int64(block)*int64(f.blockRows)))
+}
+
+func (f *footer) encode(start int64) []byte {
+	out := binary.AppendUvarint(nil, uint64(f.rows))
+	out = codec.AppendCount(codec.AppendCount(out, f.blockRows), len(f.fields))
+	out = binary.AppendUvarint(out, uint64(start))
+	for i, field := range f.fields {
+		out = append(codec.AppendCount(out, len(field.Name)), field.Name...)
+		out = binary.AppendUvarint(append(out, byte(field.Type)), uint64(f.dicts[i].length))
+		out = binary.AppendUvarint(out, uint64(f.indexes[i].length))
+	}
+	return out
+}
+
+// decodeFooter reads the footer that lies at an offset.
+func decodeFooter(data []byte, offset int64) (footer, error) {
+	const minFieldBytes, minEntryBytes = 4, 3
+	c := codec.NewCursor(data)
+	f := footer{rows: int64(c.Number(1 << 62)), blockRows: c.Count(maxBlockRows)}
+	n := c.Count(len(data) / minFieldBytes)
+	if f.blockRows == 0 || n == 0 && f.rows > 0 {
+		return f, codec.ErrMalformed
+	}
+	f.fields, f.dicts, f.indexes = make([]column.Field, n), make([]extent, n), make([]extent, n)
+	last := extent{offset: int64(c.Number(uint64(offset)))}
+	next := func() extent {
+		last = extent{last.end(), int64(c.Number(uint64(offset - last.end())))}
+		return last
+	}
+	for i := range n {
+		f.fields[i] = column.Field{Name: string(c.Bytes(c.Count(c.Left()))), Type: column.Type(c.Byte())}
+		f.dicts[i], f.indexes[i] = next(), next()
+		if !knownType(f.fields[i].Type) || f.rows/int64(f.blockRows) > f.indexes[i].length/minEntryBytes {
+			c.Fail()
+		}
+	}
+	if last.end() != offset {
+		c.Fail()
+	}
+	return f, c.Finish()
+}
+
+// index places and describes each block of one column.
+type index struct {
+	chunks     []extent
+	guideposts []Guidepost
+}
+
+func (x *index) encode(out []byte, t column.Type) []byte {
+	var end int64
+	for i, chunk := range x.chunks {
+		post := x.guideposts[i]
+		out = binary.AppendUvarint(out, uint64(chunk.offset-end))
+		out = codec.AppendCount(binary.AppendUvarint(out, uint64(chunk.length)), post.Nulls)
+		if t != column.String {
+			out = binary.LittleEndian.AppendUint64(out, math.Float64bits(post.Min))
+			out = binary.LittleEndian.AppendUint64(out, math.Float64bits(post.Max))
+		}
+		end = chunk.end()
+	}
+	return out
+}
+
+func (f *footer) decodeIndex(data []byte, col int) (*index, error) {
+	c := codec.NewCursor(data)
+	x := &index{chunks: make([]extent, f.blocks()), guideposts: make([]Guidepost, f.blocks())}
+	var chunk extent
+	limit := f.dicts[0].offset
+	for i := range x.chunks {
+		chunk.offset = chunk.end() + int64(c.Number(uint64(limit-chunk.end())))
+		chunk.length = int64(c.Number(uint64(limit - chunk.offset)))
+		post := Guidepost{Min: math.Inf(-1), Max: math.Inf(1), Nulls: c.Count(f.rowsOf(i))}
+		if f.fields[col].Type != column.String {
+			post.Min, post.Max = math.Float64frombits(c.Fixed()), math.Float64frombits(c.Fixed())
+		}
+		x.chunks[i], x.guideposts[i] = chunk, post
+	}
+	return x, c.Finish()
+}

@@ -1,0 +1,168 @@
+package colfile
+
+import (
+	"fmt"
+	"hash/maphash"
+	"slices"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/internal/codec"
+)
+
+const (
+	// A memo keeps its dictionary alive, so only the latest few are held. Parallel
+	// readers take turns with one dictionary each.
+	maxMemos     = 32
+	maxMemoBytes = 4 << 20
+	// Hashing one string costs about as much as clearing this many memo entries.
+	entriesPerHash = 32
+)
+
+// stringCoder gives a column's strings their codes: in the file's dictionary
+// until a block takes that past its cap, and from that block on in each block's own.
+type stringCoder struct {
+	entries     interner
+	settled     int    // entries that finished blocks use
+	encodedDict []byte // the file's dictionary, once it is closed
+	memos       []*memo
+}
+
+// memo remembers the file's codes for those of one incoming dictionary.
+type memo struct {
+	dict  *column.Dict
+	codes []uint32 // plus one; 0 for an entry not yet seen
+	rows  int
+	bytes int64 // of dict when last seen: its owner may be adding to it now
+}
+
+// appendCodes appends a code for each row of v, and 0 for a NULL.
+func (s *stringCoder) appendCodes(codes []uint32, v *column.Vector) ([]uint32, error) {
+	start := len(codes)
+	codes = slices.Grow(codes, len(v.Codes))[:start+len(v.Codes)]
+	added, known, nulls := codes[start:], s.recall(v), v.Nulls
+	for i, code := range v.Codes {
+		if i < len(nulls) && nulls[i] != 0 {
+			added[i] = 0
+			continue
+		}
+		remembered := uint(code) < uint(len(known))
+		if remembered && known[code] != 0 {
+			added[i] = known[code] - 1
+			continue
+		}
+		if v.Dict == nil || uint(code) >= uint(v.Dict.Len()) {
+			return nil, fmt.Errorf("code %d is not in its dictionary", code)
+		}
+		added[i] = s.entries.code(v.Dict.At(code))
+		if s.entries.dict.Bytes() > codec.MaxTextBytes {
+			return nil, fmt.Errorf("one block holds more than %d MiB of distinct text: use fewer rows a block", codec.MaxTextBytes>>20)
+		}
+		if remembered {
+			known[code] = added[i] + 1
+		}
+	}
+	return codes, nil
+}
+
+// recall returns the memo for v's dictionary. It stays short of the dictionary
+// until enough rows have come to pay for it.
+func (s *stringCoder) recall(v *column.Vector) []uint32 {
+	if v.Dict == nil {
+		return nil
+	}
+	var m *memo
+	if at := slices.IndexFunc(s.memos, func(m *memo) bool { return m.dict == v.Dict }); at >= 0 {
+		m = s.memos[at]
+		s.memos = slices.Delete(s.memos, at, at+1)
+	} else {
+		m = &memo{dict: v.Dict}
+		s.forgetOldest()
+	}
+	s.memos, m.bytes = append(s.memos, m), v.Dict.Bytes()
+	if m.rows += len(v.Codes); m.rows >= v.Dict.Len()/entriesPerHash {
+		m.codes = append(m.codes, make([]uint32, v.Dict.Len()-len(m.codes))...)
+	}
+	return m.codes
+}
+
+func (s *stringCoder) forgetOldest() {
+	var held int64
+	for i, m := range slices.Backward(s.memos) {
+		if held += m.bytes; held > maxMemoBytes || len(s.memos)-i >= maxMemos {
+			s.memos = slices.Delete(s.memos, 0, i+1)
+			return
+		}
+	}
+}
+
+// endBlock sets the block's Dict if it has to carry its own.
+func (s *stringCoder) endBlock(e *codec.Encoder, block *column.Vector) {
+	if s.encodedDict == nil {
+		all := s.entries.dict
+		if all.Len() <= maxDictEntries && all.Bytes() <= maxDictBytes {
+			s.settled = all.Len()
+			return
+		}
+		s.closeDict(e)
+		for i, code := range block.Codes {
+			if !block.IsNull(i) {
+				block.Codes[i] = s.entries.code(all.At(code))
+			}
+		}
+	}
+	own := s.entries.dict
+	block.Dict = &own
+	clear(s.entries.slots)
+	s.entries.dict, s.memos = column.Dict{}, nil
+}
+
+func (s *stringCoder) closeDict(e *codec.Encoder) {
+	s.encodedDict = e.AppendDict(nil, &s.entries.dict, s.settled)
+	s.entries = interner{}
+}
+
+var hashSeed = maphash.MakeSeed()
+
+// interner numbers distinct strings in order of first appearance. Unlike a map,
+// it holds no pointers for the collector to follow.
+type interner struct {
+	dict  column.Dict
+	slots []slot
+}
+
+type slot struct {
+	hash uint32
+	code uint32 // plus one; 0 in a free slot
+}
+
+func (n *interner) code(text string) uint32 {
+	if 2*n.dict.Len() >= len(n.slots) {
+		n.grow()
+	}
+	hash, mask := uint32(maphash.String(hashSeed, text)), uint32(len(n.slots)-1)
+	for at := hash & mask; ; at = (at + 1) & mask {
+		s := &n.slots[at]
+		if s.code == 0 {
+			*s = slot{hash, n.dict.Add(text) + 1}
+			return s.code - 1
+		}
+		if s.hash == hash && n.dict.At(s.code-1) == text {
+			return s.code - 1
+		}
+	}
+}
+
+func (n *interner) grow() {
+	slots := make([]slot, max(16, 2*len(n.slots)))
+	mask := uint32(len(slots) - 1)
+	for _, s := range n.slots {
+		if s.code != 0 {
+			at := s.hash & mask
+			for slots[at].code != 0 {
+				at = (at + 1) & mask
+			}
+			slots[at] = s
+		}
+	}
+	n.slots = slots
+}

@@ -1,0 +1,260 @@
+package blobs
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+const (
+	// TempPrefix and TempSuffix enclose the name that an object has in a folder
+	// while it is written, which starts with the last part of its final name.
+	// A killed process leaves such objects behind.
+	TempPrefix = "tmp/"
+	TempSuffix = ".glimpse-tmp"
+
+	writeBufferBytes = 64 << 10
+)
+
+// folder keeps each object in a file.
+type folder struct {
+	location string // as given
+	root     string // absolute, and ending in a separator
+}
+
+func openFolder(location string) (Store, error) {
+	root, err := filepath.Abs(location)
+	if err != nil {
+		return nil, fmt.Errorf("open store %s: %w", location, err)
+	}
+	if info, err := os.Stat(root); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("open store %s: it is a file; give a folder", location)
+	}
+	const separator = string(filepath.Separator)
+	return &folder{location: location, root: strings.TrimSuffix(root, separator) + separator}, nil
+}
+
+func (f *folder) String() string { return f.location }
+
+// locate returns an object's file, unless the context has ended.
+func (f *folder) locate(ctx context.Context, name string) (string, error) {
+	if err := CheckName(name); err != nil {
+		return "", err
+	}
+	return f.root + filepath.FromSlash(name), ctx.Err()
+}
+
+func (f *folder) Open(ctx context.Context, name string) (Object, error) {
+	location, err := f.locate(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(location)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && info.IsDir() {
+		err = &fs.PathError{Op: "open", Path: location, Err: fs.ErrNotExist}
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return &fileObject{file: file, size: info.Size()}, nil
+}
+
+func (f *folder) Stat(ctx context.Context, name string) (Info, error) {
+	location, err := f.locate(ctx, name)
+	if err != nil {
+		return Info{}, err
+	}
+	info, err := os.Stat(location)
+	if err != nil {
+		return Info{}, err
+	}
+	if info.IsDir() {
+		return Info{}, &fs.PathError{Op: "stat", Path: location, Err: fs.ErrNotExist}
+	}
+	return Info{Name: name, Size: info.Size(), Modified: info.ModTime()}, nil
+}
+
+// Put links a finished file into place: unlike a rename, a link never replaces.
+func (f *folder) Put(ctx context.Context, name string, write func(io.Writer) error) error {
+	location, err := f.locate(ctx, name)
+	if err != nil {
+		return err
+	}
+	temp := f.root + filepath.FromSlash(TempPrefix+path.Base(name)+"."+rand.Text()+TempSuffix)
+	if err := errors.Join(makeFolder(filepath.Dir(temp)), makeFolder(filepath.Dir(location))); err != nil {
+		return fmt.Errorf("write %s: %w", name, err)
+	}
+	defer os.Remove(temp)
+	if err := writeSynced(ctx, temp, write); err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := os.Link(temp, location); err != nil {
+		return fmt.Errorf("write %s: %w", location, errors.Unwrap(err))
+	}
+	return syncFolder(filepath.Dir(location))
+}
+
+func writeSynced(ctx context.Context, location string, write func(io.Writer) error) error {
+	file, err := os.OpenFile(location, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	buffered := bufio.NewWriterSize(cancellable{ctx, file}, writeBufferBytes)
+	if err := write(buffered); err != nil {
+		return err
+	}
+	if err := buffered.Flush(); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// makeFolder is os.MkdirAll, with each new entry made durable.
+func makeFolder(location string) error {
+	_, err := os.Stat(location)
+	parent := filepath.Dir(location)
+	if !errors.Is(err, fs.ErrNotExist) || parent == location {
+		return err
+	}
+	if err := makeFolder(parent); err != nil {
+		return err
+	}
+	if err := os.Mkdir(location, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncFolder(parent)
+}
+
+func syncFolder(location string) error {
+	if runtime.GOOS == "windows" {
+		return nil // it cannot flush a folder opened for reading
+	}
+	dir, err := os.Open(location)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Sync()
+}
+
+func (f *folder) Delete(ctx context.Context, name string) error {
+	location, err := f.locate(ctx, name)
+	if err != nil {
+		return err
+	}
+	if err = os.Remove(location); err == nil {
+		// A crash must not undo this deletion and keep a later one.
+		err = syncFolder(filepath.Dir(location))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func (f *folder) List(ctx context.Context, prefix string) ([]Info, error) {
+	dir, start := path.Split(prefix)
+	if dir != "" {
+		if err := CheckName(strings.TrimSuffix(dir, "/")); err != nil {
+			return nil, err
+		}
+	}
+	infos, err := f.walk(ctx, nil, dir, start)
+	slices.SortFunc(infos, func(a, b Info) int { return strings.Compare(a.Name, b.Name) })
+	return infos, err
+}
+
+// walk appends the objects under those entries of dir whose names have this
+// start. An entry that vanishes meanwhile may have given way to a newer one, so
+// dir is then read again: a listing never misses both.
+func (f *folder) walk(ctx context.Context, infos []Info, dir, start string) ([]Info, error) {
+	seen := map[string]bool{}
+	for again := true; again; {
+		again = false
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		entries, err := os.ReadDir(f.root + filepath.FromSlash(dir))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for _, entry := range entries {
+			name := dir + entry.Name()
+			if seen[name] || !strings.HasPrefix(entry.Name(), start) {
+				continue
+			}
+			seen[name] = true
+			if entry.IsDir() {
+				if infos, err = f.walk(ctx, infos, name+"/", ""); err != nil {
+					return nil, err
+				}
+				continue
+			}
+			switch info, err := os.Stat(f.root + filepath.FromSlash(name)); {
+			case errors.Is(err, fs.ErrNotExist):
+				again = true
+			case err != nil:
+				return nil, err
+			case info.Mode().IsRegular():
+				infos = append(infos, Info{Name: name, Size: info.Size(), Modified: info.ModTime()})
+			}
+		}
+	}
+	return infos, nil
+}
+
+// fileObject reads by pread. A mapped file would turn a disk error or a
+// truncation into a crash.
+type fileObject struct {
+	file *os.File
+	size int64
+}
+
+func (o *fileObject) Size() int64  { return o.size }
+func (o *fileObject) Close() error { return o.file.Close() }
+
+func (o *fileObject) ReadAt(ctx context.Context, p []byte, offset int64) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	_, err := o.file.ReadAt(p, offset)
+	if err == io.EOF {
+		return fmt.Errorf("read %s: %w", o.file.Name(), io.ErrUnexpectedEOF)
+	}
+	return err
+}
+
+// cancellable is a writer that fails once its context has ended.
+type cancellable struct {
+	ctx context.Context
+	to  io.Writer
+}
+
+func (c cancellable) Write(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.to.Write(p)
+}
