@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/glimpse/glimpse/blobs"
 	"github.com/glimpse/glimpse/blobs/column"
 )
 
@@ -14,6 +15,9 @@ import (
 type Manifest struct {
 	Version int64    `json:"version"` // 0 for a store without commits
 	Tables  []*Table `json:"tables"`
+
+	stored  blobs.Info // the object that it was read from
+	commits []string   // see envelope
 }
 
 // Table returns the table with this name in any letter case, or nil.
