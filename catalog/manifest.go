@@ -42,6 +42,24 @@ type Table struct {
 	Budget      string     `json:"budget"`
 	SamplesOnly bool       `json:"samples_only,omitempty"`
 	Dimension   bool       `json:"dimension,omitempty"` // joins read it whole
+	// Batches counts the builds and appends that added rows.
+	Batches   int64         `json:"batches,omitempty"`
+	Retention time.Duration `json:"retention,omitempty"`
+	// Reading is what an append inherits.
+	Reading Reading `json:"reading,omitzero"`
+	// Retired lists sources that were empty or have expired, so that an append
+	// passes them over.
+	Retired []Source `json:"retired,omitempty"`
+}
+
+// Reading is how source files are parsed.
+type Reading struct {
+	Format      string                 `json:"format,omitempty"`
+	Delimiter   string                 `json:"delimiter,omitempty"`
+	Encoding    string                 `json:"encoding,omitempty"`
+	DateFormat  string                 `json:"date_format,omitempty"`
+	Types       map[string]column.Type `json:"types,omitempty"`
+	SkipBadRows int                    `json:"skip_bad_rows,omitempty"`
 }
 
 // Rows returns the number of rows in the table.
@@ -62,6 +80,21 @@ type Segment struct {
 	Base     *File      `json:"base,omitempty"` // every row, in source order
 	Families []Family   `json:"families"`       // one for each of Table.ColumnSets
 	Outliers []Outliers `json:"outliers,omitempty"`
+	// Batch is the number of the segment's first batch. It seeds the rows' keys,
+	// so no two segments of a table have the same.
+	Batch int64 `json:"batch,omitempty"`
+	// NominalBytes is the size of the base rows in blocks of the default size,
+	// kept or not. A budget's share is of this.
+	NominalBytes int64 `json:"nominal_bytes,omitempty"`
+	// Reads says how to read the Sources again where there is no Base.
+	Reads []Read `json:"reads,omitempty"`
+}
+
+// Read describes one batch: the next Sources of a segment, read together.
+type Read struct {
+	Sources int            `json:"sources"`
+	Reading Reading        `json:"reading,omitzero"`
+	Columns []column.Field `json:"columns"`
 }
 
 // File names a columnar file in the store.

@@ -6,7 +6,14 @@ import "strconv"
 const (
 	StratumSize   = "size"   // Int: rows in the segment
 	StratumStored = "stored" // Int: rows in the sample, at least min(2, size)
+	// StratumTau exists where base rows are not kept. It is the least key that
+	// the sample left out, as the bits of an Int, and NULL for a whole stratum.
+	StratumTau = "tau"
 )
+
+// SampleKey names a last column that samples have where base rows are not kept:
+// each row's key, as the bits of an Int. No table has a column of this name.
+const SampleKey = "\x00key"
 
 // StratumKey names the column with a stratum's value of the column set's i-th member.
 func StratumKey(i int) string { return "key:" + strconv.Itoa(i) }

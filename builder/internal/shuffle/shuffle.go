@@ -1,0 +1,188 @@
+// Package shuffle copies chosen rows of a row set into several outputs, each in
+// its own order, with one pass over the rows and bounded memory. It does not know
+// why a row was chosen.
+package shuffle
+
+import (
+	"context"
+	"math/bits"
+	"slices"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/builder/internal/parallel"
+	"github.com/glimpse/glimpse/builder/internal/rowset"
+)
+
+const (
+	// Larger partitions would be put in order outside the processor's caches.
+	partitionBytes = 8 << 20
+	maxPageBytes   = 64 << 10
+	minPageBytes   = 1 << 10
+	// So many records stay in the cache while their columns are copied.
+	batchRows = 1024
+)
+
+// Output is a list of chosen rows, indexed by the block that holds them.
+type Output struct {
+	starts []int // for each block, its first entry of picks
+	picks  []pick
+
+	rows       int
+	shift      int // a partition has 1<<shift rows
+	partitions []partition
+}
+
+type pick struct {
+	row   int32 // in its block
+	place uint32
+}
+
+// NewOutput chooses the rows at these positions, in this order.
+func NewOutput(set *rowset.Set, positions []int64) *Output {
+	o := &Output{starts: make([]int, len(set.Blocks)+2), picks: make([]pick, len(positions)), rows: len(positions)}
+	blocks := newLocator(set)
+	for _, position := range positions {
+		o.starts[blocks.find(position)+2]++
+	}
+	for b := 2; b < len(o.starts); b++ {
+		o.starts[b] += o.starts[b-1]
+	}
+	for place, position := range positions {
+		b := blocks.find(position)
+		o.picks[o.starts[b+1]] = pick{int32(position - blocks.starts[b]), uint32(place)}
+		o.starts[b+1]++
+	}
+	return o
+}
+
+// Rows returns the number of chosen rows.
+func (o *Output) Rows() int { return o.rows }
+
+// locator finds the block that holds a position without a search.
+type locator struct {
+	starts []int64
+	shift  int
+	first  []int32 // the block that holds position i<<shift
+}
+
+func newLocator(set *rowset.Set) *locator {
+	l := &locator{shift: bits.Len64(uint64(set.Rows / int64(2*len(set.Blocks)+1)))}
+	for b, block := range set.Blocks {
+		l.starts = append(l.starts, block.Start)
+		for int64(len(l.first))<<l.shift < block.Start+int64(block.Rows) {
+			l.first = append(l.first, int32(b))
+		}
+	}
+	l.starts = append(l.starts, set.Rows)
+	return l
+}
+
+func (l *locator) find(position int64) int {
+	b := int(l.first[position>>l.shift])
+	for position >= l.starts[b+1] {
+		b++
+	}
+	return b
+}
+
+// Options bounds what a Shuffle uses. None of it changes the outputs.
+type Options struct {
+	MemoryBytes int64
+	Workers     int
+	TempDir     string
+	TextBytes   int            // of a typical row's strings
+	Progress    func(rows int) // called, concurrently, as rows are passed
+}
+
+// Shuffle holds the chosen rows between routing and draining.
+type Shuffle struct {
+	format    *format
+	pages     pages
+	pageBytes int
+}
+
+// Route reads the set once and sorts the chosen rows into partitions.
+func Route(ctx context.Context, set *rowset.Set, outputs []*Output, o Options) (*Shuffle, error) {
+	shared, err := firstDictionaries(ctx, set)
+	if err != nil {
+		return nil, err
+	}
+	s := &Shuffle{format: newFormat(set.Fields, shared), pages: pages{dir: o.TempDir, room: o.MemoryBytes / 2}}
+	quarter := o.MemoryBytes / 4 / int64(o.Workers)
+	rows := max(64, min(partitionBytes, quarter)/int64(s.format.width+o.TextBytes))
+	partitions := 1
+	for _, out := range outputs {
+		out.shift = bits.Len64(uint64(rows)) - 1
+		out.partitions = make([]partition, (out.rows+1<<out.shift-1)>>out.shift)
+		partitions += len(out.partitions)
+	}
+	s.pageBytes = int(min(max(quarter/int64(partitions), minPageBytes), maxPageBytes))
+
+	routers := make([]*router, min(o.Workers, len(set.Blocks)))
+	for w := range routers {
+		routers[w] = newRouter(s, outputs)
+	}
+	err = parallel.Each(ctx, o.Workers, len(set.Blocks), func(w, b int) error {
+		defer o.Progress(set.Blocks[b].Rows)
+		return routers[w].route(ctx, set, b)
+	})
+	if err == nil {
+		err = parallel.Each(ctx, o.Workers, len(routers), func(_, w int) error { return routers[w].flush() })
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	for _, out := range outputs {
+		out.starts, out.picks = nil, nil
+	}
+	return s, nil
+}
+
+// firstDictionaries returns the dictionaries of the first block, which in most
+// files serve every block.
+func firstDictionaries(ctx context.Context, set *rowset.Set) ([]*column.Dict, error) {
+	dicts := make([]*column.Dict, len(set.Fields))
+	for col, field := range set.Fields {
+		if field.Type == column.String && len(set.Blocks) > 0 {
+			var v column.Vector
+			if err := set.Read(ctx, set.Blocks[0], col, &v); err != nil {
+				return nil, err
+			}
+			dicts[col] = v.Dict
+		}
+	}
+	return dicts, nil
+}
+
+// Drain emits an output's rows in order, once. Different outputs may be drained
+// concurrently. The vectors are valid only during the call.
+func (s *Shuffle) Drain(ctx context.Context, out *Output, emit func([]*column.Vector) error) error {
+	columns := rowset.Vectors(s.format.fields)
+	all := make([]int, min(out.rows, 1<<out.shift))
+	var data []byte
+	for p := range out.partitions {
+		err := ctx.Err()
+		if err != nil {
+			return err
+		}
+		if data, err = s.pages.take(&out.partitions[p], data); err != nil {
+			return err
+		}
+		first := p << out.shift
+		starts := all[:min(len(all), out.rows-first)]
+		for at := 0; at < len(data); at += int(le.Uint32(data[at+4:])) {
+			starts[int(le.Uint32(data[at:]))-first] = at
+		}
+		for batch := range slices.Chunk(starts, batchRows) {
+			s.format.decode(columns, data, batch)
+			if err := emit(columns); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Close removes what was spilled.
+func (s *Shuffle) Close() { s.pages.close() }
