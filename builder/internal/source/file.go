@@ -1,0 +1,234 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/glimpse/glimpse/blobs"
+)
+
+const stdinLocation = "-"
+
+// File is one source file, as Expand found it.
+type File struct {
+	Location string // an absolute path, an s3:// address, or "-"
+	Bytes    int64
+	Modified time.Time
+
+	bucket blobs.Store // and key, for S3
+	key    string
+	pipe   *pipe // for what can be read only once
+}
+
+// pipe is shared by the copies of a File, so that all see what Open spooled.
+type pipe struct {
+	spool  *scratchFile
+	size   int64
+	digest string
+}
+
+func (f File) String() string {
+	if f.Location == stdinLocation {
+		return "standard input"
+	}
+	return f.Location
+}
+
+// Digest returns a hash of the content. That of standard input or another pipe
+// is known once it has been given to Open.
+func (f File) Digest(ctx context.Context) (string, error) {
+	if f.pipe != nil {
+		if f.pipe.digest == "" {
+			return "", fmt.Errorf("%s has not been read yet", f)
+		}
+		return f.pipe.digest, nil
+	}
+	content, err := f.open(ctx)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", f, err)
+	}
+	defer content.close()
+	digest, _, err := copyAndDigest(io.Discard, content.stream())
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", f, err)
+	}
+	return digest, nil
+}
+
+func copyAndDigest(to io.Writer, from io.Reader) (digest string, size int64, err error) {
+	hash := xxh3.New()
+	size, err = io.CopyBuffer(io.MultiWriter(to, hash), from, make([]byte, 1<<20))
+	return fmt.Sprintf("xxh3:%x", hash.Sum128().Bytes()), size, err
+}
+
+// spool copies a pipe to a temporary file, as a late value may call for a second pass.
+func (f File) spool(ctx context.Context, stdin io.Reader, tempDir string) (err error) {
+	from := stdin
+	if f.Location != stdinLocation {
+		named, err := os.Open(f.Location)
+		if err != nil {
+			return err
+		}
+		defer named.Close()
+		from = named
+	} else if from == nil {
+		from = os.Stdin
+	}
+	if f.pipe.spool, err = newScratchFile(tempDir); err != nil {
+		return err
+	}
+	// A read from a pipe cannot be interrupted, so it is left behind on cancellation.
+	var copied pipe
+	done, spool := make(chan error, 1), f.pipe.spool
+	go func() {
+		var err error
+		copied.digest, copied.size, err = copyAndDigest(spool, from)
+		done <- err
+	}()
+	select {
+	case err = <-done:
+		f.pipe.digest, f.pipe.size = copied.digest, copied.size
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// scratchFile is a temporary file that outlives neither Close nor, where an open
+// file can be unlinked, the process.
+type scratchFile struct {
+	*os.File
+	unlinked bool
+}
+
+func newScratchFile(dir string) (*scratchFile, error) {
+	file, err := os.CreateTemp(dir, "glimpse-source-*")
+	if err != nil {
+		return nil, err
+	}
+	return &scratchFile{file, os.Remove(file.Name()) == nil}, nil
+}
+
+func (s *scratchFile) Close() error {
+	if s.unlinked {
+		return s.File.Close()
+	}
+	return errors.Join(s.File.Close(), os.Remove(s.Name()))
+}
+
+// content is an open file.
+type content struct {
+	ctx    context.Context
+	read   func(ctx context.Context, p []byte, offset int64) error
+	close  func() error
+	size   int64
+	remote bool
+}
+
+var errChanged = errors.New("the file changed while it was being read; build again once it is complete")
+
+func (f File) open(ctx context.Context) (*content, error) {
+	c := &content{ctx: ctx}
+	switch {
+	case f.pipe != nil:
+		c.read, c.close, c.size = readerOf(f.pipe.spool), func() error { return nil }, f.pipe.size
+		return c, nil
+	case f.bucket != nil:
+		object, err := f.bucket.Open(ctx, f.key)
+		if err != nil {
+			return nil, err
+		}
+		c.read, c.close, c.size, c.remote = object.ReadAt, object.Close, object.Size(), true
+	default:
+		file, err := os.Open(f.Location)
+		if err != nil {
+			return nil, withoutPath(err)
+		}
+		c.read, c.close = readerOf(file), file.Close
+		if c.size, err = file.Seek(0, io.SeekEnd); err != nil {
+			return nil, errors.Join(err, c.close())
+		}
+	}
+	if c.size != f.Bytes {
+		return nil, errors.Join(errChanged, c.close())
+	}
+	return c, nil
+}
+
+// withoutPath drops the path from an error that the caller will name the file in.
+func withoutPath(err error) error {
+	if pathError, ok := errors.AsType[*os.PathError](err); ok {
+		return pathError.Err
+	}
+	return err
+}
+
+func readerOf(file io.ReaderAt) func(context.Context, []byte, int64) error {
+	return func(ctx context.Context, p []byte, offset int64) error {
+		if _, err := file.ReadAt(p, offset); err == io.EOF {
+			return errChanged
+		} else if err != nil {
+			return err
+		}
+		return ctx.Err()
+	}
+}
+
+// ReadAt implements io.ReaderAt.
+func (c *content) ReadAt(p []byte, offset int64) (int, error) {
+	if offset < 0 || offset >= c.size {
+		return 0, io.EOF
+	}
+	n := int(min(int64(len(p)), c.size-offset))
+	if err := c.read(c.ctx, p[:n], offset); err != nil {
+		return 0, err
+	}
+	if n < len(p) {
+		return n, io.EOF
+	}
+	return n, nil
+}
+
+// stream reads the content from its start.
+func (c *content) stream() *stream { return &stream{content: c} }
+
+// stream reads ahead by more each time, so that a look at the start is cheap
+// and a pass over an S3 object takes few requests.
+type stream struct {
+	content *content
+	buffer  []byte
+	unread  []byte
+	offset  int64 // of the end of unread
+}
+
+func (s *stream) Read(p []byte) (int, error) {
+	if len(s.unread) == 0 {
+		if s.offset == s.content.size {
+			return 0, io.EOF
+		}
+		limit := int64(256 << 10)
+		if s.content.remote {
+			limit = 16 << 20
+		}
+		size := int(min(max(s.offset, 256<<10), limit, s.content.size-s.offset))
+		if size > len(s.buffer) {
+			s.buffer = make([]byte, size)
+		}
+		if _, err := s.content.ReadAt(s.buffer[:size], s.offset); err != nil {
+			return 0, err
+		}
+		s.unread, s.offset = s.buffer[:size], s.offset+int64(size)
+	}
+	n := copy(p, s.unread)
+	s.unread = s.unread[n:]
+	return n, nil
+}
+
+// consumed returns how many bytes have been read.
+func (s *stream) consumed() int64 { return s.offset - int64(len(s.unread)) }

@@ -1,0 +1,122 @@
+// Package source reads CSV, JSON Lines and Parquet files as one typed table. It
+// knows nothing of samples or of the store that the rows go to.
+package source
+
+import (
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/ianaindex"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/builder/internal/source/cell"
+)
+
+// Options say how to read. What is left empty is worked out from the files.
+type Options struct {
+	Format     string // csv, tsv, jsonl or parquet
+	Delimiter  string
+	Encoding   string
+	DateFormat string
+	Types      map[string]column.Type
+	// SkipBadRows is how many bad rows may be left out.
+	SkipBadRows int
+	// Rejects gets those rows as JSON Lines, once a Read has succeeded.
+	Rejects io.Writer
+	Stdin   io.Reader
+	Workers int
+	TempDir string
+	// Prior holds the table's columns when appending. Text is read as these
+	// types where it fits them, and names take their spelling.
+	Prior []column.Field
+}
+
+type format uint8
+
+const (
+	unknownFormat format = iota
+	csvFormat
+	tsvFormat
+	jsonFormat
+	parquetFormat
+)
+
+// formats has the names of the option, which are also the usual extensions.
+var formats = map[string]format{
+	"csv": csvFormat, "tsv": tsvFormat, "tab": tsvFormat,
+	"jsonl": jsonFormat, "ndjson": jsonFormat, "json": jsonFormat,
+	"parquet": parquetFormat, "pq": parquetFormat,
+}
+
+var delimiterNames = map[string]string{`\t`: "\t", "tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+
+// settings are Options, checked and parsed.
+type settings struct {
+	Options
+	format     format
+	delimiter  byte
+	encoding   encoding.Encoding
+	dateFormat *cell.DateFormat
+}
+
+func (o Options) parse() (s settings, err error) {
+	s = settings{Options: o, format: formats[strings.ToLower(o.Format)]}
+	if s.Workers <= 0 {
+		s.Workers = runtime.GOMAXPROCS(0)
+	}
+	if s.format == unknownFormat && o.Format != "" {
+		return s, fmt.Errorf("unknown --input-format %q: use csv, tsv, jsonl or parquet", o.Format)
+	}
+	if o.SkipBadRows < 0 {
+		return s, fmt.Errorf("--skip-bad-rows is %d: give the most rows that may be left out", o.SkipBadRows)
+	}
+	delimiter, named := delimiterNames[strings.ToLower(o.Delimiter)]
+	if !named {
+		delimiter = o.Delimiter
+	}
+	switch {
+	case len(delimiter) == 1 && delimiter[0] > 0 && delimiter[0] < 0x80 && !strings.ContainsAny(delimiter, "\"\r\n"):
+		s.delimiter = delimiter[0]
+	case delimiter != "":
+		return s, fmt.Errorf("--delimiter %q is not usable: give one ASCII character other than a quote or a line break, or the word tab", o.Delimiter)
+	case s.format == tsvFormat:
+		s.delimiter = '\t'
+	}
+	if s.encoding, err = findEncoding(o.Encoding); err != nil {
+		return s, err
+	}
+	if o.DateFormat != "" {
+		s.dateFormat, err = cell.ParseDateFormat(o.DateFormat)
+	}
+	return s, err
+}
+
+// findEncoding gives no decoder for UTF-8, which would hide invalid bytes.
+func findEncoding(name string) (encoding.Encoding, error) {
+	label := strings.NewReplacer("latin-", "latin", "utf8", "utf-8", "utf16", "utf-16", "-sig", "").Replace(strings.ToLower(name))
+	if label == "" || label == "utf-8" {
+		return encoding.Nop, nil
+	}
+	found, _ := htmlindex.Get(label)
+	if found == nil {
+		found, _ = ianaindex.IANA.Encoding(label) // has the DOS code pages
+	}
+	if found == nil || found == encoding.Replacement {
+		return nil, fmt.Errorf("unknown --encoding %q: use a name such as utf-8, utf-16le, windows-1252, latin1 or shift_jis", name)
+	}
+	return found, nil
+}
+
+// forced returns the type that the user gave a column, or 0.
+func (s *settings) forced(name string) column.Type {
+	for given, t := range s.Types {
+		if strings.EqualFold(strings.TrimSpace(given), name) {
+			return t
+		}
+	}
+	return 0
+}

@@ -1,0 +1,186 @@
+package source
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/builder/internal/source/cell"
+	"github.com/glimpse/glimpse/builder/internal/source/textfile"
+)
+
+// reader is the pass that gives the rows to the caller.
+type reader struct {
+	in   *Input
+	emit func([]*column.Vector) error
+}
+
+// batch is a run of rows as the table's columns.
+type batch struct {
+	vectors []*column.Vector
+	filled  []bool
+	rows    int
+	misfits map[int]string // rows that a forced type refuses, and why
+	bad     []textfile.BadRow
+	cut     []int // fields that lost nanoseconds
+	blank   int
+	headers int
+}
+
+func (r *reader) newBatch(rows int) *batch {
+	b, width := r.in.batches.get(), len(r.in.fields)
+	for len(b.vectors) < width {
+		b.vectors = append(b.vectors, new(column.Vector))
+	}
+	*b = batch{vectors: b.vectors[:width], filled: make([]bool, width), rows: rows}
+	return b
+}
+
+func (r *reader) text(p *part, columns []partColumn, chunk *textfile.Chunk, work *bench) (func() error, error) {
+	g := &work.grid
+	if len(g.Added) > 0 {
+		return nil, r.in.misfit(p)
+	}
+	b := r.newBatch(len(g.Rows))
+	b.bad, b.blank, b.headers = g.Bad, g.Blank, g.Headers
+	for i := range columns {
+		if err := r.parse(p, &columns[i], g.Columns[i], work, b); err != nil {
+			return nil, err
+		}
+	}
+	return r.finish(p, b, func(row int) (int64, string) { return g.Rows[row].Line, chunk.Text(g.Rows[row]) }), nil
+}
+
+// parse reads one column's cells into the batch.
+func (r *reader) parse(p *part, c *partColumn, cells []cell.Span, work *bench, b *batch) error {
+	into := new(column.Vector)
+	if c.field >= 0 {
+		into, b.filled[c.field] = b.vectors[c.field], true
+	}
+	parser := r.in.parser(c)
+	misfits := work.converter.Convert(&parser, c.reading, work.grid.Text, cells, into)
+	if len(misfits) > 0 && c.forced == 0 {
+		return r.in.misfit(p)
+	}
+	for _, row := range misfits {
+		value := work.grid.Value(cells[row])
+		if !r.in.surveyed && parser.Fits(c.fits, value, cells[row].Kind) != 0 {
+			return errMisfit // the type is right, but the sample did not show its spelling
+		}
+		if b.misfits == nil {
+			b.misfits = map[int]string{}
+		}
+		if b.misfits[row] == "" {
+			b.misfits[row] = fmt.Sprintf("column %q is given the type %s, but holds %s; correct the value, or change %s",
+				r.in.fields[c.field].Name, c.forced, quote(string(value)), flagsFor(c.forced))
+		}
+	}
+	if parser.CutNanoseconds {
+		b.cut = append(b.cut, c.field)
+	}
+	return nil
+}
+
+func flagsFor(t column.Type) string {
+	if t == column.Date || t == column.Timestamp {
+		return "--type or --date-format"
+	}
+	return "--type"
+}
+
+func (r *reader) wants(c *partColumn) (decode, asText bool) {
+	return true, c.forced != 0 || c.reading.Type() != column.Int
+}
+
+func (r *reader) parquet(p *part, columns []partColumn, rows parquetRows, work *bench) (func() error, error) {
+	b := r.newBatch(rows.count)
+	for i := range columns {
+		c, from := &columns[i], &rows.vectors[i]
+		into := b.vectors[c.field]
+		b.filled[c.field] = true
+		switch to := c.reading.Type(); {
+		case from.Type == to:
+			*into, *from = *from, *into
+		case from.Type == column.Int && to == column.Float:
+			into.Reset(to, rows.count)
+			into.Nulls = append(into.Nulls, from.Nulls...)
+			for row, n := range from.Ints {
+				if into.Floats[row] = float64(n); c.forced == 0 && !isExactFloat(n) {
+					return nil, r.in.misfit(p)
+				}
+			}
+		default:
+			if err := r.parse(p, c, spell(from, &work.grid), work, b); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, i := range rows.cut {
+		b.cut = append(b.cut, columns[i].field)
+	}
+	return r.finish(p, b, func(row int) (int64, string) {
+		values := make([]string, len(columns))
+		for i, c := range columns {
+			from := &rows.vectors[i]
+			if c.native == c.reading.Type() {
+				from = b.vectors[c.field]
+			}
+			values[i] = from.Value(row).String()
+		}
+		return rows.first + int64(row), strings.Join(values, "\t")
+	}), nil
+}
+
+// finish fills the columns that the file lacks, takes out the bad rows, and
+// returns the step that hands the batch over.
+func (r *reader) finish(p *part, b *batch, origin func(row int) (line int64, text string)) func() error {
+	for i, v := range b.vectors {
+		if !b.filled[i] {
+			fillNulls(v, r.in.fields[i].Type, b.rows)
+		}
+	}
+	if len(b.misfits) > 0 {
+		for _, row := range slices.Sorted(maps.Keys(b.misfits)) {
+			line, text := origin(row)
+			b.bad = append(b.bad, textfile.BadRow{Line: line, Cause: b.misfits[row], Text: text})
+		}
+		slices.SortFunc(b.bad, func(x, y textfile.BadRow) int { return cmp.Compare(x.Line, y.Line) })
+		var good []int32
+		for row := range b.rows {
+			if b.misfits[row] == "" {
+				good = append(good, int32(row))
+			}
+		}
+		for i, all := range b.vectors {
+			b.vectors[i] = new(column.Vector)
+			b.vectors[i].Gather(all, good)
+		}
+		b.rows = len(good)
+	}
+	return func() error {
+		defer r.in.batches.put(b)
+		r.in.tally.add(p, b)
+		if err := r.in.reject(p, b.bad); err != nil || b.rows == 0 {
+			return err
+		}
+		return r.emit(slices.Clone(b.vectors))
+	}
+}
+
+func fillNulls(v *column.Vector, t column.Type, rows int) {
+	v.Reset(t, rows)
+	clear(v.Bools)
+	clear(v.Ints)
+	clear(v.Floats)
+	clear(v.Codes)
+	for range rows {
+		v.Nulls = append(v.Nulls, 1)
+	}
+	if t == column.String {
+		v.Dict = new(column.Dict)
+		v.Dict.Add("")
+	}
+}

@@ -1,0 +1,197 @@
+package source
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/glimpse/glimpse/builder/internal/source/textfile"
+)
+
+// tally is what one pass left out.
+type tally struct {
+	rejected int
+	rejects  *scratchFile // held back, as the pass may be done again
+	blank    skipped
+	headers  skipped
+	cut      map[int]bool
+}
+
+// skipped counts rows that hold no data.
+type skipped struct {
+	rows  int
+	first *part
+}
+
+func (s *skipped) add(p *part, rows int) {
+	if s.rows == 0 {
+		s.first = p
+	}
+	s.rows += rows
+}
+
+func (t *tally) reset() (err error) {
+	if t.rejects != nil {
+		err = t.rejects.Close()
+	}
+	*t = tally{cut: map[int]bool{}}
+	return err
+}
+
+func (t *tally) add(p *part, b *batch) {
+	t.blank.add(p, b.blank)
+	t.headers.add(p, b.headers)
+	for _, field := range b.cut {
+		t.cut[field] = true
+	}
+}
+
+// rejectRecord is a line of Options.Rejects.
+type rejectRecord struct {
+	File  string `json:"file"`
+	Line  int64  `json:"line"`
+	Cause string `json:"cause"`
+	Row   string `json:"row"`
+}
+
+// reject counts bad rows, and fails at the first that is one too many.
+func (in *Input) reject(p *part, rows []textfile.BadRow) (err error) {
+	for _, row := range rows {
+		if in.tally.rejected == in.SkipBadRows {
+			return in.badRowError(p, row)
+		}
+		if in.tally.rejected++; in.Rejects == nil {
+			continue
+		}
+		if in.tally.rejects == nil {
+			if in.tally.rejects, err = newScratchFile(in.TempDir); err != nil {
+				return fmt.Errorf("keeping the bad rows: %w", err)
+			}
+		}
+		encoder := json.NewEncoder(in.tally.rejects)
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(rejectRecord{p.Location, row.Line, row.Cause, row.Text}); err != nil {
+			return fmt.Errorf("keeping the bad rows: %w", err)
+		}
+	}
+	return nil
+}
+
+func (in *Input) badRowError(p *part, row textfile.BadRow) error {
+	if in.SkipBadRows > 0 {
+		return fmt.Errorf("%s: %s (more bad rows than --skip-bad-rows %d allows)", p.place(row.Line), row.Cause, in.SkipBadRows)
+	}
+	return fmt.Errorf("%s: %s (--skip-bad-rows N leaves out up to N bad rows)", p.place(row.Line), row.Cause)
+}
+
+// report writes the rejects of the first pass that ran to the end.
+func (in *Input) report() error {
+	if in.reported || in.tally.rejects == nil {
+		return nil
+	}
+	in.reported = true
+	_, err := in.tally.rejects.Seek(0, io.SeekStart)
+	if err == nil {
+		_, err = io.Copy(in.Rejects, in.tally.rejects)
+	}
+	if err != nil {
+		return fmt.Errorf("writing the bad rows: %w", err)
+	}
+	return nil
+}
+
+// Notes returns what the user should know of the choices made, complete after a Read.
+func (in *Input) Notes() []string {
+	notes := slices.Clone(in.schemaNotes)
+	if s := in.tally.blank; s.rows > 0 {
+		notes = append(notes, fmt.Sprintf("skipped %s with every field empty, starting in %s", count(s.rows, "row"), s.first.File))
+	}
+	if s := in.tally.headers; s.rows > 0 {
+		notes = append(notes, fmt.Sprintf("skipped %s repeating the header, starting in %s", count(s.rows, "row"), s.first.File))
+	}
+	for _, field := range slices.Sorted(maps.Keys(in.tally.cut)) {
+		notes = append(notes, fmt.Sprintf("column %q has nanoseconds; timestamps keep microseconds", in.fields[field].Name))
+	}
+	return notes
+}
+
+// fileNotes says what was passed over in the files, once for all that are alike.
+func (in *Input) fileNotes() (notes []string) {
+	var order []string
+	alike := map[string][]*part{}
+	for _, p := range in.parts {
+		for _, note := range in.notesOn(p) {
+			if alike[note] == nil {
+				order = append(order, note)
+			}
+			alike[note] = append(alike[note], p)
+		}
+	}
+	for _, note := range order {
+		where := alike[note][0].File.String()
+		if others := len(alike[note]) - 1; others > 0 {
+			where += " and " + count(others, "other file")
+		}
+		notes = append(notes, where+": "+note)
+	}
+	return notes
+}
+
+func (in *Input) notesOn(p *part) (notes []string) {
+	if len(p.leftOut) > 0 {
+		notes = append(notes, "left out "+list(p.leftOut)+", which no column type can hold")
+	}
+	if p.header.Title > 0 {
+		notes = append(notes, "skipped "+count(p.header.Title, "title row")+" above the header")
+	}
+	if p.header.Missing {
+		notes = append(notes, "the first row looks like data, so the columns are named column0, column1, …; add a header line to name them")
+	}
+	if len(p.columns) == 0 {
+		return append(notes, "no rows to read")
+	}
+	has := make([]bool, len(in.fields))
+	for _, c := range p.columns {
+		if c.field >= 0 {
+			has[c.field] = true
+		}
+	}
+	var lacking []string
+	for i, field := range in.fields {
+		if !has[i] {
+			lacking = append(lacking, strconv.Quote(field.Name))
+		}
+	}
+	if len(lacking) > 0 {
+		notes = append(notes, "no column "+list(lacking)+", read as NULL")
+	}
+	return notes
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func list(items []string) string {
+	const most = 12
+	if len(items) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+	}
+	return strings.Join(items, ", ")
+}
+
+// quote makes a value short and safe for a terminal.
+func quote(value string) string {
+	const most = 60
+	if len(value) > most {
+		return fmt.Sprintf("%q…", strings.ToValidUTF8(value[:most], ""))
+	}
+	return strconv.Quote(value)
+}

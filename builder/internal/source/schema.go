@@ -1,0 +1,238 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/builder/internal/source/cell"
+	"github.com/glimpse/glimpse/builder/internal/source/textfile"
+)
+
+var errTooManyColumns = fmt.Errorf("there are more columns than the limit of %d", textfile.MaxColumns)
+
+// undecided is an error that rows beyond the samples may lift.
+type undecided struct{ error }
+
+// member is a file's share in a column of the table.
+type member struct {
+	part *part
+	*partColumn
+}
+
+// tableColumn is a column of the table while it is being settled.
+type tableColumn struct {
+	name    string
+	written string // as its first file has it
+	members []member
+}
+
+// settle works out the table's columns, and how each file's are read, from what has been seen.
+func (in *Input) settle() error {
+	in.fields, in.schemaNotes = nil, nil
+	table, err := in.unite()
+	if err != nil {
+		return err
+	}
+	shown := map[*part]cell.Set{}
+	for _, p := range in.parts {
+		for _, c := range p.columns {
+			shown[p] |= conventionsShown(c.fits)
+		}
+	}
+	var empty []string
+	for _, t := range table {
+		field, err := in.settleColumn(t, shown)
+		if err != nil {
+			return err
+		}
+		if in.fields = append(in.fields, field); t.members[0].reading == cell.Empty {
+			empty = append(empty, strconv.Quote(t.name))
+		}
+	}
+	if len(empty) > 0 {
+		in.note("no values in %s, read as text; --type gives a column another type", list(empty))
+	}
+	in.schemaNotes = append(in.fileNotes(), in.schemaNotes...)
+	return in.checkForcedNames()
+}
+
+func (in *Input) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(in.schemaNotes, note) {
+		in.schemaNotes = append(in.schemaNotes, note)
+	}
+}
+
+// fold maps names that are equal in any letter case, as strings.EqualFold has it, to one key.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		least := r
+		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+			least = min(least, other)
+		}
+		return least
+	}, name)
+}
+
+// unite matches the files' columns by name: the same spelling first, then any letter case.
+func (in *Input) unite() ([]*tableColumn, error) {
+	var table []*tableColumn
+	byName := map[string][]int{}
+	for _, p := range in.parts {
+		known, shared := len(table), false
+		claim := func(c *partColumn, name string, exactly bool) {
+			for _, at := range byName[fold(name)] {
+				t := table[at]
+				if c.field < 0 && t.members[len(t.members)-1].part != p && (t.written == name || !exactly) {
+					c.field, t.members, shared = at, append(t.members, member{p, c}), true
+				}
+			}
+		}
+		for i, c := range p.columns {
+			c.field, c.reading = -1, cell.Empty
+			claim(c, c.label(i), true)
+		}
+		for i, c := range p.columns {
+			name := c.label(i)
+			// What a trailing delimiter or a sheet's margin leaves is no column.
+			isMargin := c.name == "" && c.fits.Has(cell.Empty) && !p.header.Missing
+			if claim(c, name, false); c.field < 0 && !isMargin {
+				c.field, byName[fold(name)] = len(table), append(byName[fold(name)], len(table))
+				table = append(table, &tableColumn{name: name, written: name, members: []member{{p, c}}})
+			}
+		}
+		if len(table) > textfile.MaxColumns {
+			return nil, p.named(errTooManyColumns)
+		}
+		if known > 0 && len(table) > known && !shared {
+			return nil, undecided{fmt.Errorf("%s has no column in common with %s; each file needs a header, and each table its own build", p.File, table[0].members[0].part.File)}
+		}
+	}
+	if len(table) == 0 {
+		return nil, undecided{in.noColumns()}
+	}
+	for at, t := range table {
+		if byName[fold(t.written)][0] == at {
+			continue
+		}
+		for n := 1; byName[fold(t.name)] != nil; n++ {
+			t.name = fmt.Sprintf("%s_%d", t.written, n)
+		}
+		byName[fold(t.name)] = []int{at}
+		in.note("the name %q is taken, so the later column is called %q", t.written, t.name)
+	}
+	return table, nil
+}
+
+func (in *Input) noColumns() error {
+	p := in.parts[0]
+	if len(p.leftOut) > 0 {
+		return p.named(fmt.Errorf("no column can be read: it has only %s; flatten it first", list(p.leftOut)))
+	}
+	return p.named(errors.New("there is nothing to read: no header and no rows"))
+}
+
+func (in *Input) checkForcedNames() error {
+	given := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(in.Types)) {
+		if other, twice := given[fold(name)]; twice && in.Types[other] != in.Types[name] {
+			return fmt.Errorf("--type gives column %q two types", name)
+		}
+		given[fold(name)] = name
+		// When appending, a column of the table may be absent from the new files.
+		if column.Find(in.fields, strings.TrimSpace(name)) < 0 && column.Find(in.Prior, name) < 0 {
+			var names []string
+			for _, field := range in.fields {
+				names = append(names, strconv.Quote(field.Name))
+			}
+			err := fmt.Errorf("--type names the column %q, but the source has %s", name, list(names))
+			if slices.ContainsFunc(in.parts, func(p *part) bool { return p.format == jsonFormat }) {
+				return undecided{err}
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+// settleColumn gives a column the narrowest type that all its files can be read as.
+func (in *Input) settleColumn(t *tableColumn, shown map[*part]cell.Set) (column.Field, error) {
+	field := column.Field{Name: t.name}
+	order := []column.Type{column.Bool, column.Int, column.Float, column.Date, column.Timestamp, column.String}
+	if in.dateFormat != nil { // so that %Y%m%d wins over int
+		order = []column.Type{column.Bool, column.Date, column.Timestamp, column.Int, column.Float, column.String}
+	}
+	empty := !slices.ContainsFunc(t.members, func(m member) bool { return !m.fits.Has(cell.Empty) })
+	if at := column.Find(in.Prior, t.name); at >= 0 {
+		field.Name = in.Prior[at].Name
+		if slices.ContainsFunc(t.members, func(m member) bool { return m.native == 0 }) {
+			order, empty = slices.Insert(order, 0, in.Prior[at].Type), false
+		}
+	}
+	if empty {
+		field.Type = column.String
+		return field, nil
+	}
+	// A column that is text whatever the conventions needs none settled.
+	readings := make([]cell.Set, len(t.members))
+	narrowest := func() column.Type {
+		for _, candidate := range order {
+			if of := cell.Of(candidate); !slices.ContainsFunc(readings, func(s cell.Set) bool { return s&of == 0 }) {
+				return candidate
+			}
+		}
+		return column.String
+	}
+	for i, m := range t.members {
+		readings[i] = m.fits
+	}
+	if narrowest() != column.String {
+		elsewhere := map[byte]cell.Set{}
+		for _, m := range t.members {
+			elsewhere[m.part.delimiter()] |= conventionsShown(m.fits)
+		}
+		for i, m := range t.members {
+			var err error
+			if readings[i], err = in.chooseConventions(field.Name, m, shown[m.part], elsewhere[m.part.delimiter()]); err != nil {
+				return field, err
+			}
+		}
+	}
+	field.Type = narrowest()
+	for i, m := range t.members {
+		m.reading = (readings[i]&cell.Of(field.Type) | 1<<cell.Text).First()
+	}
+	if field.Type == column.String && order[0] != column.String {
+		in.explainText(field.Name, t.members)
+	}
+	return field, nil
+}
+
+// explainText notes why a column that has numbers or dates in it is text.
+func (in *Input) explainText(name string, members []member) {
+	var typed, text *member
+	for i, m := range members {
+		switch {
+		case m.forced != 0:
+			return
+		case m.fits == 1<<cell.Text && text == nil:
+			text = &members[i]
+		case m.fits != 1<<cell.Text && !m.fits.Has(cell.Empty):
+			typed = &members[i]
+		}
+	}
+	lenient := cell.Parser{Forced: true}
+	switch {
+	case text == nil || text.witness.line == 0:
+		if typed != nil {
+			in.note("column %q is text, as its files differ in its type; see %s", name, typed.part.File)
+		}
+	case typed != nil || text.mixed || lenient.Fits(cell.Numbers, []byte(text.witness.value), cell.Bare) != 0:
+		in.note("column %q is text because of %s (%s); --type gives it another type", name, quote(text.witness.value), text.part.place(text.witness.line))
+	}
+}

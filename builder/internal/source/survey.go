@@ -1,0 +1,236 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/builder/internal/source/cell"
+	"github.com/glimpse/glimpse/builder/internal/source/textfile"
+)
+
+// surveyor is the pass that keeps no rows, and learns what each column can be read as.
+type surveyor struct {
+	in       *Input
+	sampling bool // bad rows are left for Read to report
+}
+
+// survey settles the schema on every row of every file.
+func (in *Input) survey(ctx context.Context) error {
+	if slices.ContainsFunc(in.parts, func(p *part) bool { return !p.whole }) {
+		if err := in.pass(ctx, &surveyor{in: in}); err != nil {
+			return err
+		}
+	}
+	in.surveyed = true
+	return in.settle()
+}
+
+// misfit is the error for a value that its column's reading cannot hold.
+func (in *Input) misfit(p *part) error {
+	if in.surveyed {
+		return p.named(errChanged)
+	}
+	return errMisfit
+}
+
+// sample learns a file's format and columns from its start.
+func (in *Input) sample(ctx context.Context, p *part) error {
+	if p.pipe != nil {
+		if err := p.spool(ctx, in.Stdin, in.TempDir); err != nil {
+			return p.named(err)
+		}
+		p.Bytes = p.pipe.size
+	}
+	c, err := p.open(ctx)
+	if err != nil {
+		return p.named(err)
+	}
+	defer c.close()
+	if p.format = in.format; p.format == unknownFormat {
+		var magic [5]byte
+		if _, err := c.ReadAt(magic[:], 0); err != nil && err != io.EOF {
+			return p.named(err)
+		}
+		// A Thrift field header follows the magic, never a letter.
+		if p.format = formatByName(p.Location); string(magic[:4]) == "PAR1" && magic[4] < ' ' && !strings.ContainsRune("\t\r\n", rune(magic[4])) {
+			p.format = parquetFormat
+		}
+	}
+	if p.format == parquetFormat {
+		return in.sampleParquet(ctx, p, c)
+	}
+	return in.sampleText(p, c)
+}
+
+func (in *Input) sampleText(p *part, c *content) error {
+	text, err := in.openText(c)
+	if err != nil {
+		return p.named(err)
+	}
+	defer text.close()
+	rows, err := in.sniffText(p, text)
+	if err != nil {
+		return p.named(err)
+	}
+	for _, name := range p.header.Names {
+		p.columns = append(p.columns, in.newColumn(p, name, len(p.columns), 0))
+	}
+	chunk := in.chunks.get()
+	defer in.chunks.put(chunk)
+	if err := textfile.NewCutter(rows, p.layout, p.header.Line, sampleBytes).Next(chunk); err != nil {
+		return p.named(err)
+	}
+	p.whole = chunk.Last
+	return in.visitChunk(p, p.snapshot(), chunk, &surveyor{in: in, sampling: true}, func(step func() error) error { return step() })
+}
+
+var errSampled = errors.New("the sample is complete")
+
+func (in *Input) sampleParquet(ctx context.Context, p *part, c *content) error {
+	file, err := openParquet(p, c)
+	if err != nil {
+		return p.named(err)
+	}
+	if len(file.Columns) > textfile.MaxColumns {
+		return p.named(errTooManyColumns)
+	}
+	p.leftOut = file.LeftOut
+	for i, stored := range file.Columns {
+		p.columns = append(p.columns, in.newColumn(p, stored.Name, i, stored.Type))
+	}
+	if len(file.Groups) == 0 || !slices.ContainsFunc(p.columns, (*partColumn).isRespelled) {
+		return nil
+	}
+	first := &groupReader{in: in, part: p, columns: p.snapshot(), file: file, group: &file.Groups[0], total: max(file.Groups[0].Rows, 1), visitor: &surveyor{in: in, sampling: true}}
+	first.plan()
+	if err := first.run(ctx, func(step func() error) error { return errors.Join(step(), errSampled) }); !errors.Is(err, errSampled) {
+		return err
+	}
+	return nil
+}
+
+// newColumn starts a column with every reading that its file and the user allow.
+func (in *Input) newColumn(p *part, name string, position int, native column.Type) *partColumn {
+	c := &partColumn{name: name, native: native, fits: cell.All}
+	c.forced = in.forced(c.label(position))
+	switch {
+	case c.forced != 0:
+		c.fits = cell.Of(c.forced)
+	case native == column.Int:
+		c.fits = 1<<cell.Int | 1<<cell.Float | 1<<cell.Text
+	case native == column.Date:
+		c.fits = 1<<cell.Date | 1<<cell.Timestamp | 1<<cell.Text
+	case native != 0:
+		c.fits = cell.Of(native)&^(cell.Custom|cell.DayFirst|cell.MonthFirst) | 1<<cell.Text
+	}
+	if p.delimiter() == 0 {
+		c.fits &^= cell.Comma
+	}
+	if in.dateFormat == nil {
+		c.fits &^= cell.Custom
+	}
+	return c
+}
+
+// label returns the column's name, or one made of its position.
+func (c *partColumn) label(position int) string {
+	if name := strings.TrimSpace(c.name); name != "" {
+		return name
+	}
+	return fmt.Sprintf("column%d", position)
+}
+
+// isRespelled reports whether a Parquet column is forced to a type that its
+// values must be parsed for.
+func (c *partColumn) isRespelled() bool {
+	return c.forced != 0 && c.forced != c.native && c.forced != column.String
+}
+
+func (in *Input) parser(c *partColumn) cell.Parser {
+	return cell.Parser{Format: in.dateFormat, Forced: c.forced != 0}
+}
+
+// observe narrows a column's readings by one value.
+func (in *Input) observe(c *partColumn, w witness) {
+	parser := in.parser(c)
+	if left := parser.Narrow(c.fits, []byte(w.value), w.kind); left != c.fits {
+		c.mixed = !c.fits.Has(cell.Empty)
+		c.fits, c.witness = left, w
+	}
+}
+
+// telling returns the few values that say all that these cells say of a column.
+func (s *surveyor) telling(c *partColumn, g *textfile.Grid, cells []cell.Span, line func(row int) int64) (values []witness) {
+	parser := s.in.parser(c)
+	for _, row := range parser.Telling(c.fits, g.Text, cells) {
+		values = append(values, witness{line(row), string(g.Value(cells[row])), cells[row].Kind})
+	}
+	return values
+}
+
+func (s *surveyor) text(p *part, columns []partColumn, _ *textfile.Chunk, b *bench) (func() error, error) {
+	g := &b.grid
+	added, bad := g.Added, g.Bad
+	values := make([][]witness, len(columns)+len(added))
+	for i := range values {
+		var c *partColumn
+		if i < len(columns) {
+			c = &columns[i]
+		} else {
+			c = s.in.newColumn(p, added[i-len(columns)], i, 0)
+		}
+		values[i] = s.telling(c, g, g.Columns[i], func(row int) int64 { return g.Rows[row].Line })
+	}
+	return func() error {
+		for i := range values {
+			at := i
+			if i >= len(columns) {
+				name := added[i-len(columns)]
+				if at = slices.IndexFunc(p.columns, func(c *partColumn) bool { return c.name == name }); at < 0 {
+					at, p.columns = len(p.columns), append(p.columns, s.in.newColumn(p, name, len(p.columns), 0))
+				}
+			}
+			for _, w := range values[i] {
+				s.in.observe(p.columns[at], w)
+			}
+		}
+		switch {
+		case len(p.columns) > textfile.MaxColumns:
+			return p.named(errTooManyColumns)
+		case s.sampling && len(bad) > s.in.SkipBadRows:
+			return s.in.badRowError(p, bad[s.in.SkipBadRows])
+		case s.sampling:
+			return nil
+		}
+		return s.in.reject(p, bad)
+	}, nil
+}
+
+func (s *surveyor) wants(c *partColumn) (decode, asText bool) {
+	return c.isRespelled() || !s.sampling && c.native == column.Int && c.forced == 0, true
+}
+
+func (s *surveyor) parquet(p *part, columns []partColumn, rows parquetRows, b *bench) (func() error, error) {
+	values := make([][]witness, len(columns))
+	for i := range columns {
+		c, v := &columns[i], &rows.vectors[i]
+		if decode, _ := s.wants(c); !decode || c.forced == 0 && v.Type == column.Int && !slices.ContainsFunc(v.Ints, func(n int64) bool { return !isExactFloat(n) }) {
+			continue
+		}
+		cells := spell(v, &b.grid)
+		values[i] = s.telling(c, &b.grid, cells, func(row int) int64 { return rows.first + int64(row) })
+	}
+	return func() error {
+		for i := range values {
+			for _, w := range values[i] {
+				s.in.observe(p.columns[i], w)
+			}
+		}
+		return nil
+	}, nil
+}

@@ -1,0 +1,191 @@
+package source
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/glimpse/glimpse/builder/internal/source/textfile"
+)
+
+const (
+	chunkBytes    = 1 << 20
+	sampleBytes   = 256 << 10
+	textBatchRows = 16384
+)
+
+// otherFormats are told by their first bytes, to refuse them by name.
+var otherFormats = []struct{ magic, advice string }{
+	{"PK\x03\x04", "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV"},
+	{"\xd0\xcf\x11\xe0", "an Excel workbook; save the sheet as CSV"},
+	{"\xfd7zXZ", "compressed with xz; pipe it in through xzcat"},
+	{"BZh91AY&SY", "compressed with bzip2; pipe it in through bzcat"},
+	{"SQLite format 3", "a SQLite database; export the table as CSV"},
+	{"ARROW1\x00", "an Arrow file; write it as Parquet"},
+	{"Obj\x01", "an Avro file; write it as Parquet"},
+	{"PAR1\x15", "Parquet; unpack it if it is compressed, and leave out --input-format"},
+	{"\xff\xfe\x00\x00", "UTF-32; save it as UTF-8"},
+}
+
+// textStream is a file's content as UTF-8.
+type textStream struct {
+	io.Reader
+	raw   *stream
+	close func()
+}
+
+func (in *Input) openText(c *content) (*textStream, error) {
+	t := &textStream{raw: c.stream(), close: func() {}}
+	plain := bufio.NewReader(t.raw)
+	magic, err := plain.Peek(4)
+	if err != nil && err != io.EOF {
+		return nil, err
+	}
+	switch {
+	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
+		unzipped, err := gzip.NewReader(plain)
+		if err != nil {
+			return nil, fmt.Errorf("the gzip data is damaged: %w", err)
+		}
+		plain = bufio.NewReader(unpacking{unzipped, "gzip"})
+	case string(magic) == "\x28\xb5\x2f\xfd" || string(magic) == "\x50\x2a\x4d\x18": // pzstd starts with a skippable frame
+		unzipped, err := zstd.NewReader(plain, zstd.WithDecoderConcurrency(1))
+		if err != nil {
+			return nil, err
+		}
+		plain, t.close = bufio.NewReader(unpacking{unzipped, "zstd"}), unzipped.Close
+	}
+	if magic, err = plain.Peek(16); err != nil && err != io.EOF {
+		t.close()
+		return nil, err
+	}
+	for _, other := range otherFormats {
+		if bytes.HasPrefix(magic, []byte(other.magic)) {
+			t.close()
+			return nil, errors.New("this file is " + other.advice)
+		}
+	}
+	t.Reader = transform.NewReader(plain, unicode.BOMOverride(in.encoding.NewDecoder()))
+	return t, nil
+}
+
+// unpacking says in a decompressor's errors what was being read.
+type unpacking struct {
+	io.Reader
+	name string
+}
+
+func (u unpacking) Read(p []byte) (int, error) {
+	n, err := u.Reader.Read(p)
+	if err != nil && err != io.EOF {
+		err = fmt.Errorf("the %s data is damaged or cut short: %w", u.name, err)
+	}
+	return n, err
+}
+
+// sniffText finds a text file's layout, and returns its rows.
+func (in *Input) sniffText(p *part, text io.Reader) (io.Reader, error) {
+	// A wide table needs more bytes to show a few rows.
+	var head []byte
+	whole := false
+	for size := sampleBytes; !whole && size <= textfile.MaxFieldBytes && bytes.Count(head, []byte("\n"))+bytes.Count(head, []byte("\r")) < 20; size *= 4 {
+		var err error
+		if head, err = textfile.Fill(text, head, size); err != nil {
+			return nil, err
+		}
+		whole = len(head) < size
+	}
+	if start := head[:min(len(head), 64)]; bytes.Count(start, []byte{0}) > len(start)/8 {
+		return nil, errors.New("this is not UTF-8 text; if it is UTF-16 without a byte-order mark, give --encoding utf-16le or utf-16be")
+	}
+	start := bytes.TrimSpace(head)
+	if in.format == unknownFormat && p.format != csvFormat && p.format != tsvFormat && (bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[{"))) {
+		p.format = jsonFormat
+	}
+	if p.format == jsonFormat {
+		p.layout, p.header = textfile.JSONLines{}, textfile.Header{Line: 1}
+	} else {
+		likely := byte(',')
+		if p.format == tsvFormat {
+			likely = '\t'
+		}
+		var err error
+		if p.layout, p.header, err = textfile.Sniff(head, whole, in.delimiter, likely); err != nil {
+			return nil, err
+		}
+	}
+	return io.MultiReader(bytes.NewReader(head[p.header.Bytes:]), text), nil
+}
+
+func (in *Input) submitChunks(p *part, c *content, v visitor, submit func(*job) error) error {
+	text, err := in.openText(c)
+	if err != nil {
+		return p.named(err)
+	}
+	defer text.close()
+	if _, err := io.CopyN(io.Discard, text, int64(p.header.Bytes)); err != nil {
+		return p.named(err)
+	}
+	columns := p.snapshot()
+	cutter := textfile.NewCutter(text, p.layout, p.header.Line, chunkBytes)
+	for {
+		chunk := in.chunks.get()
+		if err := cutter.Next(chunk); err == io.EOF {
+			return nil
+		} else if err != nil {
+			return p.named(err)
+		}
+		done := p.before + text.raw.consumed()
+		err := submit(&job{
+			bytes: 8 * int64(len(chunk.Data)),
+			run: func(_ context.Context, deliver func(func() error) error) error {
+				defer in.chunks.put(chunk)
+				return in.visitChunk(p, columns, chunk, v, deliver)
+			},
+			finish: func() { in.done.Store(done) },
+		})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (in *Input) visitChunk(p *part, columns []partColumn, chunk *textfile.Chunk, v visitor, deliver func(func() error) error) error {
+	b := in.benches.get()
+	defer in.benches.put(b)
+	names := make([]string, len(columns))
+	for i := range columns {
+		names[i] = columns[i].name
+	}
+	for !chunk.Done() {
+		// The rows before a fault go first: one of them may be an earlier fault.
+		fault := p.layout.Split(chunk, names, in.batchRows(p, textBatchRows), &b.grid)
+		if fault != nil && len(b.grid.Bad) == 0 {
+			return p.named(fault)
+		}
+		step, err := v.text(p, columns, chunk, b)
+		if err == nil {
+			err = deliver(step)
+		}
+		if err != nil || fault != nil {
+			return errors.Join(err, p.named(fault))
+		}
+	}
+	return nil
+}
+
+// delimiter returns a delimited file's delimiter, or 0.
+func (p *part) delimiter() byte {
+	if layout, ok := p.layout.(*textfile.Delimited); ok {
+		return layout.Delimiter
+	}
+	return 0
+}

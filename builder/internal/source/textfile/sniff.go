@@ -1,0 +1,225 @@
+package textfile
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/glimpse/glimpse/builder/internal/source/cell"
+)
+
+const sniffRows = 200
+
+// Header is what stands before a file's rows.
+type Header struct {
+	Names   []string // "" for a column without one; none for an empty file
+	Bytes   int      // to skip
+	Line    int64    // of the first byte after those
+	Title   int      // rows above the header
+	Missing bool     // the first row is data
+}
+
+// sampleRow is a row that is not blank.
+type sampleRow struct {
+	fields     []string
+	from, to   int
+	line, next int64
+	broken     bool
+}
+
+// filled counts the fields with something in them.
+func (r sampleRow) filled() (n int) {
+	for _, field := range r.fields {
+		if strings.TrimSpace(field) != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// trial is the start of a file as one layout reads it.
+type trial struct {
+	layout Delimited
+	rows   []sampleRow
+	width  int // the most common number of fields
+	agree  int // sound rows that have it
+	header int // index in rows
+}
+
+// Sniff works out a delimited file's layout from its start, which is all of it
+// if whole is set. A delimiter of 0 is detected; likely wins a tie.
+func Sniff(head []byte, whole bool, delimiter, likely byte) (*Delimited, Header, error) {
+	base := Delimited{newline: '\n', quoting: true}
+	if returns := bytes.Count(head, []byte("\r")); returns-bytes.Count(head, []byte("\r\n")) > bytes.Count(head, []byte("\n")) {
+		base.newline = '\r'
+	}
+	start := Header{Line: 1}
+	// Excel's hint: a first line of sep=;
+	if line, _, _ := bytes.Cut(head, []byte{base.newline}); bytes.HasPrefix(bytes.TrimLeft(line, `"`), []byte("sep=")) {
+		if hint := bytes.Trim(line, "\"\r"); len(hint) == len("sep=;") {
+			start = Header{Bytes: min(len(line)+1, len(head)), Line: 2}
+			if delimiter == 0 {
+				delimiter = hint[len(hint)-1]
+			}
+		}
+	}
+	candidates := []byte{likely, ',', '\t', ';', '|'}
+	if delimiter != 0 {
+		candidates = []byte{delimiter}
+	}
+	var best *trial
+	for _, candidate := range candidates {
+		base.Delimiter = candidate
+		t := try(base, head, whole, start)
+		// Many TSV writers never quote, so a field may just start with a quote.
+		if candidate == '\t' && slices.ContainsFunc(t.rows, func(r sampleRow) bool { return r.broken }) {
+			plain := base
+			plain.quoting = false
+			if other := try(plain, head, whole, start); other.agree > t.agree && other.agree == len(other.rows) {
+				t = other
+			}
+		}
+		if best == nil || t.better(best) {
+			best = t
+		}
+	}
+	if len(best.rows) == 0 {
+		if !whole {
+			return nil, start, &LineError{start.Line, fmt.Sprintf("no row ends within the first %d KiB; is this a table?", len(head)>>10)}
+		}
+		start.Bytes = len(head)
+		return &best.layout, start, nil
+	}
+	if delimiter == 0 && len(best.rows[best.header].fields) == 1 && best.commasAreInValues() {
+		best.layout.Delimiter = ';'
+	}
+	header, err := best.settle(head)
+	return &best.layout, header, err
+}
+
+func try(layout Delimited, head []byte, whole bool, start Header) *trial {
+	t := &trial{layout: layout}
+	if !whole {
+		head = head[:layout.wholeRows(head)]
+	}
+	g := Grid{Text: slices.Clip(head)}
+	var r record
+	counts := map[int]int{}
+	for at, line := start.Bytes, start.Line; at < len(head) && len(t.rows) < sniffRows; at = r.end {
+		layout.scanRow(head, at, &g, &r)
+		row := sampleRow{from: at, to: r.end, line: line, next: line + int64(r.breaks) + 1, broken: r.stray || r.unclosed}
+		if line = row.next; isBlank(&g, r.fields) && !row.broken {
+			continue
+		}
+		for _, field := range r.fields {
+			row.fields = append(row.fields, string(g.Value(field)))
+		}
+		t.rows = append(t.rows, row)
+		if width := len(row.fields); !row.broken {
+			if counts[width]++; counts[width] > t.agree || counts[width] == t.agree && width > t.width {
+				t.width, t.agree = width, counts[width]
+			}
+		}
+	}
+	t.header = t.findHeader()
+	return t
+}
+
+// better prefers a delimiter that splits the header, then one that splits it
+// as it does the rows, then one that more rows agree on, then more fields.
+func (t *trial) better(other *trial) bool { return slices.Compare(t.score(), other.score()) > 0 }
+
+func (t *trial) score() []int {
+	if len(t.rows) == 0 || len(t.rows[t.header].fields) == 1 || t.rows[t.header].broken {
+		return nil
+	}
+	matching := 0
+	for _, row := range t.rows[t.header:] {
+		if !row.broken && len(row.fields) == len(t.rows[t.header].fields) {
+			matching++
+		}
+	}
+	// Without a header, 1,5;2,5 splits as evenly at commas, but not into values.
+	values := 0
+	for _, field := range t.rows[len(t.rows)-1].fields {
+		if classify(field) > word {
+			values++
+		}
+		if strings.ContainsAny(field, ";\t") {
+			values--
+		}
+	}
+	return []int{matching, values, t.width}
+}
+
+// commasAreInValues reports whether a file of one column holds numbers like 1,5.
+func (t *trial) commasAreInValues() bool {
+	commas := false
+	for _, row := range t.rows[t.header+1:] {
+		if classify(strings.Join(row.fields, string(t.layout.Delimiter))) == word {
+			return false
+		}
+		commas = commas || len(row.fields) > 1
+	}
+	return commas && t.layout.Delimiter == ','
+}
+
+func (t *trial) settle(head []byte) (Header, error) {
+	row := t.rows[t.header]
+	switch fault := encodingFault(head[row.from:row.to]); {
+	case fault != "":
+		return Header{}, &LineError{row.line, fault}
+	case row.broken:
+		return Header{}, &LineError{row.line, "the header has a quote that does not enclose a whole name; correct it, or set --delimiter"}
+	case len(row.fields) > MaxColumns:
+		return Header{}, &LineError{row.line, tooManyColumns}
+	}
+	t.layout.padded = len(row.fields) > 1 && t.layout.Delimiter != ' ' &&
+		bytes.Count(head[row.from:row.to], []byte{t.layout.Delimiter, ' '}) >= len(row.fields)-1
+	h := Header{Names: make([]string, len(row.fields)), Title: t.header}
+	if h.Missing = isData(row, t.rows[t.header+1:]); h.Missing {
+		h.Bytes, h.Line, t.layout.required = row.from, row.line, len(row.fields)
+		return h, nil
+	}
+	h.Bytes, h.Line = row.to, row.next
+	for i, field := range row.fields {
+		if h.Names[i] = strings.Join(strings.Fields(strings.Trim(field, "\ufeff\u200b")), " "); h.Names[i] != "" {
+			t.layout.required = i + 1
+		}
+		if t.layout.padded {
+			field = strings.TrimLeft(field, " ")
+		}
+		t.layout.header = append(t.layout.header, field)
+	}
+	return h, nil
+}
+
+var tooManyColumns = fmt.Sprintf("there are more columns than the limit of %d", MaxColumns)
+
+// class is what a value looks like, for telling names from data.
+type class uint8
+
+const (
+	blank class = iota
+	word
+	truth
+	number
+	date
+)
+
+func classify(value string) class {
+	var strict cell.Parser
+	lenient := cell.Parser{Forced: true}
+	switch fits := strict.Fits(cell.All&^cell.Custom, []byte(value), cell.Bare); {
+	case fits.Has(cell.Empty):
+		return blank
+	case fits.Has(cell.Bool):
+		return truth
+	case fits&cell.Dates != 0:
+		return date
+	case lenient.Fits(cell.Numbers, []byte(value), cell.Bare) != 0:
+		return number
+	}
+	return word
+}
