@@ -1,0 +1,124 @@
+package overview
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/catalog"
+	"github.com/glimpse/glimpse/cmd/glimpse/internal/render"
+	"github.com/glimpse/glimpse/cmd/glimpse/internal/screen"
+	"github.com/glimpse/glimpse/query"
+)
+
+// A year of daily appends would bury the rest of a description. JSON has them all.
+const segmentsShown = 10
+
+// List prints a line for each table, as "table", "csv" or "json".
+func List(s *screen.Screen, manifest *catalog.Manifest, format string, o render.CSVOptions) error {
+	tables := make([]Table, len(manifest.Tables))
+	for i, table := range manifest.Tables {
+		tables[i] = Of(table)
+	}
+	slices.SortFunc(tables, func(a, b Table) int { return strings.Compare(a.Name, b.Name) })
+	if format == "json" {
+		return render.JSONLine(s, map[string][]Table{"tables": tables})
+	}
+	number, size := humanize.Comma, render.Bytes
+	if format == "csv" {
+		number = func(n int64) string { return strconv.FormatInt(n, 10) }
+		size = number
+	}
+	grid := screen.Grid{
+		screen.Texts("table"), screen.Numbers("rows"), screen.Numbers("columns"), screen.Numbers("segments"),
+		screen.Numbers("bytes"), screen.Texts("families"),
+	}
+	for _, t := range tables {
+		names := make([]string, len(t.Families))
+		for i, family := range t.Families {
+			names[i] = render.FamilyName(family.Columns)
+		}
+		grid.Add(t.Name, number(t.Rows), number(int64(len(t.Columns))), number(int64(len(t.Segments))), size(t.Bytes), strings.Join(names, " "))
+	}
+	if format == "csv" {
+		return writeCSV(s, grid, o)
+	}
+	return s.Print(grid.Lines(s)...)
+}
+
+// Describe prints a table's columns, families and segments. CSV has only the columns.
+func Describe(s *screen.Screen, table *catalog.Table, format string, o render.CSVOptions) error {
+	t := Of(table)
+	columns := screen.Grid{screen.Texts("column"), screen.Texts("type")}
+	for _, field := range t.Columns {
+		columns.Add(field.Name, field.Type.String())
+	}
+	switch format {
+	case "json":
+		return render.JSONLine(s, t)
+	case "csv":
+		return writeCSV(s, columns, o)
+	}
+	settings := []string{"keep " + t.Keep, "budget " + screen.Clean(t.Budget), fmt.Sprintf("seed %d", t.Seed)}
+	if t.Dimension {
+		settings = append(settings, "dimension")
+	}
+	gap := []string{""}
+	return s.Print(slices.Concat(t.headline(s), s.Flow(settings, " · "), gap, columns.Lines(s), gap, t.parts(s), gap, t.segments(s))...)
+}
+
+// Summary is what a build ends with: the rows, strata, buckets and bytes.
+func Summary(s *screen.Screen, t Table) []string { return append(t.headline(s), t.parts(s)...) }
+
+func (t Table) headline(s *screen.Screen) []string {
+	return s.Flow([]string{
+		screen.Clean(t.Name) + ": " + render.Count(t.Rows, "row", "rows"), render.Count(int64(len(t.Columns)), "column", "columns"),
+		render.Count(int64(len(t.Segments)), "segment", "segments"), render.Bytes(t.Bytes),
+	}, " · ")
+}
+
+func (t Table) parts(s *screen.Screen) []string {
+	grid := screen.Grid{screen.Texts("family"), screen.Numbers("strata"), screen.Numbers("buckets"), screen.Numbers("rows"), screen.Numbers("bytes")}
+	for _, f := range t.Families {
+		grid.Add(render.FamilyName(f.Columns), humanize.Comma(f.Strata), strconv.Itoa(f.Buckets), humanize.Comma(f.Rows), render.Bytes(f.Bytes))
+	}
+	if t.OutlierRows > 0 {
+		grid.Add("+ outliers", "", "", humanize.Comma(t.OutlierRows), render.Bytes(t.OutlierBytes))
+	}
+	if t.BaseBytes > 0 {
+		grid.Add("+ base rows", "", "", humanize.Comma(t.Rows), render.Bytes(t.BaseBytes))
+	}
+	return grid.Lines(s)
+}
+
+func (t Table) segments(s *screen.Screen) []string {
+	grid := screen.Grid{screen.Numbers("segment"), screen.Numbers("created (UTC)"), screen.Numbers("rows"), screen.Texts("sources")}
+	first := max(0, len(t.Segments)-segmentsShown)
+	if first > 0 {
+		grid.Add("…", "", "", "")
+	}
+	for i, segment := range t.Segments[first:] {
+		sources := strings.Join(segment.Sources, ", ")
+		if len(segment.Sources) > 2 {
+			sources = fmt.Sprintf("%s and %d more", segment.Sources[0], len(segment.Sources)-1)
+		}
+		grid.Add(strconv.Itoa(first+i+1), segment.Created.Format(time.DateTime), humanize.Comma(segment.Rows), sources)
+	}
+	return grid.Lines(s)
+}
+
+func writeCSV(s *screen.Screen, grid screen.Grid, o render.CSVOptions) error {
+	r := &query.Result{Rows: make([][]query.Cell, len(grid[0].Cells))}
+	for _, c := range grid {
+		r.Columns = append(r.Columns, query.Column{Name: c.Title, Type: column.String})
+		for row, text := range c.Cells {
+			r.Rows[row] = append(r.Rows[row], query.Cell{Value: column.Value{Type: column.String, Text: text}})
+		}
+	}
+	return render.CSV(s, r, o)
+}
