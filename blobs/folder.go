@@ -12,7 +12,6 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 )
 
@@ -182,7 +181,7 @@ func (f *folder) List(ctx context.Context, prefix string) ([]Info, error) {
 		}
 	}
 	infos, err := f.walk(ctx, nil, dir, start)
-	slices.SortFunc(infos, func(a, b Info) int { return strings.Compare(a.Name, b.Name) })
+	sortByName(infos)
 	return infos, err
 }
 

@@ -14,7 +14,8 @@ import (
 var ErrUnconfirmed = errors.New("the server did not confirm the write")
 
 // Open returns the store at a location: a folder, or s3://bucket/prefix. Only a
-// Put creates the folder.
+// Put creates the folder. S3 is set up by the usual AWS_* variables and the
+// shared credentials file, never by instance metadata.
 func Open(ctx context.Context, location string) (Store, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -25,6 +26,8 @@ func Open(ctx context.Context, location string) (Store, error) {
 		return nil, errors.New("the store's location is empty: give a folder or s3://bucket/prefix")
 	case !isURL:
 		return openFolder(location)
+	case scheme == "s3":
+		return openS3(location)
 	}
 	return nil, fmt.Errorf("cannot open a store at %s://: give a folder or s3://bucket/prefix", scheme)
 }

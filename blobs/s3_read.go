@@ -1,0 +1,96 @@
+package blobs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+
+	"github.com/glimpse/glimpse/blobs/internal/pagecache"
+)
+
+// A response slower than this has stalled.
+const (
+	responseTime      = 2 * time.Minute
+	minBytesPerSecond = 64 << 10
+)
+
+// s3Object reads one version of an object through the store's page cache.
+type s3Object struct {
+	store *s3Store
+	name  string
+	etag  string
+	size  int64
+	pages *pagecache.File
+}
+
+func (s *s3Store) Open(ctx context.Context, name string) (Object, error) {
+	info, err := s.head(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	o := &s3Object{store: s, name: name, etag: info.ETag, size: info.Size}
+	o.pages = s.pages.Open(info.Size, o.fetch)
+	return o, nil
+}
+
+func (o *s3Object) Size() int64 { return o.size }
+
+func (o *s3Object) Close() error {
+	o.pages.Close()
+	return nil
+}
+
+func (o *s3Object) ReadAt(ctx context.Context, p []byte, offset int64) error {
+	if err := o.pages.ReadAt(ctx, p, offset); err != nil {
+		return o.store.failure("read", o.name, err)
+	}
+	return nil
+}
+
+// fetch fills p. The client repeats a request that fails, but not one whose body
+// breaks off, so that is resumed here.
+func (o *s3Object) fetch(ctx context.Context, p []byte, offset int64) error {
+	for breaks := 1; ; breaks++ {
+		n, broke, err := o.get(ctx, p, offset)
+		switch {
+		case !broke:
+			return err
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case breaks == s3Attempts:
+			// Not wrapped: an early end would pass for a truncated object.
+			return fmt.Errorf("the response broke off %d times: %v", breaks, err)
+		}
+		p, offset = p[n:], offset+int64(n)
+	}
+}
+
+func (o *s3Object) get(ctx context.Context, p []byte, offset int64) (n int, broke bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, responseTime+time.Duration(len(p)/minBytesPerSecond)*time.Second)
+	defer cancel()
+	span := fmt.Sprintf("%d-%d", offset, offset+int64(len(p))-1)
+	var options minio.GetObjectOptions
+	options.Set("Range", "bytes="+span)
+	body, info, header, err := o.store.client.GetObject(ctx, o.store.bucket, o.store.prefix+o.name, options)
+	if err == nil {
+		defer body.Close()
+	}
+	switch {
+	case err == nil && info.ETag != o.etag, minio.ToErrorResponse(err).StatusCode == http.StatusRequestedRangeNotSatisfiable:
+		return 0, false, errors.New("the object changed while it was being read")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return 0, true, err
+	case err != nil:
+		return 0, false, err
+	case int64(len(p)) < o.size && !strings.HasPrefix(header.Get("Content-Range"), "bytes "+span+"/"):
+		return 0, false, errors.New("the server does not support ranged reads")
+	}
+	n, err = io.ReadFull(body, p)
+	return n, err != nil, err
+}
