@@ -1,0 +1,63 @@
+package builder
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/glimpse/glimpse/catalog"
+)
+
+const (
+	defaultBudget = "25%"
+	// A share is never less than this, so that small tables just work.
+	leastShare = 256 << 10
+	// Nor is it less than the footers and statistics of a wide table need.
+	leastSharePerColumn = 1 << 10
+)
+
+// budget is either a share of the base rows' size or a number of bytes.
+type budget struct {
+	share float64
+	bytes int64
+}
+
+func parseBudget(text string) (budget, error) {
+	text = strings.TrimSpace(text)
+	if number, ok := strings.CutSuffix(text, "%"); ok {
+		percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+		if err != nil || !(percent > 0 && percent <= 100) {
+			return budget{}, wrongOption("budget %q: a share must be above 0%% and at most 100%%", text)
+		}
+		return budget{share: percent / 100}, nil
+	}
+	// A bare 25 or 0.25 is likelier a share than a size.
+	bytes, err := humanize.ParseBytes(text)
+	if err != nil || bytes <= 100 || bytes > math.MaxInt64/2 {
+		return budget{}, wrongOption("budget %q: give a share such as 25%% or a size such as 2GB", text)
+	}
+	return budget{bytes: int64(bytes)}, nil
+}
+
+// of returns one segment's part of the budget of a table with so many rows.
+func (b budget) of(table *catalog.Table, segment *catalog.Segment, tableRows int64) int64 {
+	if b.bytes > 0 {
+		return int64(float64(b.bytes) * (float64(segment.Rows) / float64(tableRows)))
+	}
+	return max(int64(b.share*float64(segment.NominalBytes)), leastShare, leastSharePerColumn*int64(len(table.Columns)*len(table.ColumnSets)))
+}
+
+// sampleBytes returns the size of everything that a table's budget covers.
+func sampleBytes(table *catalog.Table) (bytes int64) {
+	for _, segment := range table.Segments {
+		for _, file := range segment.Files() {
+			bytes += file.Bytes
+		}
+		if segment.Base != nil {
+			bytes -= segment.Base.Bytes
+		}
+	}
+	return bytes
+}

@@ -1,0 +1,179 @@
+package segment
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/glimpse/glimpse/builder/internal/outlier"
+	"github.com/glimpse/glimpse/builder/internal/rowset"
+	"github.com/glimpse/glimpse/builder/internal/tally"
+	"github.com/glimpse/glimpse/catalog"
+	"github.com/glimpse/glimpse/strata"
+)
+
+const (
+	// All outlier lists together take at most this fraction of the budget.
+	outlierDivisor = 5
+	// Aiming a little under the budget saves most second attempts.
+	aim = 0.97
+	// Fewer rows of a stratum than this meet hardly any error bound.
+	thinStratum = 30
+	keyBytes    = 8
+)
+
+// parts is a segment as computed, before any of it is written. Draw finds the
+// parts from all of a segment's rows, and Merge from other segments' samples.
+type parts struct {
+	rows     *rowset.Set // those that samples and outliers are taken from
+	pilot    *pilot
+	strata   []*tally.Strata    // for each family
+	rankings []*outlier.Ranking // for each column; nil where it has no levels
+	// lowest is asked for stored[h] rows of each stratum of a family. Calls for
+	// different families may overlap.
+	lowest func(ctx context.Context, family int, stored []int64) (lowest, error)
+}
+
+// lowest is the lowest keys of a family's strata.
+type lowest struct {
+	// keys has the ascending keys to store of each stratum, which may be fewer
+	// than were asked for, and then τ unless the stratum is stored whole.
+	keys     [][]uint64
+	whole    []bool
+	position func(stratum, rank int) int64
+}
+
+// Samples is the written samples, strata and outliers of a segment.
+type Samples struct {
+	Families []catalog.Family
+	Outliers []catalog.Outliers
+	// Notes on samples that exceed the budget, and on families too thin to be useful.
+	Excess, Thin []string
+
+	sampleBytes, strataBytes, outlierBytes int64 // nominal
+	sampleRows, longestList                int64
+}
+
+// write stores as much of the parts as the budget holds. Sizes are predicted,
+// then checked, and the samples are drawn smaller until they fit.
+func (w *Writer) write(ctx context.Context, plan Plan, p parts) (*Samples, error) {
+	listCost, err := p.pilot.cost(w)
+	if err != nil {
+		return nil, err
+	}
+	sampleCost := listCost
+	if plan.SamplesOnly {
+		sampleCost.row += keyBytes
+	}
+	least, err := w.leastOf(p, sampleCost)
+	if err != nil {
+		return nil, err
+	}
+	if plan.Strict && least.bytes > plan.Budget {
+		return nil, least.refuse(plan, least.bytes)
+	}
+	listRoom := max(0, min(plan.Budget/outlierDivisor, plan.Budget-least.bytes))
+	listRows, listBytes := p.listLength(listRoom, listCost)
+	rows := least.rows + int64(aim*float64(plan.Budget-least.bytes-listBytes)/sampleCost.row)
+	sizes := make([][]int64, len(p.strata))
+	for f, found := range p.strata {
+		sizes[f] = found.Sizes
+	}
+	for {
+		s, err := w.emit(ctx, plan, p, strata.Allocate(sizes, rows), listRows, listCost.text)
+		if err != nil {
+			return nil, err
+		}
+		total := s.sampleBytes + s.strataBytes + s.outlierBytes
+		switch {
+		case s.outlierBytes > listRoom:
+			listRows = shrink(s.longestList, listRoom, s.outlierBytes)
+		case total <= plan.Budget:
+			return s, nil
+		case s.sampleRows > least.rows:
+			rows = shrink(s.sampleRows, plan.Budget-s.strataBytes-s.outlierBytes, s.sampleBytes)
+		case s.outlierBytes > 0:
+			listRows = 0
+		case plan.Strict:
+			return nil, least.refuse(plan, total)
+		default:
+			s.Excess = []string{"a segment's samples exceed its part of the budget, because every stratum keeps two rows"}
+			return s, nil
+		}
+	}
+}
+
+// shrink returns fewer rows than took too many bytes.
+func shrink(rows, room, taken int64) int64 {
+	return int64(aim * aim * float64(rows) * float64(max(0, room)) / float64(taken))
+}
+
+// listLength returns how many rows each outlier list may have, and the bytes
+// that they will take.
+func (p parts) listLength(room int64, c cost) (rows, bytes int64) {
+	count := func(limit int64) (lists int, rows int64) {
+		for _, ranking := range p.rankings {
+			if ranking == nil {
+				continue
+			}
+			if _, positions := ranking.List(limit); len(positions) > 0 {
+				lists, rows = lists+1, rows+int64(len(positions))
+			}
+		}
+		return lists, rows
+	}
+	lists, _ := count(math.MaxInt64)
+	rows = max(0, int64(aim*float64(room-c.of(lists, 0))/c.row)/int64(max(1, lists)))
+	return rows, c.of(count(rows))
+}
+
+// minimum is the predicted size of a segment under any budget.
+type minimum struct {
+	rows, bytes int64
+	// The family that costs most, and its number of strata.
+	family, strata int
+}
+
+func (w *Writer) leastOf(p parts, c cost) (least minimum, _ error) {
+	var greatest int64
+	for f, found := range p.strata {
+		bytes, err := w.measure(found.Columns(found.Sizes, nil))
+		if err != nil {
+			return least, err
+		}
+		rows := strata.Least(found.Sizes)
+		bytes += c.of(1, rows)
+		least.rows, least.bytes = least.rows+rows, least.bytes+bytes
+		if f > 0 && bytes > greatest {
+			greatest, least.family, least.strata = bytes, f, len(found.Sizes)
+		}
+	}
+	return least, nil
+}
+
+func (m minimum) refuse(plan Plan, bytes int64) error {
+	if m.family == 0 {
+		return fmt.Errorf("a budget of %s is too small: the smallest sample takes about %s; raise --budget", size(plan.Budget), size(bytes))
+	}
+	return fmt.Errorf("column set (%s) has too many strata for the budget: with its %d strata the smallest samples take about %s, and the budget is %s; raise --budget, %s",
+		plan.setName(m.family), m.strata, size(bytes), size(plan.Budget), coarserSet)
+}
+
+// thinNote warns of a family that keeps too little of its strata to be useful.
+func thinNote(plan Plan, family int, sizes, stored []int64) []string {
+	floor := int64(thinStratum)
+	for h, n := range stored {
+		if n < sizes[h] {
+			floor = min(floor, n)
+		}
+	}
+	if floor == thinStratum || family == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("column set (%s) keeps as few as %d rows of each of its %d strata, too few for most error bounds; raise --budget or use fewer strata",
+		plan.setName(family), floor, len(sizes))}
+}
+
+func size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }

@@ -1,0 +1,167 @@
+package segment
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/builder/internal/outlier"
+	"github.com/glimpse/glimpse/builder/internal/parallel"
+	"github.com/glimpse/glimpse/builder/internal/rowset"
+	"github.com/glimpse/glimpse/builder/internal/tally"
+	"github.com/glimpse/glimpse/query/expression"
+)
+
+const (
+	// Statistics take up to 40 bytes for each stratum and column, and every query
+	// on a family loads its strata.
+	maxStrata     = 1_000_000
+	maxStatistics = 20_000_000
+	// A chunk of this many values pays for waking the workers and stays near the caches.
+	chunkValues = 1 << 19
+)
+
+// columnSet is a compiled column set and the strata found for it. It is not
+// safe for concurrent use.
+type columnSet struct {
+	*tally.Tally
+	name    string
+	limit   int
+	members []*expression.Expression
+	values  []*column.Vector
+}
+
+func compileSets(plan Plan) ([]*columnSet, error) {
+	sets := make([]*columnSet, len(plan.ColumnSets))
+	for f, texts := range plan.ColumnSets {
+		set := &columnSet{name: plan.setName(f), limit: min(maxStrata, maxStatistics/len(plan.Fields)), values: make([]*column.Vector, len(texts))}
+		var types []column.Type
+		for _, text := range texts {
+			member, err := expression.Compile(text, plan.Fields)
+			if err != nil {
+				return nil, fmt.Errorf("column set (%s): %w", set.name, err)
+			}
+			set.members, types = append(set.members, member), append(types, member.Type())
+		}
+		set.Tally = tally.New(plan.Fields, types)
+		sets[f] = set
+	}
+	return sets, nil
+}
+
+// evaluate returns the members' values, valid until the next call.
+func (s *columnSet) evaluate(columns []*column.Vector, rows int) (_ []*column.Vector, err error) {
+	for m, member := range s.members {
+		if s.values[m], err = member.Eval(columns, rows); err != nil {
+			return nil, fmt.Errorf("column set (%s): %w", s.name, err)
+		}
+	}
+	return s.values, nil
+}
+
+const coarserSet = "leave the column set out, or use fewer or coarser columns, such as date_trunc('day', ts) for a timestamp"
+
+func (s *columnSet) checkLimit() error {
+	if s.Len() <= s.limit {
+		return nil
+	}
+	return fmt.Errorf("column set (%s) has too many strata: at least %d, where the limit is %d; %s", s.name, s.Len(), s.limit, coarserSet)
+}
+
+// survey is one pass over the rows that finds all strata, statistics and outliers.
+// Each figure takes its rows in order, so the number of workers does not change it.
+type survey struct {
+	*Writer
+	rows    *rowset.Set
+	sets    []*columnSet
+	finders []*outlier.Finder // nil for a column that is not numeric
+	pilot   *pilot
+}
+
+// decoded is a block, with its rows' strata in each family.
+type decoded struct {
+	rowset.Block
+	columns []*column.Vector
+	strata  [][]uint32
+}
+
+func (w *Writer) survey(ctx context.Context, rows *rowset.Set, sets []*columnSet) (*survey, error) {
+	s := &survey{Writer: w, rows: rows, sets: sets, finders: make([]*outlier.Finder, len(rows.Fields)), pilot: newPilot(rows)}
+	for col, field := range rows.Fields {
+		if field.Type.Numeric() {
+			s.finders[col] = outlier.NewFinder(rows.Rows)
+		}
+	}
+	chunk := make([]decoded, min(len(rows.Blocks), max(1, chunkValues/(len(rows.Fields)*rows.Blocks[0].Rows))))
+	for i := range chunk {
+		chunk[i] = decoded{columns: rowset.Vectors(rows.Fields), strata: make([][]uint32, len(sets))}
+	}
+	for blocks := rows.Blocks; len(blocks) > 0; blocks = blocks[len(chunk):] {
+		chunk = chunk[:min(len(chunk), len(blocks))]
+		for i := range chunk {
+			chunk[i].Block = blocks[i]
+		}
+		w.Progress("counting", float64(blocks[0].Start)/float64(rows.Rows), blocks[0].Start)
+		if err := s.take(ctx, chunk); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *survey) take(ctx context.Context, chunk []decoded) error {
+	columns, families := len(s.rows.Fields), len(s.sets)
+	err := parallel.Each(ctx, s.Workers, columns*len(chunk), func(_, i int) error {
+		block, col := &chunk[i/columns], i%columns
+		return s.rows.Read(ctx, block.Block, col, block.columns[col])
+	})
+	if err != nil {
+		return err
+	}
+	err = parallel.Each(ctx, s.Workers, families+columns, func(_, i int) error {
+		if i < families {
+			return s.count(chunk, i)
+		}
+		col := i - families
+		for _, block := range chunk {
+			s.pilot.add(col, block.Start, block.columns[col])
+			if s.finders[col] != nil {
+				s.finders[col].Add(block.Start, block.columns[col])
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return parallel.Each(ctx, s.Workers, columns*families, func(_, i int) error {
+		col, f := i/families, i%families
+		for _, block := range chunk {
+			s.sets[f].Add(col, block.columns[col], block.strata[f])
+		}
+		return nil
+	})
+}
+
+func (s *survey) count(chunk []decoded, f int) error {
+	set := s.sets[f]
+	for _, block := range chunk {
+		members, err := set.evaluate(block.columns, block.Rows)
+		if err != nil {
+			return err
+		}
+		block.strata[f] = resize(block.strata[f], block.Rows)
+		set.Count(members, block.strata[f])
+		if err := set.checkLimit(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func resize[T any](s []T, n int) []T {
+	if cap(s) < n {
+		return make([]T, n)
+	}
+	return s[:n]
+}

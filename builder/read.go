@@ -1,0 +1,127 @@
+package builder
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/glimpse/glimpse/blobs"
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/builder/internal/segment"
+	"github.com/glimpse/glimpse/builder/internal/source"
+	"github.com/glimpse/glimpse/catalog"
+)
+
+// feed is a stream of rows for a new base file.
+type feed interface {
+	// Read emits every row in order. The vectors are valid only during the call.
+	Read(ctx context.Context, emit func([]*column.Vector) error) error
+	Progress() float64
+}
+
+// batch is sources that have been read into a base file.
+type batch struct {
+	files       []*sourceFile
+	samplesOnly bool
+
+	segment  catalog.Segment // without samples
+	store    blobs.Store     // holds the base file
+	fields   []column.Field
+	rejected int
+	notes    []string
+}
+
+// read streams files into a base file for the table, unless an earlier attempt has.
+func (j *job) read(ctx context.Context, table *catalog.Table, files []*sourceFile) (*batch, error) {
+	if b := j.batch; b != nil {
+		if slices.Equal(b.files, files) && b.samplesOnly == table.SamplesOnly {
+			return b, nil
+		}
+		if slices.ContainsFunc(files, func(f *sourceFile) bool { return f.pipe }) {
+			return nil, j.conflict()
+		}
+	}
+	b := &batch{files: files, samplesOnly: table.SamplesOnly}
+	var opened []source.File
+	for _, f := range files {
+		opened, b.segment.Sources = append(opened, f.File), append(b.segment.Sources, f.record())
+	}
+	o := sourceOptions(table.Reading, settledColumns(table))
+	o.Rejects, o.Stdin, o.Workers, o.TempDir = j.Rejects, j.Stdin, j.Workers, j.TempDir
+	in, err := source.Open(ctx, opened, o)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	writer, err := j.baseWriter(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	for err = source.ErrWidened; errors.Is(err, source.ErrWidened); {
+		// A wrong column set or type should not wait for the last row.
+		trial := *table
+		if err := j.adoptColumns(&trial, in.Fields()); err != nil {
+			return nil, err
+		}
+		b.fields = spelledAs(trial.Columns, in.Fields())
+		err = j.writeBase(ctx, writer, b.fields, in, &b.segment)
+	}
+	if err != nil {
+		return nil, err
+	}
+	b.store, b.rejected, b.notes = writer.Store, in.Rejected(), in.Notes()
+	b.segment.ID, b.segment.Created = rand.Text(), j.started.UTC()
+	if table.SamplesOnly {
+		b.segment.Reads = []catalog.Read{{Sources: len(files), Reading: table.Reading, Columns: b.fields}}
+	}
+	j.batch = b
+	return b, nil
+}
+
+func sourceOptions(r catalog.Reading, prior []column.Field) source.Options {
+	return source.Options{
+		Format: r.Format, Delimiter: r.Delimiter, Encoding: r.Encoding, DateFormat: r.DateFormat,
+		Types: r.Types, SkipBadRows: r.SkipBadRows, Prior: prior,
+	}
+}
+
+// spelledAs returns fields with the letter case that their names have in columns.
+func spelledAs(columns, fields []column.Field) []column.Field {
+	fields = slices.Clone(fields)
+	for i, field := range fields {
+		fields[i].Name = columns[column.Find(columns, field.Name)].Name
+	}
+	return fields
+}
+
+// baseWriter writes to the store, or to a temporary folder where base rows are not kept.
+func (j *job) baseWriter(ctx context.Context, table *catalog.Table) (_ *segment.Writer, err error) {
+	if !table.SamplesOnly {
+		return j.writer, nil
+	}
+	if j.scratch == "" {
+		if j.scratch, err = os.MkdirTemp(j.TempDir, "glimpse-base-"); err != nil {
+			return nil, err
+		}
+	}
+	writer := *j.writer
+	writer.FileName = func(label string) string { return label + "-" + rand.Text() }
+	writer.Store, err = blobs.Open(ctx, j.scratch)
+	return &writer, err
+}
+
+// writeBase stores a feed as the base file of a segment.
+func (j *job) writeBase(ctx context.Context, writer *segment.Writer, fields []column.Field, in feed, into *catalog.Segment) error {
+	base, err := writer.Put(ctx, "base", fields, func(emit func([]*column.Vector) error) error {
+		var rows int64
+		return in.Read(ctx, func(columns []*column.Vector) error {
+			rows += int64(columns[0].Len())
+			j.report("reading", in.Progress(), rows)
+			return emit(columns)
+		})
+	})
+	into.Base, into.Rows, into.NominalBytes = &base.File, base.Rows, base.Nominal
+	return err
+}

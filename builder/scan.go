@@ -1,0 +1,93 @@
+package builder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/builder/internal/rowset"
+	"github.com/glimpse/glimpse/builder/internal/source"
+	"github.com/glimpse/glimpse/catalog"
+)
+
+// Scan reads the sources of a segment without base rows again, and emits them in
+// order as the table's columns. The vectors are valid only during the call. It
+// fails, before it emits anything, if a source has changed or is gone.
+func Scan(ctx context.Context, table *catalog.Table, segment *catalog.Segment, emit func([]*column.Vector) error) error {
+	files := make([]source.File, len(segment.Sources))
+	for i, recorded := range segment.Sources {
+		var err error
+		if files[i], err = findUnchanged(ctx, recorded); err != nil {
+			return fmt.Errorf("table %s keeps only samples, and %w", table.Name, err)
+		}
+	}
+	var rows int64
+	for _, read := range segment.Reads {
+		if read.Sources < 0 || read.Sources > len(files) {
+			return fmt.Errorf("table %s: the manifest lacks some sources of segment %s", table.Name, segment.ID)
+		}
+		err := reread(ctx, files[:read.Sources], read, table.Columns, func(columns []*column.Vector) error {
+			rows += int64(columns[0].Len())
+			return emit(columns)
+		})
+		if err != nil {
+			return err
+		}
+		files = files[read.Sources:]
+	}
+	if rows != segment.Rows {
+		return fmt.Errorf("table %s: its sources now give %d rows where they gave %d; build it again", table.Name, rows, segment.Rows)
+	}
+	return nil
+}
+
+func findUnchanged(ctx context.Context, recorded catalog.Source) (source.File, error) {
+	if recorded.Location == stdinLocation {
+		return source.File{}, errors.New("some of its rows came from standard input or a pipe, which cannot be read again")
+	}
+	files, err := source.Expand(ctx, []string{recorded.Location})
+	if err != nil {
+		return source.File{}, fmt.Errorf("its source %s cannot be read: %w", recorded.Location, err)
+	}
+	if len(files) == 1 {
+		found := newSourceFile(files[0])
+		if err := found.identify(ctx, recorded); err != nil {
+			return source.File{}, fmt.Errorf("its source %s cannot be read: %w", recorded.Location, err)
+		}
+		if found.digest == recorded.Digest {
+			return found.File, nil
+		}
+	}
+	return source.File{}, fmt.Errorf("its source %s has changed since the build", recorded.Location)
+}
+
+// reread parses one batch as it was parsed before, and presents it as fields.
+func reread(ctx context.Context, files []source.File, read catalog.Read, fields []column.Field, emit func([]*column.Vector) error) error {
+	o := sourceOptions(read.Reading, read.Columns)
+	o.Rejects = io.Discard
+	in, err := source.Open(ctx, files, o)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	from, err := rowset.Match(in.Fields(), fields)
+	if err != nil {
+		return fmt.Errorf("%s: %w", files[0].Location, err)
+	}
+	own, columns := rowset.Vectors(fields), make([]*column.Vector, len(fields))
+	return in.Read(ctx, func(parsed []*column.Vector) error {
+		for col, field := range fields {
+			switch columns[col] = own[col]; {
+			case from[col] < 0:
+				rowset.FillNull(own[col], field.Type, parsed[0].Len())
+			case parsed[from[col]].Type != field.Type:
+				rowset.Widen(own[col], parsed[from[col]])
+			default:
+				columns[col] = parsed[from[col]]
+			}
+		}
+		return emit(columns)
+	})
+}
