@@ -30,6 +30,30 @@ const (
 	Case     Op = "case" // condition, result, …, and always a last result
 	Coalesce Op = "coalesce"
 	NullIf   Op = "nullif"
+
+	NotEqual     Op = "<>" // a comparison with one constant has it on the right
+	Less         Op = "<"
+	LessEqual    Op = "<="
+	Greater      Op = ">"
+	GreaterEqual Op = ">="
+	IsDistinct   Op = "is distinct from"
+	In           Op = "in"   // value, then distinct constants in ascending order, NULL last
+	Like         Op = "like" // value, pattern and perhaps an escape
+	ILike        Op = "ilike"
+	Quotient     Op = "//" // of integers, toward zero; NULL for a divisor of 0
+	Modulo       Op = "%"
+	Concatenate  Op = "||"
+	TryCast      Op = "try_cast"    // NULL where Cast fails
+	Decimal      Op = "decimal"     // float, precision, scale
+	TryDecimal   Op = "try_decimal" // NULL where Decimal fails
+	Least        Op = "least"
+	Greatest     Op = "greatest"
+
+	DateTrunc       Op = "date_trunc"       // constant unit, timestamp
+	DatePart        Op = "date_part"        // constant part, timestamp
+	DateDiff        Op = "date_diff"        // constant unit, timestamp, timestamp
+	AddMonths       Op = "add_months"       // timestamp, integer
+	AddMicroseconds Op = "add_microseconds" // timestamp, integer
 )
 
 // Node is a typed expression with its casts spelt out. It is immutable.

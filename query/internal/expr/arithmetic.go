@@ -1,0 +1,129 @@
+package expr
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+
+	"github.com/glimpse/glimpse/blobs/column"
+)
+
+// exactLimit is where floats stop holding every integer.
+const exactLimit = 1 << 53
+
+func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+
+func arithmetic(s *step) error {
+	if s.out.Type == column.Float {
+		floatArithmetic(s.node.Op, s.out.Floats, s.in[0], s.in[1])
+		return nil
+	}
+	if err := s.intArithmetic(s.node.Op, s.in[0], s.in[1]); err != nil || s.out.Type != column.Date {
+		return err
+	}
+	return s.within(maxDays)
+}
+
+func floatArithmetic(op Op, out []float64, left, right operand) {
+	a, b, aMask, bMask := left.Floats, right.Floats, left.mask, right.mask
+	switch op {
+	case Add:
+		for i := range out {
+			out[i] = a[i&aMask] + b[i&bMask]
+		}
+	case Subtract:
+		for i := range out {
+			out[i] = a[i&aMask] - b[i&bMask]
+		}
+	case Multiply:
+		for i := range out {
+			out[i] = a[i&aMask] * b[i&bMask]
+		}
+	case Divide:
+		for i := range out {
+			out[i] = a[i&aMask] / b[i&bMask]
+		}
+	case Modulo:
+		for i := range out {
+			out[i] = math.Mod(a[i&aMask], b[i&bMask])
+		}
+	}
+}
+
+func overflow(x int64, op Op, y int64) error {
+	return fmt.Errorf("integer overflow in %d %s %d: cast an operand to DOUBLE", x, op, y)
+}
+
+func multiply(x, y int64) (product int64, ok bool) {
+	high, low := bits.Mul64(uint64(x), uint64(y))
+	return int64(low), int64(high)-(x>>63&y)-(y>>63&x) == int64(low)>>63
+}
+
+func (s *step) intArithmetic(op Op, left, right operand) error {
+	out, a, b, aMask, bMask := s.out.Ints, left.Ints, right.Ints, left.mask, right.mask
+	switch op {
+	case Add:
+		for i := range out {
+			x, y := a[i&aMask], b[i&bMask]
+			if out[i] = x + y; (x^(x+y))&(y^(x+y)) < 0 && !s.out.IsNull(i) {
+				return overflow(x, op, y)
+			}
+		}
+	case Subtract:
+		for i := range out {
+			x, y := a[i&aMask], b[i&bMask]
+			if out[i] = x - y; (x^y)&(x^(x-y)) < 0 && !s.out.IsNull(i) {
+				return overflow(x, op, y)
+			}
+		}
+	case Multiply:
+		for i := range out {
+			x, y := a[i&aMask], b[i&bMask]
+			product, ok := multiply(x, y)
+			if out[i] = product; !ok && !s.out.IsNull(i) {
+				return overflow(x, op, y)
+			}
+		}
+	default:
+		return s.divideInts(op, left, right)
+	}
+	return nil
+}
+
+func (s *step) divideInts(op Op, a, b operand) error {
+	out, modulo := s.out.Ints, op == Modulo
+	for i := range out {
+		switch x, y := a.Ints[i&a.mask], b.Ints[i&b.mask]; {
+		case y == 0:
+			s.nulls()[i] = 1
+		case x == math.MinInt64 && y == -1 && !s.out.IsNull(i):
+			return overflow(x, op, y)
+		case modulo:
+			out[i] = x % y
+		default:
+			out[i] = x / y
+		}
+	}
+	return nil
+}
+
+// flipSign is negation and abs.
+func flipSign(s *step) error {
+	in, always := s.in[0], s.node.Op == Negate
+	for i := range s.out.Floats {
+		if x := in.Floats[i&in.mask]; always {
+			s.out.Floats[i] = -x
+		} else {
+			s.out.Floats[i] = math.Abs(x)
+		}
+	}
+	for i := range s.out.Ints {
+		x := in.Ints[i&in.mask]
+		if x == math.MinInt64 && !s.out.IsNull(i) {
+			return overflow(0, Subtract, x)
+		}
+		flip := x>>63 | -int64(bit(always))
+		s.out.Ints[i] = x ^ flip - flip
+	}
+	return nil
+}

@@ -1,0 +1,260 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/sql"
+)
+
+// truncations take a timestamp to the start of its unit.
+var truncations = map[string]func(int64) int64{
+	"microsecond": func(t int64) int64 { return t },
+	"millisecond": func(t int64) int64 { return floorDiv(t, 1000) * 1000 },
+	"second":      func(t int64) int64 { return floorDiv(t, second) * second },
+	"minute":      func(t int64) int64 { return floorDiv(t, minute) * minute },
+	"hour":        func(t int64) int64 { return floorDiv(t, hour) * hour },
+	"day":         func(t int64) int64 { return floorDiv(t, day) * day },
+	"week":        func(t int64) int64 { return monday(floorDiv(t, day)) * day },
+	"month": func(t int64) int64 {
+		days := floorDiv(t, day)
+		_, _, dayOfMonth := civil(days)
+		return (days - dayOfMonth + 1) * day
+	},
+	"quarter": func(t int64) int64 {
+		year, month, _ := civil(floorDiv(t, day))
+		return daysOf(year, month-(month-1)%3, 1) * day
+	},
+	"year":       func(t int64) int64 { return daysOf(yearOf(t), 1, 1) * day },
+	"decade":     func(t int64) int64 { return daysOf(yearOf(t)/10*10, 1, 1) * day },
+	"century":    func(t int64) int64 { return daysOf(yearOf(t)/100*100, 1, 1) * day },
+	"millennium": func(t int64) int64 { return daysOf(yearOf(t)/1000*1000, 1, 1) * day },
+}
+
+func yearOf(t int64) int64 {
+	year, _, _ := civil(floorDiv(t, day))
+	return year
+}
+
+func monthOf(t int64) int64 {
+	_, month, _ := civil(floorDiv(t, day))
+	return month
+}
+
+// era counts spans of years from 1, and those before year 1 from -1.
+func era(t, years int64) int64 {
+	if year := yearOf(t); year <= 0 {
+		return year/years - 1
+	}
+	return (yearOf(t)-1)/years + 1
+}
+
+// datePart is a field of a timestamp. It rises throughout each period, or for
+// ever if it has no bounds.
+type datePart struct {
+	of     func(int64) int64
+	period string
+	bounds *Range
+}
+
+var dateParts = map[string]datePart{
+	"millennium":  {of: func(t int64) int64 { return era(t, 1000) }},
+	"century":     {of: func(t int64) int64 { return era(t, 100) }},
+	"decade":      {of: func(t int64) int64 { return yearOf(t) / 10 }},
+	"year":        {of: yearOf},
+	"isoyear":     {of: func(t int64) int64 { year, _ := isoWeek(floorDiv(t, day)); return year }},
+	"quarter":     {func(t int64) int64 { return (monthOf(t) + 2) / 3 }, "year", &Range{1, 4}},
+	"month":       {monthOf, "year", &Range{1, 12}},
+	"week":        {func(t int64) int64 { _, week := isoWeek(floorDiv(t, day)); return week }, "week", &Range{1, 53}},
+	"doy":         {func(t int64) int64 { return floorDiv(t, day) - daysOf(yearOf(t), 1, 0) }, "year", &Range{1, 366}},
+	"day":         {func(t int64) int64 { _, _, d := civil(floorDiv(t, day)); return d }, "month", &Range{1, 31}},
+	"dow":         {func(t int64) int64 { return floorMod(floorDiv(t, day)+4, 7) }, "day", &Range{0, 6}},
+	"isodow":      {func(t int64) int64 { return floorMod(floorDiv(t, day)+3, 7) + 1 }, "week", &Range{1, 7}},
+	"hour":        {func(t int64) int64 { return floorMod(t, day) / hour }, "day", &Range{0, 23}},
+	"minute":      {func(t int64) int64 { return floorMod(t, hour) / minute }, "hour", &Range{0, 59}},
+	"second":      {func(t int64) int64 { return floorMod(t, minute) / second }, "minute", &Range{0, 59}},
+	"millisecond": {func(t int64) int64 { return floorMod(t, minute) / 1000 }, "minute", &Range{0, 59_999}},
+	"microsecond": {func(t int64) int64 { return floorMod(t, minute) }, "minute", &Range{0, 59_999_999}},
+}
+
+var partSynonyms = map[string]string{
+	"dayofweek": "dow", "weekday": "dow", "dayofyear": "doy", "dayofmonth": "day", "weekofyear": "week",
+}
+
+func defineDates() {
+	const text, integer, moment = column.String, column.Int, column.Timestamp
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(dateParts)), maps.Keys(partSynonyms)) {
+		functions[Op(name)] = &function{params: takes(moment), bind: func(op Op, args []*Node) (*Node, error) {
+			return Apply(DatePart, NewConstant(textValue(string(op))), args[0])
+		}}
+	}
+	for op, format := range map[Op]string{"dayname": "%A", "monthname": "%B"} {
+		functions[op] = &function{params: takes(moment), bind: func(_ Op, args []*Node) (*Node, error) {
+			return Apply("strftime", args[0], NewConstant(textValue(format)))
+		}}
+	}
+	define(map[Op]*function{
+		DateTrunc:       {params: takes(text, moment), result: moment, bind: bindUnit, kernel: mapMoments},
+		DatePart:        {params: takes(text, moment), result: integer, bind: bindUnit, kernel: mapMoments},
+		DateDiff:        {params: takes(text, moment, moment), result: integer, bind: bindUnit, kernel: dateDiff},
+		AddMonths:       {params: takes(moment, integer), result: moment, kernel: moveByMonths, internal: true},
+		AddMicroseconds: {params: takes(moment, integer), result: moment, kernel: moveByMicroseconds, internal: true},
+		"epoch":         {params: takes(moment), result: column.Float, kernel: epoch},
+		"epoch_ms":      {params: takes(moment), result: integer, bind: bindEpochMs, kernel: epoch},
+		"epoch_us":      {params: takes(moment), result: integer, kernel: epoch},
+		"to_timestamp":  {params: takes(column.Float), result: moment, scalar: toTimestamp},
+		"make_date":     {params: takes(integer, integer, integer), result: column.Date, scalar: makeDate},
+		"last_day":      {params: takes(moment), result: column.Date, scalar: lastDay},
+		"strftime":      {params: takes(moment, text), result: text, bind: bindStrftime, scalar: strftime},
+		"now":           {params: []column.Type{}, result: moment, bind: bindClock},
+		"current_date":  {params: []column.Type{}, result: column.Date, bind: bindClock},
+	})
+}
+
+func bindClock(op Op, _ []*Node) (*Node, error) {
+	return nil, fmt.Errorf("%s takes its value from a parsed statement", op)
+}
+
+// bindUnit checks the first argument and gives it its one canonical spelling.
+func bindUnit(op Op, args []*Node) (*Node, error) {
+	if args[0].Op != Constant || args[0].Type != column.String || args[0].Value.Null {
+		return nil, fmt.Errorf("%s takes a unit in single quotes first, such as 'month'", op)
+	}
+	name := strings.ToLower(args[0].Value.Text)
+	if unit, ok := sql.FindUnit(name); ok {
+		name = unit.Name
+	} else if part, ok := partSynonyms[name]; ok {
+		name = part
+	}
+	if op == DatePart && name == "epoch" {
+		return Apply("epoch", args[1])
+	}
+	if _, isPart := dateParts[name]; !isPart || op != DatePart && truncations[name] == nil {
+		known := slices.Sorted(maps.Keys(truncations))
+		if op == DatePart {
+			known = append(slices.Sorted(maps.Keys(dateParts)), "epoch")
+		}
+		return nil, fmt.Errorf("%s has no unit %.40q: use one of %s%s", op, name, strings.Join(known, ", "), sql.Suggest(name, known))
+	}
+	args[0] = NewConstant(textValue(name))
+	return bindSignature(op, args)
+}
+
+// bindEpochMs also takes milliseconds to a timestamp.
+func bindEpochMs(op Op, args []*Node) (*Node, error) {
+	if args[0].Type != column.Int {
+		return bindSignature(op, args)
+	}
+	return Apply(AddMicroseconds, NewConstant(column.Value{Type: column.Timestamp}), build(Multiply, column.Int, args[0], intConstant(1000)))
+}
+
+// momentFunc returns what a DateTrunc or DatePart computes.
+func (n *Node) momentFunc() func(int64) int64 {
+	if n.Op == DateTrunc {
+		return truncations[n.Args[0].Value.Text]
+	}
+	return dateParts[n.Args[0].Value.Text].of
+}
+
+func mapMoments(s *step) error {
+	f, out, in, mask := s.node.momentFunc(), s.out.Ints, s.in[1].Ints, s.in[1].mask
+	for i := range out {
+		out[i] = f(in[i&mask])
+	}
+	return nil
+}
+
+// unitsBetween counts the boundaries crossed, but whole weeks, as DuckDB does.
+func unitsBetween(unit sql.Unit, from, to int64) int64 {
+	switch {
+	case unit.Microseconds > day:
+		return (floorDiv(to, day) - floorDiv(from, day)) / 7
+	case unit.Microseconds > 0:
+		return floorDiv(to, unit.Microseconds) - floorDiv(from, unit.Microseconds)
+	}
+	fromYear, fromMonth, _ := civil(floorDiv(from, day))
+	toYear, toMonth, _ := civil(floorDiv(to, day))
+	if years := unit.Months / 12; years > 0 {
+		return toYear/years - fromYear/years
+	}
+	return (12*toYear+toMonth-1)/unit.Months - (12*fromYear+fromMonth-1)/unit.Months
+}
+
+func dateDiff(s *step) error {
+	unit, _ := sql.FindUnit(s.node.Args[0].Value.Text)
+	from, to := s.in[1], s.in[2]
+	if unit.Microseconds == 1 {
+		return s.intArithmetic(Subtract, to, from)
+	}
+	for i := range s.out.Ints {
+		s.out.Ints[i] = unitsBetween(unit, from.Ints[i&from.mask], to.Ints[i&to.mask])
+	}
+	return nil
+}
+
+// within fails if a result is further from 1970 than limit.
+func (s *step) within(limit int64) error {
+	for i, x := range s.out.Ints {
+		if (x < -limit || x > limit) && !s.out.IsNull(i) {
+			return errDateRange
+		}
+	}
+	return nil
+}
+
+func moveByMicroseconds(s *step) error {
+	if s.intArithmetic(Add, s.in[0], s.in[1]) != nil {
+		return errDateRange
+	}
+	return s.within(maxDays * day)
+}
+
+func moveByMonths(s *step) error {
+	t, months := s.in[0], s.in[1]
+	for i := range s.out.Ints {
+		moved, ok := addMonths(t.Ints[i&t.mask], months.Ints[i&months.mask])
+		if s.out.Ints[i] = moved; !ok && !s.out.IsNull(i) {
+			return errDateRange
+		}
+	}
+	return nil
+}
+
+func epoch(s *step) error {
+	in, milliseconds := s.in[0], s.node.Op == "epoch_ms"
+	for i := range s.out.Floats {
+		s.out.Floats[i] = float64(in.Ints[i&in.mask]) / second
+	}
+	for i := range s.out.Ints {
+		if s.out.Ints[i] = in.Ints[i&in.mask]; milliseconds {
+			s.out.Ints[i] /= 1000
+		}
+	}
+	return nil
+}
+
+func toTimestamp(_ *step, args []column.Value) (column.Value, error) {
+	t := math.RoundToEven(args[0].Float * second)
+	if !(math.Abs(t) <= maxDays*day) {
+		return column.Value{}, errors.New("to_timestamp takes seconds since 1970, and this number is out of range")
+	}
+	return intValue(int64(t)), nil
+}
+
+func makeDate(_ *step, args []column.Value) (column.Value, error) {
+	year, month, dayOfMonth := args[0].Int, args[1].Int, args[2].Int
+	if !validDate(year, month, dayOfMonth) {
+		return column.Value{}, fmt.Errorf("make_date: there is no date %d-%d-%d", year, month, dayOfMonth)
+	}
+	return intValue(daysOf(year, month, dayOfMonth)), nil
+}
+
+func lastDay(_ *step, args []column.Value) (column.Value, error) {
+	year, month, _ := civil(floorDiv(args[0].Int, day))
+	return intValue(daysOf(year, month+1, 0)), nil
+}

@@ -1,0 +1,272 @@
+package expr
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/glimpse/glimpse/blobs/column"
+)
+
+// Evaluator computes one expression over blocks of rows, reusing its memory.
+// It is for one goroutine.
+type Evaluator struct {
+	root     *step
+	expanded column.Vector
+	zeros    []int32
+}
+
+// step is a node with its working memory.
+type step struct {
+	node *Node
+	fn   *function
+	args []*step
+	in   []operand
+	out  column.Vector
+	view *column.Vector
+	kept []int32
+
+	source int  // the one string slot that it depends on, noSlots or otherSlots
+	safe   bool // cheap and unable to fail, so that it need not be guarded
+
+	memo  *memo // if set, args[0] is computed once for each dictionary entry
+	sieve *sieve
+	set   *memberSet
+	text  *textState
+}
+
+const (
+	noSlots    = -1
+	otherSlots = -2
+)
+
+// operand is a step's result. Row i is at i&mask, so that a constant needs one row only.
+type operand struct {
+	*column.Vector
+	mask int
+}
+
+func (o operand) null(i int) bool { return o.IsNull(i & o.mask) }
+
+// NewEvaluator prepares an expression.
+func NewEvaluator(n *Node) *Evaluator { return &Evaluator{root: memoize(compile(n))} }
+
+func compile(n *Node) *step {
+	s := &step{node: n, source: noSlots, safe: true}
+	switch {
+	case n.Op == Constant:
+		return s
+	case n.Op == Slot && n.Type == column.String:
+		s.source = n.Slot
+		return s
+	case n.Op == Slot:
+		s.source = otherSlots
+		return s
+	}
+	args := n.Args
+	if n.Op == In {
+		args = args[:1]
+	}
+	s.fn, s.args, s.in = functions[n.Op], make([]*step, len(args)), make([]operand, len(args))
+	s.safe = opposite(n.Op) != "" || n.Op == And || n.Op == Or || n.Op == Not || n.Op == IsNull || n.Op == In
+	for i, arg := range args {
+		child := compile(arg)
+		s.args[i], s.safe = child, s.safe && child.safe
+		if s.source == noSlots {
+			s.source = child.source
+		} else if child.source != noSlots && child.source != s.source {
+			s.source = otherSlots
+		}
+	}
+	if s.source == otherSlots {
+		for i, child := range s.args {
+			s.args[i] = memoize(child)
+		}
+	}
+	return s
+}
+
+// Eval returns one value for each of rows, which ascend without repeats. The
+// result is read-only, may share memory with a slot, and is valid until the next call.
+func (e *Evaluator) Eval(slots []*column.Vector, rows []int32) (*column.Vector, error) {
+	result, err := e.root.eval(slots, rows)
+	if err != nil || result.mask != 0 {
+		return result.Vector, err
+	}
+	e.zeros = resize(e.zeros, len(rows))
+	e.expanded.Gather(result.Vector, e.zeros)
+	return &e.expanded, nil
+}
+
+// Select returns those of rows where a Bool is true. The result is read-only,
+// may be rows itself, and is valid until the next call.
+func (e *Evaluator) Select(slots []*column.Vector, rows []int32) ([]int32, error) {
+	return e.root.filter(slots, rows, true)
+}
+
+const sharedRows = 1 << 16
+
+var firstRows = sync.OnceValue(func() []int32 { return countRows(0, sharedRows) })
+
+// Rows returns from, …, to-1. The result is read-only.
+func Rows(from, to int) []int32 {
+	if to <= sharedRows {
+		return firstRows()[from:to:to]
+	}
+	return countRows(from, to)
+}
+
+func countRows(from, to int) []int32 {
+	rows := make([]int32, to-from)
+	for i := range rows {
+		rows[i] = int32(from + i)
+	}
+	return rows
+}
+
+func contiguous(rows []int32) bool {
+	return len(rows) > 0 && int(rows[len(rows)-1]-rows[0]) == len(rows)-1
+}
+
+// resize returns a slice of n elements whose contents are whatever they were.
+func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+func fill[T any](s []T, value T) {
+	for i := range s {
+		s[i] = value
+	}
+}
+
+// bit compiles to a flag instruction, not a branch.
+func bit(b bool) uint8 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func (s *step) eval(slots []*column.Vector, rows []int32) (operand, error) {
+	var err error
+	switch op := s.node.Op; {
+	case op == Constant:
+		if s.out.Type == untyped {
+			s.out.Type = s.node.Type
+			s.out.Append(s.node.Value)
+		}
+		return operand{&s.out, 0}, nil
+	case op == Slot:
+		return operand{s.read(slots[s.node.Slot], rows), -1}, nil
+	case s.memo != nil:
+		err = s.recall(slots[s.source], rows)
+	case op == And || op == Or:
+		err = s.logic(slots, rows)
+	case op == Case:
+		err = s.choose(slots, rows)
+	case op == Coalesce:
+		err = s.coalesce(slots, rows)
+	default:
+		err = s.call(slots, rows)
+	}
+	return operand{&s.out, -1}, err
+}
+
+// read returns rows of a slot, without copying them if they are contiguous.
+func (s *step) read(slot *column.Vector, rows []int32) *column.Vector {
+	if !contiguous(rows) {
+		s.out.Gather(slot, rows)
+		return &s.out
+	}
+	if s.view == nil {
+		s.view = new(column.Vector)
+	}
+	*s.view = slot.Slice(int(rows[0]), int(rows[0])+len(rows))
+	return s.view
+}
+
+// begin makes out a vector of n rows without NULLs.
+func (s *step) begin(n int) {
+	s.out.Reset(s.node.Type, n)
+	if s.node.Type == column.String {
+		s.out.Dict = s.texts().open()
+		clear(s.out.Codes)
+	}
+}
+
+func (s *step) call(slots []*column.Vector, rows []int32) (err error) {
+	for i, arg := range s.args {
+		if s.in[i], err = arg.eval(slots, rows); err != nil {
+			return err
+		}
+	}
+	s.begin(len(rows))
+	if !s.fn.seesNulls {
+		for _, in := range s.in {
+			s.addNulls(in)
+		}
+	}
+	if s.fn.kernel != nil {
+		return s.fn.kernel(s)
+	}
+	return s.eachRow(s.fn.scalar)
+}
+
+// nulls returns out's NULL marks, which it gives out if there are none yet.
+func (s *step) nulls() []uint8 {
+	if len(s.out.Nulls) == 0 {
+		s.out.Nulls = resize(s.out.Nulls, s.out.Len())
+		clear(s.out.Nulls)
+	}
+	return s.out.Nulls
+}
+
+// addNulls makes out NULL wherever an operand is.
+func (s *step) addNulls(in operand) {
+	switch {
+	case len(in.Nulls) == 0:
+	case in.mask == 0:
+		fill(s.nulls(), 1)
+	case len(s.out.Nulls) == 0:
+		s.out.Nulls = append(s.out.Nulls, in.Nulls...)
+	default:
+		nulls := s.out.Nulls[:len(in.Nulls)]
+		for i, null := range in.Nulls {
+			nulls[i] |= null
+		}
+	}
+}
+
+// eachRow fills out by calling a function for the rows that are not yet NULL.
+func (s *step) eachRow(f scalarFunc) error {
+	state := s.texts()
+	state.values = resize(state.values, len(s.in))
+	for i := range s.out.Len() {
+		if s.out.IsNull(i) {
+			continue
+		}
+		for j, in := range s.in {
+			if i&in.mask == i || state.values[j].Type == untyped {
+				state.values[j] = in.Value(i & in.mask)
+			}
+		}
+		value, err := f(s, state.values)
+		if err != nil {
+			return err
+		}
+		s.put(i, value)
+	}
+	return nil
+}
+
+func (s *step) put(i int, value column.Value) {
+	switch {
+	case value.Null:
+		s.nulls()[i] = 1
+	case s.out.Type == column.Bool:
+		s.out.Bools[i] = uint8(value.Int)
+	case s.out.Type == column.Float:
+		s.out.Floats[i] = value.Float
+	case s.out.Type == column.String:
+		s.out.Codes[i] = s.text.code(value.Text)
+	default:
+		s.out.Ints[i] = value.Int
+	}
+}

@@ -1,0 +1,177 @@
+package expr
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/glimpse/glimpse/blobs/column"
+)
+
+// curve is a function from one float to another.
+type curve struct {
+	at     func(float64) float64
+	domain *Range // outside it the function fails; nil for none
+	shape  shape
+	exact  bool // correctly rounded, so that the computed values are monotone too
+}
+
+type shape uint8
+
+const (
+	rising shape = iota
+	falling
+	wave // between -1 and 1
+	irregular
+)
+
+var (
+	positive    = &Range{math.SmallestNonzeroFloat64, math.Inf(1)}
+	finiteRange = &Range{-math.MaxFloat64, math.MaxFloat64}
+)
+
+var curves = map[Op]*curve{
+	"floor":   {at: math.Floor, exact: true},
+	"ceil":    {at: math.Ceil, exact: true},
+	"sqrt":    {at: math.Sqrt, exact: true, domain: &Range{0, math.Inf(1)}},
+	"degrees": {at: func(x float64) float64 { return x * (180 / math.Pi) }, exact: true},
+	"radians": {at: func(x float64) float64 { return x * (math.Pi / 180) }, exact: true},
+	"cbrt":    {at: math.Cbrt},
+	"exp":     {at: math.Exp},
+	"ln":      {at: ln, domain: positive},
+	"log2":    {at: math.Log2, domain: positive},
+	"log10":   {at: log10, domain: positive},
+	"sin":     {at: math.Sin, domain: finiteRange, shape: wave},
+	"cos":     {at: math.Cos, domain: finiteRange, shape: wave},
+	"tan":     {at: math.Tan, domain: finiteRange, shape: irregular},
+	"asin":    {at: math.Asin, domain: &Range{-1, 1}},
+	"acos":    {at: math.Acos, domain: &Range{-1, 1}, shape: falling},
+	"atan":    {at: math.Atan},
+	"tanh":    {at: math.Tanh},
+}
+
+// ln scales subnormal numbers, which math.Log gets wrong on amd64.
+func ln(x float64) float64 {
+	if x < 0x1p-1022 {
+		return math.Log(x*0x1p64) - 64*math.Ln2
+	}
+	return math.Log(x)
+}
+
+// log10 is exact at powers of ten, so that floor(log10(1000)) is 3.
+func log10(x float64) float64 {
+	y := ln(x) * (1 / math.Ln10)
+	if whole := math.Round(y); math.Abs(y-whole) < 1e-12 && math.Pow10(int(whole)) == x {
+		return whole
+	}
+	return y
+}
+
+func followCurve(s *step) error {
+	c, in := s.fn.curve, s.in[0]
+	for i := range s.out.Floats {
+		x := in.Floats[i&in.mask]
+		if c.domain != nil && (x < c.domain.Low || x > c.domain.High) {
+			if !s.out.IsNull(i) {
+				return fmt.Errorf("%s is not defined for %s: guard it with CASE or WHERE", s.node.Op, floatValue(x))
+			}
+			x = 1
+		}
+		s.out.Floats[i] = c.at(x)
+	}
+	return nil
+}
+
+func testFloats(test func(float64) bool) func(*step) error {
+	return func(s *step) error {
+		in := s.in[0]
+		for i := range s.out.Bools {
+			s.out.Bools[i] = bit(test(in.Floats[i&in.mask]))
+		}
+		return nil
+	}
+}
+
+func mapFloatPairs(f func(x, y float64) float64) func(*step) error {
+	return func(s *step) error {
+		a, b := s.in[0], s.in[1]
+		for i := range s.out.Floats {
+			s.out.Floats[i] = f(a.Floats[i&a.mask], b.Floats[i&b.mask])
+		}
+		return nil
+	}
+}
+
+func sign(x float64) int64 { return int64(bit(x > 0)) - int64(bit(x < 0)) }
+
+func signs(s *step) error {
+	in := s.in[0]
+	for i := range s.out.Ints {
+		s.out.Ints[i] = sign(in.Floats[i&in.mask])
+	}
+	return nil
+}
+
+func round(s *step) error {
+	in, digits := s.in[0], int64(0)
+	for i := range s.out.Len() {
+		if len(s.in) > 1 {
+			digits = s.in[1].Ints[i&s.in[1].mask]
+		}
+		if in.Type == column.Float {
+			s.out.Floats[i] = roundFloat(in.Floats[i&in.mask], digits)
+			continue
+		}
+		x := in.Ints[i&in.mask]
+		rounded, ok := roundInt(x, digits)
+		if s.out.Ints[i] = rounded; !ok && !s.out.IsNull(i) {
+			return fmt.Errorf("integer overflow in round(%d, %d): cast the value to DOUBLE", x, digits)
+		}
+	}
+	return nil
+}
+
+// roundFloat rounds halves away from zero. Where scaling overflows it gives what DuckDB does.
+func roundFloat(x float64, digits int64) float64 {
+	digits = max(-400, min(digits, 400))
+	if digits < 0 {
+		scale := math.Pow10(int(-digits))
+		if rounded := math.Round(x/scale) * scale; finite(rounded) {
+			return rounded
+		}
+		return 0
+	}
+	scale := math.Pow10(int(digits))
+	if rounded := math.Round(x*scale) / scale; finite(rounded) {
+		return rounded
+	}
+	return x
+}
+
+func roundInt(x, digits int64) (rounded int64, ok bool) {
+	if digits >= 0 {
+		return x, true
+	}
+	if digits < -18 {
+		return 0, true
+	}
+	scale := int64(math.Pow10(int(-digits)))
+	return multiply(x/scale+x%scale*2/scale, scale)
+}
+
+func decimal(s *step) error {
+	in, precision, scale := s.in[0], s.in[1].Ints[0], s.in[2].Ints[0]
+	factor, limit := math.Pow10(int(scale)), math.Pow10(int(precision))
+	for i := range s.out.Floats {
+		x := in.Floats[i&in.mask]
+		units := math.Round(x * factor)
+		s.out.Floats[i] = units/factor + 0 // decimals have no -0
+		switch {
+		case math.Abs(units) < limit || s.out.IsNull(i):
+		case s.node.Op == TryDecimal:
+			s.nulls()[i] = 1
+		default:
+			return fmt.Errorf("%s does not fit DECIMAL(%d, %d): raise the precision, or use TRY_CAST", floatValue(x), precision, scale)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,242 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/glimpse/glimpse/blobs/column"
+)
+
+// likePattern is the runs of a pattern between its percent signs.
+type likePattern struct{ runs []likeRun }
+
+// likeRun is the literal pieces between underscores.
+type likeRun []string
+
+func compileLike(pattern, escape string) (*likePattern, error) {
+	if utf8.RuneCountInString(escape) > 1 {
+		return nil, errors.New("ESCAPE takes one character")
+	}
+	var p likePattern
+	var run likeRun
+	var piece []byte
+	for escaped := false; pattern != ""; {
+		_, size := utf8.DecodeRuneInString(pattern)
+		character := pattern[:size]
+		switch pattern = pattern[size:]; {
+		case !escaped && character == escape && pattern == "":
+			return nil, errors.New("a LIKE pattern cannot end with its escape character")
+		case !escaped && character == escape:
+			escaped = true
+		case escaped || character != "%" && character != "_":
+			piece, escaped = append(piece, character...), false
+		default:
+			if run, piece = append(run, string(piece)), piece[:0]; character == "%" {
+				p.runs, run = append(p.runs, run), nil
+			}
+		}
+	}
+	p.runs = append(p.runs, append(run, string(piece)))
+	return &p, nil
+}
+
+func (r likeRun) cutPrefix(text string) (rest string, ok bool) {
+	for i, piece := range r {
+		if i > 0 {
+			_, size := utf8.DecodeRuneInString(text)
+			if text = text[size:]; size == 0 {
+				return "", false
+			}
+		}
+		if text, ok = strings.CutPrefix(text, piece); !ok {
+			return "", false
+		}
+	}
+	return text, true
+}
+
+func (r likeRun) isSuffix(text string) (ok bool) {
+	for i := len(r) - 1; ; i-- {
+		if text, ok = strings.CutSuffix(text, r[i]); !ok || i == 0 {
+			return ok
+		}
+		_, size := utf8.DecodeLastRuneInString(text)
+		if text = text[:len(text)-size]; size == 0 {
+			return false
+		}
+	}
+}
+
+// cutFirst returns what follows the run's first occurrence.
+func (r likeRun) cutFirst(text string) (rest string, ok bool) {
+	for {
+		at := strings.Index(text, r[0])
+		if at < 0 {
+			return "", false
+		}
+		if rest, ok = r.cutPrefix(text[at:]); ok || at == len(text) {
+			return rest, ok
+		}
+		_, size := utf8.DecodeRuneInString(text[at:])
+		text = text[at+size:]
+	}
+}
+
+// matches never backtracks: the earliest place of each run leaves most room for the rest.
+func (p *likePattern) matches(text string) bool {
+	text, ok := p.runs[0].cutPrefix(text)
+	last := len(p.runs) - 1
+	if last == 0 {
+		return ok && text == ""
+	}
+	for i := 1; ok && i < last; i++ {
+		text, ok = p.runs[i].cutFirst(text)
+	}
+	return ok && p.runs[last].isSuffix(text)
+}
+
+// optionalText returns an argument that may have been left out.
+func optionalText(args []column.Value, i int) string {
+	if i < len(args) {
+		return args[i].Text
+	}
+	return ""
+}
+
+func like(s *step, args []column.Value) (_ column.Value, err error) {
+	fold := func(text string) string {
+		if s.node.Op == ILike {
+			return strings.ToLower(text)
+		}
+		return text
+	}
+	t, pattern, escape := s.text, args[1].Text, optionalText(args, 2)
+	if t.like == nil || t.pattern != pattern || t.options != escape {
+		t.pattern, t.options = pattern, escape
+		if t.like, err = compileLike(fold(pattern), fold(escape)); err != nil {
+			return column.Value{}, err
+		}
+	}
+	return boolValue(t.like.matches(fold(args[0].Text))), nil
+}
+
+// bindRegexp reports a faulty constant pattern before any row is read.
+func bindRegexp(op Op, args []*Node) (*Node, error) {
+	n, err := bindSignature(op, args)
+	if err != nil || args[1].Op != Constant {
+		return n, err
+	}
+	options := ""
+	if last := len(functions[op].params) - 1; last < len(args) {
+		if options = args[last].Value.Text; args[last].Op != Constant {
+			return n, nil
+		}
+	}
+	_, err = compileRegexp(op, args[1].Value.Text, options)
+	return n, err
+}
+
+func compileRegexp(op Op, pattern, options string) (*regexp.Regexp, error) {
+	flags := ""
+	for _, option := range options {
+		switch {
+		case option == 'i' || option == 's':
+			flags += "(?" + string(option) + ")"
+		case option == 'c':
+			flags += "(?-i)"
+		case option == 'm' || option == 'n' || option == 'p':
+			flags += "(?-s)"
+		case option == 'l':
+			pattern = regexp.QuoteMeta(pattern)
+		case option != 'g' || op != "regexp_replace":
+			return nil, fmt.Errorf("%s has no option %q: use c, i, l or s, and g to replace every match", op, option)
+		}
+	}
+	compiled, err := regexp.Compile(flags + pattern)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %.200q", op, err.Error())
+	}
+	if op == "regexp_full_match" {
+		compiled.Longest()
+	}
+	return compiled, nil
+}
+
+func (s *step) regexp(args []column.Value) (_ *regexp.Regexp, err error) {
+	t, pattern, options := s.text, args[1].Text, optionalText(args, len(s.fn.params)-1)
+	if t.regexp == nil || t.pattern != pattern || t.options != options {
+		t.pattern, t.options = pattern, options
+		t.regexp, err = compileRegexp(s.node.Op, pattern, options)
+	}
+	return t.regexp, err
+}
+
+func regexpMatches(s *step, args []column.Value) (column.Value, error) {
+	re, err := s.regexp(args)
+	if err != nil {
+		return column.Value{}, err
+	}
+	if s.node.Op == "regexp_matches" {
+		return boolValue(re.MatchString(args[0].Text)), nil
+	}
+	match := re.FindStringIndex(args[0].Text)
+	return boolValue(match != nil && match[1]-match[0] == len(args[0].Text)), nil
+}
+
+// group returns what a group of a match holds, or "" if there is none.
+func group(text string, match []int, n int64) string {
+	if n >= int64(len(match)/2) || match[2*n] < 0 {
+		return ""
+	}
+	return text[match[2*n]:match[2*n+1]]
+}
+
+func regexpExtract(s *step, args []column.Value) (column.Value, error) {
+	re, err := s.regexp(args)
+	if err != nil {
+		return column.Value{}, err
+	}
+	n := int64(0)
+	if len(args) > 2 {
+		n = args[2].Int
+	}
+	if n < 0 || n > 9 {
+		return column.Value{}, errors.New("regexp_extract takes a group from 0 to 9")
+	}
+	return textValue(group(args[0].Text, re.FindStringSubmatchIndex(args[0].Text), n)), nil
+}
+
+func regexpReplace(s *step, args []column.Value) (column.Value, error) {
+	re, err := s.regexp(args)
+	if err != nil {
+		return column.Value{}, err
+	}
+	text, template, count := args[0].Text, args[2].Text, 1
+	if strings.Contains(s.text.options, "g") {
+		count = -1
+	}
+	out, done := s.text.buffer[:0], 0
+	for _, match := range re.FindAllStringSubmatchIndex(text, count) {
+		out, done = append(out, text[done:match[0]]...), match[1]
+		for i := 0; i < len(template); i++ {
+			switch escaped := template[i] == '\\' && i+1 < len(template); {
+			case escaped && '0' <= template[i+1] && template[i+1] <= '9':
+				i++
+				out = append(out, group(text, match, int64(template[i]-'0'))...)
+			case escaped && template[i+1] == '\\':
+				i++
+				fallthrough
+			default:
+				out = append(out, template[i])
+			}
+			if len(out) > len(text)+maxTextBytes {
+				return column.Value{}, errTextTooLong
+			}
+		}
+	}
+	s.text.buffer = append(out, text[done:]...)
+	return s.text.built(), nil
+}
