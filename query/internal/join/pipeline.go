@@ -1,0 +1,262 @@
+package join
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/group"
+	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/scan"
+)
+
+const batchRows = 8192
+
+// Batch is filtered, joined rows. It is valid only while it is being handed over.
+type Batch struct {
+	Slots []*column.Vector
+	Rows  []int32
+	// Origins has, for each of Rows, the row of the driver's block that it came from, never descending.
+	Origins []int32
+}
+
+// Pipeline runs a plan for one goroutine.
+type Pipeline struct {
+	// Slots holds the driver's block after Load.
+	Slots []*column.Vector
+	// LatestOnly joins a ripple's newest increment alone: the rows have met the others before.
+	LatestOnly bool
+
+	plan   *Plan
+	loader *scan.Loader
+	filter plan.Filter
+	stages []*stage
+}
+
+// stage is a step's working memory.
+type stage struct {
+	*Step
+	probe           plan.Evaluators
+	residual, after plan.Filter
+	finders         map[*side]*group.Finder
+	carried, added  []int // slots from the tables before, and from this one
+	slots           []*column.Vector
+
+	positions, partners []int32 // matched pairs
+	sources, origins    []int32
+	matched             []bool
+}
+
+// NewPipeline returns a pipeline whose batches hold the needed slots, for about this many driver rows.
+func (p *Plan) NewPipeline(needs []int, rows int64) *Pipeline {
+	line := &Pipeline{plan: p, Slots: make([]*column.Vector, p.Width()), filter: plan.NewFilter(p.Filter), stages: make([]*stage, len(p.Steps))}
+	needs = slices.Clone(needs)
+	for _, step := range p.Steps {
+		if step.Sample != nil {
+			needs = append(needs, step.Partner)
+		}
+	}
+	for i, step := range slices.Backward(p.Steps) {
+		s := &stage{
+			Step: step, probe: plan.NewEvaluators(step.Probe), residual: plan.NewFilter(step.Residual), after: plan.NewFilter(step.After),
+			finders: map[*side]*group.Finder{},
+		}
+		for _, slot := range plan.Slots(plan.Slots(needs, step.Residual), step.After) {
+			if step.Table.Has(slot) || slot == step.Partner {
+				s.added = append(s.added, slot)
+			} else {
+				s.carried = append(s.carried, slot)
+			}
+		}
+		line.stages[i], needs = s, plan.Slots(slices.Clone(s.carried), step.Probe)
+	}
+	var columns []int
+	for _, slot := range plan.Slots(needs, p.Filter) {
+		columns = append(columns, slot-p.Driver.Offset)
+	}
+	line.loader = p.Driver.NewLoader(columns, rows)
+	return line
+}
+
+// Load reads a piece of the driver and returns its rows that pass the filter.
+func (l *Pipeline) Load(ctx context.Context, piece *scan.Piece) ([]int32, error) {
+	rows, err := l.loader.Load(ctx, piece, l.Slots[l.plan.Driver.Offset:])
+	if err != nil {
+		return nil, err
+	}
+	return l.filter.Select(l.Slots, rows)
+}
+
+// Push joins rows of Slots and hands the result to sink, in no batches or many.
+func (l *Pipeline) Push(ctx context.Context, rows []int32, sink func(Batch) error) error {
+	return l.push(ctx, 0, Batch{l.Slots, rows, rows}, sink)
+}
+
+// Run loads a piece and pushes its rows.
+func (l *Pipeline) Run(ctx context.Context, piece *scan.Piece, sink func(Batch) error) error {
+	rows, err := l.Load(ctx, piece)
+	if err != nil {
+		return err
+	}
+	return l.Push(ctx, rows, sink)
+}
+
+func (l *Pipeline) push(ctx context.Context, i int, in Batch, sink func(Batch) error) error {
+	if len(in.Rows) == 0 {
+		return nil
+	}
+	if i == len(l.stages) {
+		return sink(in)
+	}
+	s := l.stages[i]
+	keys, err := s.probe.Eval(in.Slots, in.Rows)
+	if err != nil {
+		return err
+	}
+	sides := s.sides
+	if s.Sample != nil && !s.Sample.Walks() {
+		if l.LatestOnly {
+			sides = sides[len(sides)-1:]
+		} else {
+			s.Sample.arrive(keys, len(in.Rows))
+		}
+	}
+	if s.Table.Left {
+		s.matched = append(s.matched[:0], make([]bool, len(in.Rows))...)
+	}
+	flush := func(from *side) error {
+		out, err := s.emit(in, from)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		return l.push(ctx, i+1, out, sink)
+	}
+	for _, from := range sides {
+		if err := l.match(s, from, in, keys, flush); err != nil {
+			return err
+		}
+	}
+	if !s.Table.Left {
+		return nil
+	}
+	for position, matched := range s.matched {
+		if !matched {
+			s.positions = append(s.positions, int32(position))
+		}
+	}
+	return flush(nil)
+}
+
+// match pairs rows with their partners in a side, and flushes the pairs in batches.
+func (l *Pipeline) match(s *stage, from *side, in Batch, keys []*column.Vector, flush func(*side) error) error {
+	if s.finders[from] == nil {
+		s.finders[from] = new(from.keys.Finder())
+	}
+	walks := s.Sample != nil && s.Sample.Walks()
+	for position, key := range s.finders[from].Find(keys, len(in.Rows)) {
+		if key < 0 {
+			continue
+		}
+		partners := from.list(key)
+		if walks && len(partners) > 0 {
+			partners = []int32{s.Sample.step(key, partners, l.pathWeight(s, in.Slots, int(in.Rows[position])))}
+		}
+		for _, partner := range partners {
+			if len(s.positions) == batchRows {
+				if err := flush(from); err != nil {
+					return err
+				}
+			}
+			s.positions, s.partners = append(s.positions, int32(position)), append(s.partners, partner)
+		}
+	}
+	return flush(from)
+}
+
+// pathWeight returns the weight of a row's walk before a stage.
+func (l *Pipeline) pathWeight(at *stage, slots []*column.Vector, row int) float64 {
+	weight := 1.0
+	for _, s := range l.stages {
+		if s == at {
+			break
+		}
+		if partners := slots[s.Partner]; s.Sample != nil && !partners.IsNull(row) {
+			weight *= s.Sample.Weight(partners.Ints[row])
+		}
+	}
+	return weight
+}
+
+func (s *Sample) arrive(keys []*column.Vector, n int) {
+	ids := s.arrived.Assign(keys, n)
+	s.arrivals = append(s.arrivals, make([]float64, s.arrived.Len()-len(s.arrivals))...)
+	for _, id := range ids {
+		s.arrivals[id]++
+	}
+}
+
+// emit turns the pairs so far into a batch. Without a side, the partners are NULL.
+func (s *stage) emit(in Batch, from *side) (out Batch, err error) {
+	positions, partners := s.positions, s.partners
+	s.positions, s.partners = s.positions[:0], s.partners[:0]
+	if len(positions) == 0 {
+		return Batch{}, nil
+	}
+	if s.slots == nil {
+		s.slots = make([]*column.Vector, len(in.Slots))
+		for _, slot := range slices.Concat(s.carried, s.added) {
+			s.slots[slot] = new(column.Vector)
+		}
+	}
+	s.sources = pick(s.sources, in.Rows, positions)
+	for _, slot := range s.carried {
+		s.slots[slot].Gather(in.Slots[slot], s.sources)
+	}
+	for _, slot := range s.added {
+		s.add(slot, from, partners, len(positions))
+	}
+	out = Batch{Slots: s.slots, Rows: expr.Rows(0, len(positions))}
+	if s.Table.Left && from != nil {
+		if out.Rows, err = s.residual.Select(out.Slots, out.Rows); err != nil {
+			return out, err
+		}
+		for _, row := range out.Rows {
+			s.matched[positions[row]] = true
+		}
+	}
+	if out.Rows, err = s.after.Select(out.Slots, out.Rows); err != nil {
+		return out, err
+	}
+	s.sources = pick(s.sources, positions, out.Rows)
+	s.origins = pick(s.origins, in.Origins, s.sources)
+	out.Origins = s.origins
+	return out, nil
+}
+
+func (s *stage) add(slot int, from *side, partners []int32, n int) {
+	vector, col := s.slots[slot], slot-s.Table.Offset
+	switch {
+	case from == nil && slot == s.Partner:
+		scan.FillNulls(vector, column.Int, n)
+	case from == nil:
+		scan.FillNulls(vector, s.Table.Columns[col].Type, n)
+	case slot == s.Partner:
+		vector.Reset(column.Int, n)
+		for i, partner := range partners {
+			vector.Ints[i] = from.first + int64(partner)
+		}
+	default:
+		vector.Gather(from.vectors[col], partners)
+	}
+}
+
+// pick returns the values at some places, reusing into.
+func pick(into, values, places []int32) []int32 {
+	into = slices.Grow(into[:0], len(places))[:len(places)]
+	for i, place := range places {
+		into[i] = values[place]
+	}
+	return into
+}

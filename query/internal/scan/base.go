@@ -1,0 +1,120 @@
+package scan
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/expr"
+)
+
+// Unbounded is the range of a value of which nothing is known.
+var Unbounded = expr.Range{Low: math.Inf(-1), High: math.Inf(1)}
+
+// Empty is the range of no values.
+var Empty = expr.Range{Low: math.Inf(1), High: math.Inf(-1)}
+
+// Bound is a range that a column's value lies in on every row that a filter passes.
+type Bound struct {
+	Column int
+	expr.Range
+}
+
+// Admits reports whether rows with values in this range can pass.
+func (b Bound) Admits(values expr.Range) bool { return values.Low <= b.High && values.High >= b.Low }
+
+// Base returns the table's rows in source order, each segment as one stratum.
+func (t *Table) Base(ctx context.Context) ([]Piece, error) {
+	type baseKey struct{}
+	pieces, err := Remember(t, baseKey{}, func() (*[]Piece, int64, error) {
+		var cut cutter
+		for s, segment := range t.Segments {
+			file, err := t.open(ctx, segment.Base)
+			if err != nil {
+				return nil, 0, err
+			}
+			cut.add(file, s, 0, segment.Rows, int32(s), 0)
+		}
+		return &cut.pieces, 128 * int64(len(cut.pieces)), nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return *pieces, nil
+}
+
+// Range returns the guidepost of a piece's block for one column.
+func (p *Piece) Range(ctx context.Context, col int) (expr.Range, error) {
+	if p.File == nil {
+		return Unbounded, nil
+	}
+	if p.File.columns[col] < 0 {
+		return Empty, nil
+	}
+	posts, err := p.File.reader.Guideposts(ctx, p.File.columns[col])
+	if err != nil {
+		return Unbounded, err
+	}
+	return expr.Range{Low: posts[p.Block].Min, High: posts[p.Block].Max}, nil
+}
+
+// Prune returns the pieces whose guideposts admit all bounds.
+func Prune(ctx context.Context, pieces []Piece, bounds []Bound) ([]Piece, error) {
+	for _, bound := range bounds {
+		var kept []Piece
+		dropped := false
+		for i := range pieces {
+			values, err := pieces[i].Range(ctx, bound.Column)
+			if err != nil {
+				return nil, err
+			}
+			if admits := bound.Admits(values); admits && dropped {
+				kept = append(kept, pieces[i])
+			} else if !admits && !dropped {
+				kept, dropped = slices.Clone(pieces[:i]), true
+			}
+		}
+		if dropped {
+			pieces = kept
+		}
+	}
+	return pieces, nil
+}
+
+// Collect reads one column of some pieces into one vector.
+func (t *Table) Collect(ctx context.Context, pieces []Piece, col int) (*column.Vector, error) {
+	all := &column.Vector{Type: t.Columns[col].Type}
+	loader := &Loader{columns: []int{col}, spares: make([]column.Vector, 1)}
+	vectors := make([]*column.Vector, len(t.Columns))
+	err := Parallel(ctx, 1, len(pieces), func(_, i int) error {
+		rows, err := loader.Load(ctx, &pieces[i], vectors)
+		if len(rows) > 0 {
+			all.AppendRows(vectors[col], rows)
+		}
+		return err
+	})
+	return all, err
+}
+
+// Size returns the memory of a vector with its dictionary.
+func Size(v *column.Vector) int64 {
+	if v.Dict == nil {
+		return v.Bytes()
+	}
+	return v.Bytes() + v.Dict.Bytes()
+}
+
+// OutlierRows returns the first rows of a segment's outlier list.
+func (t *Table) OutlierRows(ctx context.Context, segment, list int, rows int64) ([]Piece, error) {
+	if rows == 0 {
+		return nil, nil
+	}
+	file, err := t.open(ctx, t.Segments[segment].Outliers[list].File)
+	if err != nil {
+		return nil, err
+	}
+	var cut cutter
+	cut.add(file, segment, 0, rows, 0, 0)
+	return cut.pieces, nil
+}

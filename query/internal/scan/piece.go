@@ -1,0 +1,143 @@
+package scan
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/expr"
+)
+
+// Run is rows [From, To) of a block that are next to each other in a stratum.
+type Run struct {
+	From, To int32
+	Stratum  int32 // the caller's number for it
+	Rank     int64 // of the first row within the stratum
+}
+
+// Piece is rows of one block: the unit of work.
+type Piece struct {
+	File    *File
+	Block   int
+	Segment int
+	Runs    []Run
+	// Thin, where set, keeps only some rows of the runs.
+	Thin *Thinning
+	// Vectors, where set, are the rows themselves, by table column, in place of File.
+	Vectors []*column.Vector
+}
+
+// Rows returns the number of rows in the runs of some pieces.
+func Rows(pieces ...Piece) (rows int64) {
+	for i := range pieces {
+		for _, run := range pieces[i].Runs {
+			rows += int64(run.To - run.From)
+		}
+	}
+	return rows
+}
+
+// cutter cuts ranges of files, given in file order, into pieces.
+type cutter struct {
+	pieces []Piece
+	runs   []Run
+}
+
+func (c *cutter) add(file *File, segment int, from, to int64, stratum int32, rank int64) {
+	size := int64(file.reader.BlockRows())
+	for from < to {
+		block, start := int(from/size), from%size
+		rows := min(to-from, size-start)
+		if last := len(c.pieces) - 1; last < 0 || c.pieces[last].File != file || c.pieces[last].Block != block {
+			c.pieces = append(c.pieces, Piece{File: file, Block: block, Segment: segment})
+		}
+		c.runs = append(c.runs, Run{int32(start), int32(start + rows), stratum, rank})
+		piece := &c.pieces[len(c.pieces)-1]
+		piece.Runs = c.runs[len(c.runs)-len(piece.Runs)-1:]
+		from, rank = from+rows, rank+rows
+	}
+}
+
+// Loader loads pieces for one goroutine.
+type Loader struct {
+	columns []int
+	spares  []column.Vector
+	rows    []int32
+}
+
+// NewLoader returns a loader of these columns of a table, which will be given
+// about this many rows. Only what is small beside the cache is cached.
+func (t *Table) NewLoader(columns []int, rows int64) *Loader {
+	loader := &Loader{columns: columns}
+	if rows*8*int64(len(columns)) > t.snapshot.cache.limit/4 {
+		loader.spares = make([]column.Vector, len(columns))
+	}
+	return loader
+}
+
+// Load puts a piece's block into vectors, by table column, and returns its rows.
+// Both are valid until the next call.
+func (l *Loader) Load(ctx context.Context, piece *Piece, vectors []*column.Vector) (rows []int32, err error) {
+	if piece.Thin != nil {
+		l.rows = piece.Thin.pick(l.rows[:0], piece)
+		if rows = l.rows; len(rows) == 0 {
+			return nil, nil
+		}
+	} else {
+		rows = l.runRows(piece.Runs)
+	}
+	for i, col := range l.columns {
+		if piece.Vectors != nil {
+			vectors[col] = piece.Vectors[col]
+			continue
+		}
+		var spare *column.Vector
+		if l.spares != nil {
+			spare = &l.spares[i]
+		}
+		if vectors[col], err = piece.File.block(ctx, piece.Block, col, spare); err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+func (l *Loader) runRows(runs []Run) []int32 {
+	if len(runs) == 1 {
+		return expr.Rows(int(runs[0].From), int(runs[0].To))
+	}
+	l.rows = l.rows[:0]
+	for _, run := range runs {
+		l.rows = append(l.rows, expr.Rows(int(run.From), int(run.To))...)
+	}
+	return l.rows
+}
+
+// Parallel calls do for each task from 0 to tasks-1, on up to workers goroutines,
+// the caller's among them. It stops at the first error or when ctx ends.
+func Parallel(ctx context.Context, workers, tasks int, do func(worker, task int) error) error {
+	var next atomic.Int64
+	var failure atomic.Pointer[error]
+	work := func(worker int) {
+		for task := int(next.Add(1)) - 1; task < tasks && failure.Load() == nil; task = int(next.Add(1)) - 1 {
+			err := ctx.Err()
+			if err == nil {
+				err = do(worker, task)
+			}
+			if err != nil {
+				failure.CompareAndSwap(nil, new(err))
+			}
+		}
+	}
+	var running sync.WaitGroup
+	for worker := 1; worker < min(workers, tasks); worker++ {
+		running.Go(func() { work(worker) })
+	}
+	work(0)
+	running.Wait()
+	if err := failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package selector
+
+import "math"
+
+const (
+	// Reading a little past the prediction is cheaper than another look.
+	overshoot = 1.08
+	// Every look is a chance to stop on a lucky interval, so steps are not tiny;
+	// a prediction from few matching rows is noisy, so they are not huge.
+	leastGrowth, mostGrowth, blindGrowth = 1.2, 12, 6
+	// A prediction must pass the family's rows by this factor before reading stops early.
+	hopeless = 2
+)
+
+// Observation is a look at strata that hold the same groups.
+type Observation struct {
+	Gap                Gap // of the worst cell
+	Read, Stored, Size int64
+}
+
+// Action is what to do after a look.
+type Action uint8
+
+const (
+	Accept Action = iota
+	ReadOn
+	// GoExact means that no bucket is likely to meet the goal.
+	GoExact
+)
+
+// Next decides on strata that hold the same groups, and with ReadOn says how many
+// of their rows to have read. A patient caller has no exact answer to turn to.
+func Next(o Observation, patient bool) (Action, int64) {
+	if o.Gap.Met() {
+		return Accept, o.Read
+	}
+	if o.Read >= o.Stored {
+		return GoExact, o.Read
+	}
+	read := float64(o.Read)
+	if !patient && o.Stored < o.Size && o.rowsFor(o.Gap.Least) > min(hopeless*float64(o.Stored), float64(o.Size+o.Stored)/2) {
+		return GoExact, o.Read
+	}
+	target := read * blindGrowth
+	if !math.IsInf(o.Gap.Miss, 1) {
+		target = min(max(o.rowsFor(o.Gap.Miss)*overshoot, read*leastGrowth), read*mostGrowth)
+	}
+	return ReadOn, min(o.Stored, int64(target)+1)
+}
+
+// rowsFor predicts the rows at which the interval is narrower by a factor.
+func (o Observation) rowsFor(factor float64) float64 {
+	if factor <= 1 {
+		return float64(o.Read)
+	}
+	low, high := float64(o.Read), float64(o.Size)
+	for high > low*1.02 {
+		if middle := math.Sqrt(low * high); o.Shrinkage(middle)*factor > 1 {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	return high
+}
+
+// Shrinkage predicts the width of the interval after this many rows, as a share
+// of its width now. Variance falls as (1 − f)/n and the guard as (1 − f)/n².
+func (o Observation) Shrinkage(rows float64) float64 {
+	if rows >= float64(o.Size) {
+		return 0
+	}
+	ratio := float64(o.Read) / rows
+	unread := (float64(o.Size) - rows) / float64(o.Size-o.Read)
+	return math.Sqrt(unread * ratio * (1 - o.Gap.guardShare + o.Gap.guardShare*ratio))
+}
+
+// Affordable returns by how much a sample may grow in the time left, from what
+// its rows have cost so far. It returns 0 where a step is not worth starting.
+func Affordable(spent, left float64) float64 {
+	// Half of the time left is kept back: rows not yet cached cost more.
+	growth := min(1+left/spent/2, 4)
+	if growth < 1.05 {
+		return 0
+	}
+	return growth
+}

@@ -1,0 +1,106 @@
+package estimate
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// Method is a way to bound an error.
+type Method string
+
+// Guarded is the default. The others are distribution-free.
+const (
+	Guarded   Method = ""
+	Hoeffding Method = "hoeffding"
+	Serfling  Method = "serfling"
+	Chernoff  Method = "chernoff"
+	Bernstein Method = "bernstein"
+)
+
+// Level is a method at a confidence.
+type Level struct {
+	method       Method
+	z, quantileZ float64
+	delta        float64 // the chance allowed to each distribution-free bound
+}
+
+// NewLevel returns the level at which a cell misses with a chance of at most
+// alpha. A distribution-free method shares alpha among events: every bound, at
+// every sample size, that might be used. Guarded pays for stopping on a narrow
+// interval with α/4 in each tail, and α/8 for quantiles.
+func NewLevel(method Method, alpha float64, events int) Level {
+	return Level{
+		method: method, delta: alpha / float64(max(events, 1)),
+		z: -distuv.UnitNormal.Quantile(alpha / 4), quantileZ: -distuv.UnitNormal.Quantile(alpha / 8),
+	}
+}
+
+// Z returns the number of standard errors in a Guarded half-width.
+func (l Level) Z() float64 { return l.z }
+
+// Span bounds a measure's values on the rows not read. Low > High: they have none.
+type Span struct{ Low, High float64 }
+
+// Evidence is what is known of one group.
+type Evidence struct {
+	*Totals
+	Spans    []Span // one for each measure
+	Exposure Exposure
+	Level    Level
+}
+
+// Interval is an estimate with its ends. An unknown end is infinite.
+type Interval struct {
+	Value, Low, High float64
+	// GuardShare is the part of the squared width that falls as 1/n², not as 1/n.
+	GuardShare float64
+}
+
+// Interval bounds an estimate.
+func (e *Evidence) Interval(x Estimate) Interval {
+	half, guardShare := e.halfWidth(x)
+	low, high := x.Value-half-x.below, x.Value+half+x.above
+	if math.IsNaN(low) {
+		low = math.Inf(-1)
+	}
+	if math.IsNaN(high) {
+		high = math.Inf(1)
+	}
+	return Interval{x.Value, low, high, guardShare}
+}
+
+// halfWidth bounds the error of an estimate's linear part. Guarded gives
+// z·√(V + z²B²), where B is the most that one unseen row could add. V alone
+// fails on skewed data: a sample that has missed the large values also
+// understates its variance, and so looks finished.
+func (e *Evidence) halfWidth(x Estimate) (half, guardShare float64) {
+	if x.gradient == nil || e.Exposure.Guard == 0 {
+		return 0, 0
+	}
+	if e.Level.method != Guarded {
+		return e.provenHalfWidth(x), 0
+	}
+	z := e.Level.z
+	guard := z * e.Exposure.Guard * e.reach(x)
+	half = math.Hypot(math.Sqrt(e.Variance(x)), guard)
+	if half == 0 || math.IsInf(half, 0) {
+		return half, 0
+	}
+	return z * half, (guard / half) * (guard / half)
+}
+
+// reach returns how far one row of weight 1 can move an estimate.
+func (e *Evidence) reach(x Estimate) (reach float64) {
+	for m, span := range e.Spans {
+		presence, value := x.gradient[2*m], x.gradient[2*m+1]
+		switch {
+		case span.Low > span.High:
+		case value == 0:
+			reach += math.Abs(presence)
+		default:
+			reach += max(math.Abs(presence+value*span.Low), math.Abs(presence+value*span.High))
+		}
+	}
+	return reach
+}
