@@ -65,6 +65,8 @@ func (in *Input) chooseConventions(name string, m member, inFile, elsewhere cell
 			in.note("column %q: the mark in numbers such as %s is read as a thousands separator", name, quote(m.witness.value))
 		}
 		return fits, nil
+	case m.part.delimiter() == ',' && decimalMarks.only(m.fits) == cell.Comma:
+		in.note("column %q: values such as %s are read as numbers, with a comma for decimals", name, quote(m.witness.value))
 	case m.fits&cell.Custom != 0:
 	case in.dateFormat != nil && m.fits&dateOrders.neutral == 0 && m.fits&(cell.DayFirst|cell.MonthFirst) != 0:
 		return 0, fmt.Errorf("%s, which does not fit --date-format %q; correct that, or give --type %s", holds, in.DateFormat, typeFlag(name, column.String))

@@ -75,28 +75,34 @@ func expandLocal(pattern string) ([]File, error) {
 	if err := checkGlob(glob); err != nil {
 		return nil, err
 	}
-	var files []File
-	err = fs.WalkDir(os.DirFS(filepath.Clean(root)), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || name == "." {
-			return withoutPath(err)
+	return walk(filepath.Clean(root), nil, glob)
+}
+
+// walk returns the files that a glob takes in a folder, which is at the given
+// place below where the glob starts. It follows links, as a shell does.
+func walk(folder string, place, glob []string) (files []File, err error) {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		name, here := filepath.Join(folder, entry.Name()), append(slices.Clip(place), entry.Name())
+		var found []File
+		switch info, statErr := os.Stat(name); {
+		case statErr != nil && selects(glob, here, false):
+			err = statErr
+		case statErr != nil:
+		case info.IsDir() && selects(glob, here, true):
+			found, err = walk(name, here, glob)
+		case info.Mode().IsRegular() && selects(glob, here, false):
+			found, err = localFile(name, info)
 		}
-		parts := strings.Split(name, "/")
-		if entry.IsDir() && !selects(glob, parts, true) {
-			return fs.SkipDir
+		if err != nil {
+			return nil, err
 		}
-		if entry.IsDir() || !selects(glob, parts, false) {
-			return nil
-		}
-		name = filepath.Join(root, name)
-		info, err := os.Stat(name) // follows a link
-		if err != nil || !info.Mode().IsRegular() {
-			return err
-		}
-		file, err := localFile(name, info)
-		files = append(files, file...)
-		return err
-	})
-	return files, err
+		files = append(files, found...)
+	}
+	return files, nil
 }
 
 func localFile(name string, info fs.FileInfo) ([]File, error) {

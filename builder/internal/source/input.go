@@ -53,12 +53,12 @@ type part struct {
 // partColumn is a column of one file.
 type partColumn struct {
 	name   string      // as the file has it; "" if it has none
-	native column.Type // in a Parquet file
+	native column.Type // in a Parquet file, unless the column has only NULLs
 	forced column.Type
 
 	fits    cell.Set // the readings that all values so far allow
 	witness witness  // the value that last narrowed them
-	mixed   bool     // an earlier value had narrowed them too
+	mixed   bool     // other values are numbers or dates, whatever the witness is
 
 	field   int // of the table, or -1 for a column with neither name nor values
 	reading cell.Reading

@@ -1,11 +1,12 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
+	"sync/atomic"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/builder/internal/source/cell"
@@ -130,29 +131,26 @@ func (g *groupReader) run(_ context.Context, deliver func(func() error) error) e
 // their backlog, so such a group spreads its columns over the workers instead.
 func (g *groupReader) decode(b *parquetBench, wanted []int, rows *parquetRows) error {
 	faults := make([]error, len(wanted))
-	var team errgroup.Group
-	team.SetLimit(g.in.Workers)
-	for n, i := range wanted {
-		read := func() error {
-			faults[n] = b.cursors[i].Read(rows.count, &b.vectors[i])
-			return nil
-		}
-		if g.group.Rows > (jobBacklog+1)*int64(g.batchRows) && g.in.Workers > 1 {
-			team.Go(read)
-		} else {
-			_ = read()
+	var next atomic.Int64
+	work := func() {
+		for n := int(next.Add(1) - 1); n < len(wanted); n = int(next.Add(1) - 1) {
+			faults[n] = b.cursors[wanted[n]].Read(rows.count, &b.vectors[wanted[n]])
 		}
 	}
-	_ = team.Wait() // the first column's fault is wanted, not the first in time
-	for n, i := range wanted {
-		if faults[n] != nil {
-			return faults[n]
+	var team sync.WaitGroup
+	if g.group.Rows > (jobBacklog+1)*int64(g.batchRows) {
+		for range min(g.in.Workers, len(wanted)) - 1 {
+			team.Go(work)
 		}
+	}
+	work()
+	team.Wait()
+	for _, i := range wanted {
 		if b.cursors[i].CutNanoseconds() {
 			rows.cut = append(rows.cut, i)
 		}
 	}
-	return nil
+	return cmp.Or(faults...)
 }
 
 // spell writes a vector's values as cells, for reading as another type.

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -92,18 +91,31 @@ func flagsFor(t column.Type) string {
 }
 
 func (r *reader) wants(c *partColumn) (decode, asText bool) {
-	return true, c.forced != 0 || c.reading.Type() != column.Int
+	return c.native != 0, c.forced != 0 || c.reading.Type() != column.Int
 }
 
 func (r *reader) parquet(p *part, columns []partColumn, rows parquetRows, work *bench) (func() error, error) {
 	b := r.newBatch(rows.count)
+	stored := make([]*column.Vector, len(columns))
 	for i := range columns {
 		c, from := &columns[i], &rows.vectors[i]
+		if c.native == 0 {
+			continue
+		}
 		into := b.vectors[c.field]
-		b.filled[c.field] = true
+		b.filled[c.field], stored[i] = true, from
 		switch to := c.reading.Type(); {
 		case from.Type == to:
 			*into, *from = *from, *into
+			stored[i] = into
+		case from.Type == column.Date && to == column.Timestamp:
+			into.Reset(to, rows.count)
+			into.Nulls = append(into.Nulls, from.Nulls...)
+			for row, day := range from.Ints {
+				if into.Ints[row] = day * cell.MicrosPerDay; into.Ints[row]/cell.MicrosPerDay != day {
+					return nil, fmt.Errorf("%s: column %q has a date too distant for a timestamp", p.place(rows.first+int64(row)), c.name)
+				}
+			}
 		case from.Type == column.Int && to == column.Float:
 			into.Reset(to, rows.count)
 			into.Nulls = append(into.Nulls, from.Nulls...)
@@ -123,12 +135,10 @@ func (r *reader) parquet(p *part, columns []partColumn, rows parquetRows, work *
 	}
 	return r.finish(p, b, func(row int) (int64, string) {
 		values := make([]string, len(columns))
-		for i, c := range columns {
-			from := &rows.vectors[i]
-			if c.native == c.reading.Type() {
-				from = b.vectors[c.field]
+		for i, v := range stored {
+			if v != nil {
+				values[i] = v.Value(row).String()
 			}
-			values[i] = from.Value(row).String()
 		}
 		return rows.first + int64(row), strings.Join(values, "\t")
 	}), nil
@@ -147,7 +157,7 @@ func (r *reader) finish(p *part, b *batch, origin func(row int) (line int64, tex
 			line, text := origin(row)
 			b.bad = append(b.bad, textfile.BadRow{Line: line, Cause: b.misfits[row], Text: text})
 		}
-		slices.SortFunc(b.bad, func(x, y textfile.BadRow) int { return cmp.Compare(x.Line, y.Line) })
+		slices.SortFunc(b.bad, textfile.BadRow.Compare)
 		var good []int32
 		for row := range b.rows {
 			if b.misfits[row] == "" {

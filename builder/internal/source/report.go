@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/builder/internal/source/textfile"
 )
 
@@ -141,6 +144,8 @@ func (in *Input) fileNotes() (notes []string) {
 	return notes
 }
 
+var partitionFolder = regexp.MustCompile(`(\w+)=[^/]*/`)
+
 func (in *Input) notesOn(p *part) (notes []string) {
 	if len(p.leftOut) > 0 {
 		notes = append(notes, "left out "+list(p.leftOut)+", which no column type can hold")
@@ -150,6 +155,11 @@ func (in *Input) notesOn(p *part) (notes []string) {
 	}
 	if p.header.Missing {
 		notes = append(notes, "the first row looks like data, so the columns are named column0, column1, …; add a header line to name them")
+	}
+	for _, match := range partitionFolder.FindAllStringSubmatch(filepath.ToSlash(p.Location), -1) {
+		if column.Find(in.fields, match[1]) < 0 {
+			notes = append(notes, fmt.Sprintf("the partition %q in the path is not read as a column", match[1]))
+		}
 	}
 	if len(p.columns) == 0 {
 		return append(notes, "no rows to read")

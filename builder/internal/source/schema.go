@@ -100,7 +100,7 @@ func (in *Input) unite() ([]*tableColumn, error) {
 		for i, c := range p.columns {
 			name := c.label(i)
 			// What a trailing delimiter or a sheet's margin leaves is no column.
-			isMargin := c.name == "" && c.fits.Has(cell.Empty) && !p.header.Missing
+			isMargin := p.format != parquetFormat && c.name == "" && c.fits.Has(cell.Empty) && !p.header.Missing
 			if claim(c, name, false); c.field < 0 && !isMargin {
 				c.field, byName[fold(name)] = len(table), append(byName[fold(name)], len(table))
 				table = append(table, &tableColumn{name: name, written: name, members: []member{{p, c}}})

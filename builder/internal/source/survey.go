@@ -131,8 +131,16 @@ func (in *Input) newColumn(p *part, name string, position int, native column.Typ
 	if p.delimiter() == 0 {
 		c.fits &^= cell.Comma
 	}
+	// Nothing but the delimiter can tell a forced integer's 1.500 from a fraction.
+	if c.forced == column.Int && p.delimiter() == ';' {
+		c.fits &^= cell.Point
+	} else if c.forced == column.Int {
+		c.fits &^= cell.Comma
+	}
 	if in.dateFormat == nil {
 		c.fits &^= cell.Custom
+	} else if c.forced != 0 && c.fits&cell.Custom != 0 {
+		c.fits &= cell.Custom
 	}
 	return c
 }
@@ -148,7 +156,7 @@ func (c *partColumn) label(position int) string {
 // isRespelled reports whether a Parquet column is forced to a type that its
 // values must be parsed for.
 func (c *partColumn) isRespelled() bool {
-	return c.forced != 0 && c.forced != c.native && c.forced != column.String
+	return c.native != 0 && c.forced != 0 && c.forced != c.native && c.forced != column.String
 }
 
 func (in *Input) parser(c *partColumn) cell.Parser {
@@ -159,7 +167,7 @@ func (in *Input) parser(c *partColumn) cell.Parser {
 func (in *Input) observe(c *partColumn, w witness) {
 	parser := in.parser(c)
 	if left := parser.Narrow(c.fits, []byte(w.value), w.kind); left != c.fits {
-		c.mixed = !c.fits.Has(cell.Empty)
+		c.mixed = c.mixed || !c.fits.Has(cell.Empty)
 		c.fits, c.witness = left, w
 	}
 }
@@ -177,6 +185,7 @@ func (s *surveyor) text(p *part, columns []partColumn, _ *textfile.Chunk, b *ben
 	g := &b.grid
 	added, bad := g.Added, g.Bad
 	values := make([][]witness, len(columns)+len(added))
+	mostlyTyped := make([]bool, len(values))
 	for i := range values {
 		var c *partColumn
 		if i < len(columns) {
@@ -185,6 +194,7 @@ func (s *surveyor) text(p *part, columns []partColumn, _ *textfile.Chunk, b *ben
 			c = s.in.newColumn(p, added[i-len(columns)], i, 0)
 		}
 		values[i] = s.telling(c, g, g.Columns[i], func(row int) int64 { return g.Rows[row].Line })
+		mostlyTyped[i] = s.sampling && cell.MostlyTyped(g.Text, g.Columns[i])
 	}
 	return func() error {
 		for i := range values {
@@ -198,6 +208,7 @@ func (s *surveyor) text(p *part, columns []partColumn, _ *textfile.Chunk, b *ben
 			for _, w := range values[i] {
 				s.in.observe(p.columns[at], w)
 			}
+			p.columns[at].mixed = p.columns[at].mixed || mostlyTyped[i]
 		}
 		switch {
 		case len(p.columns) > textfile.MaxColumns:

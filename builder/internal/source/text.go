@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/builder/internal/source/textfile"
 )
 
@@ -34,6 +36,8 @@ var otherFormats = []struct{ magic, advice string }{
 	{"PAR1\x15", "Parquet; unpack it if it is compressed, and leave out --input-format"},
 	{"\xff\xfe\x00\x00", "UTF-32; save it as UTF-8"},
 }
+
+var jsonStart = regexp.MustCompile(`^\s*(\[\s*)?\{\s*["}]`)
 
 // textStream is a file's content as UTF-8.
 type textStream struct {
@@ -96,7 +100,8 @@ func (in *Input) sniffText(p *part, text io.Reader) (io.Reader, error) {
 	// A wide table needs more bytes to show a few rows.
 	var head []byte
 	whole := false
-	for size := sampleBytes; !whole && size <= textfile.MaxFieldBytes && bytes.Count(head, []byte("\n"))+bytes.Count(head, []byte("\r")) < 20; size *= 4 {
+	lines := func() int { return bytes.Count(head, []byte("\n")) + bytes.Count(head, []byte("\r")) }
+	for size := sampleBytes; !whole && size <= textfile.MaxFieldBytes && lines() < 20; size *= 4 {
 		var err error
 		if head, err = textfile.Fill(text, head, size); err != nil {
 			return nil, err
@@ -106,8 +111,7 @@ func (in *Input) sniffText(p *part, text io.Reader) (io.Reader, error) {
 	if start := head[:min(len(head), 64)]; bytes.Count(start, []byte{0}) > len(start)/8 {
 		return nil, errors.New("this is not UTF-8 text; if it is UTF-16 without a byte-order mark, give --encoding utf-16le or utf-16be")
 	}
-	start := bytes.TrimSpace(head)
-	if in.format == unknownFormat && p.format != csvFormat && p.format != tsvFormat && (bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[{"))) {
+	if in.format == unknownFormat && jsonStart.Match(head) {
 		p.format = jsonFormat
 	}
 	if p.format == jsonFormat {
@@ -171,6 +175,9 @@ func (in *Input) visitChunk(p *part, columns []partColumn, chunk *textfile.Chunk
 		if fault != nil && len(b.grid.Bad) == 0 {
 			return p.named(fault)
 		}
+		if chunk.Last && chunk.Done() && p.format != jsonFormat {
+			rejectTotal(columns, chunk, &b.grid)
+		}
 		step, err := v.text(p, columns, chunk, b)
 		if err == nil {
 			err = deliver(step)
@@ -180,6 +187,13 @@ func (in *Input) visitChunk(p *part, columns []partColumn, chunk *textfile.Chunk
 		}
 	}
 	return nil
+}
+
+// rejectTotal stops at a spreadsheet's row of totals, which would double every sum.
+func rejectTotal(columns []partColumn, chunk *textfile.Chunk, g *textfile.Grid) {
+	if at := g.TotalLabel(); at >= 0 && columns[at].forced != column.String {
+		g.RejectLast(chunk, "the last row looks like a total of the others; remove it, or keep it with --type "+typeFlag(columns[at].label(at), column.String))
+	}
 }
 
 // delimiter returns a delimited file's delimiter, or 0.

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"math"
 	"strconv"
+	"unicode"
+
+	"golang.org/x/text/width"
 )
 
 const (
@@ -75,6 +78,9 @@ func (r Reading) marks() (decimal, thousands byte) {
 // and integer part.
 func (p *Parser) respell(to []byte, r Reading, value []byte) (number []byte, whole int, ok bool) {
 	decimal, thousands := r.marks()
+	if p.Forced {
+		value = undress(value)
+	}
 	s := scanner{text: value}
 	plus := s.take('+')
 	if !plus && s.takeAny("-", "\u2212") {
@@ -113,6 +119,26 @@ func (p *Parser) respell(to []byte, r Reading, value []byte) (number []byte, who
 	return to, whole, s.done() && digits > 0 && !isPhone
 }
 
+// undress takes off what a spreadsheet's number format adds: a currency sign,
+// brackets or a trailing minus for a negative, and full-width characters.
+func undress(value []byte) []byte {
+	isDress := func(r rune) bool { return unicode.Is(unicode.Sc, r) || unicode.IsSpace(r) }
+	value = bytes.TrimFunc(width.Fold.Bytes(value), isDress)
+	switch last := len(value) - 1; {
+	case last < 1:
+		return value
+	case value[0] == '(' && value[last] == ')':
+		value = value[1:last]
+	case value[0] == '-':
+		value = value[1:]
+	case value[last] == '-':
+		value = value[:last]
+	default:
+		return value
+	}
+	return append([]byte("-"), bytes.TrimFunc(value, isDress)...)
+}
+
 func (p *Parser) parseInt(r Reading, value []byte) (int64, bool) {
 	if n, ok := plainInt(value); ok {
 		return n, true
@@ -122,8 +148,8 @@ func (p *Parser) parseInt(r Reading, value []byte) (int64, bool) {
 	if !ok {
 		return 0, false
 	}
-	// 7.0 may be forced to 7, but 7.000 could as well be 7000.
-	if rest := number[whole:]; len(rest) > 0 && (!p.Forced || len(rest) == len(".000") || len(bytes.TrimRight(rest, "0")) > 1) {
+	// 7.0 may be forced to 7, but 7,000 could as well be 7000.
+	if rest := number[whole:]; len(rest) > 0 && (!p.Forced || Comma.Has(r) && len(rest) == len(",000") || len(bytes.TrimRight(rest, "0")) > 1) {
 		return 0, false
 	}
 	n, err := strconv.ParseInt(string(number[:whole]), 10, 64)

@@ -101,8 +101,8 @@ type Span struct {
 // Parser reads the cells of one column.
 type Parser struct {
 	Format *DateFormat // or nil
-	// Forced says that the user chose the type, so 007 and 7.0 are integers, yes
-	// is true, and a long integer may be rounded to a float.
+	// Forced says that the user chose the type, so 007, 7.0 and $7 are integers,
+	// yes is true, and a long integer may be rounded to a float.
 	Forced bool
 	// CutNanoseconds is set once a time had digits below the microsecond.
 	CutNanoseconds bool
@@ -165,6 +165,22 @@ func (p *Parser) Telling(among Set, text []byte, cells []Span) (rows []int) {
 		}
 	}
 	return rows
+}
+
+// MostlyTyped reports whether most of the first values are numbers or dates.
+func MostlyTyped(text []byte, cells []Span) bool {
+	var p Parser
+	lead := 0
+	for _, c := range cells[:min(len(cells), 100)] {
+		switch fits := p.Fits(All&^Custom, text[c.From:c.To], c.Kind); {
+		case fits.Has(Empty):
+		case fits&(Numbers|Dates) != 0:
+			lead++
+		default:
+			lead--
+		}
+	}
+	return lead > 0
 }
 
 func isNullWord(value []byte) bool {

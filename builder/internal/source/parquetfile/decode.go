@@ -73,12 +73,29 @@ func (d *decoder) decode(values encoding.Values, n int, into, scratch *column.Ve
 		return d.decodeIntegers(values.Int64()[:n], into)
 	case format.ByteArray:
 		data, offsets := values.ByteArray()
+		if d.meaning == plain && n > 0 && isWholeText(data, offsets[:n+1]) {
+			text := unsafe.String(unsafe.SliceData(data), len(data)) // Add copies it
+			for i := range n {
+				into.Dict.Add(text[offsets[i]:offsets[i+1]])
+			}
+			return nil
+		}
 		return d.decodeBytes(func(i int) []byte { return data[offsets[i]:offsets[i+1]] }, into)
 	default:
 		data, size := values.FixedLenByteArray()
 		return d.decodeBytes(func(i int) []byte { return data[i*size:][:size] }, into)
 	}
 	return nil
+}
+
+// isWholeText reports whether every value is UTF-8, far faster than asking of each.
+func isWholeText(data []byte, offsets []uint32) bool {
+	for _, at := range offsets {
+		if int(at) < len(data) && !utf8.RuneStart(data[at]) {
+			return false
+		}
+	}
+	return utf8.Valid(data)
 }
 
 func (d *decoder) decodeIntegers(values []int64, into *column.Vector) error {
@@ -131,7 +148,7 @@ func (d *decoder) decodeBytes(at func(int) []byte, into *column.Vector) error {
 				return err
 			}
 		case utf8.Valid(value):
-			into.Dict.Add(unsafe.String(unsafe.SliceData(value), len(value))) // Add copies it
+			into.Dict.Add(string(value))
 		default:
 			into.Dict.Add(escaped(value))
 		}

@@ -19,7 +19,7 @@ var ErrOverflow = errors.New("an integer does not fit in 64 signed bits")
 // Column is a column that can be read.
 type Column struct {
 	Name string
-	Type column.Type
+	Type column.Type // 0 for a column of the null type, which is not to be read
 	// Wide marks integers that may pass int64.
 	Wide bool
 

@@ -21,6 +21,7 @@ const (
 	timeOfDay
 	uuid
 	halfFloat
+	nothing
 )
 
 // storage is how a column's values are stored.
@@ -39,6 +40,8 @@ func (s storage) isInteger() bool { return s.physical == format.Int32 || s.physi
 
 func (s storage) result() column.Type {
 	switch {
+	case s.meaning == nothing:
+		return 0
 	case s.physical == format.Boolean:
 		return column.Bool
 	case s.physical == format.Float || s.physical == format.Double || s.meaning == halfFloat || s.meaning == decimal && s.scale != 0:
@@ -99,6 +102,8 @@ func storageOf(e *format.SchemaElement) (s storage, unsupported string) {
 		if !logical.IsSigned {
 			s.meaning = unsigned
 		}
+	case *format.NullType:
+		s.meaning = nothing
 	case *format.UUIDType:
 		s.meaning = uuid
 	case *format.Float16Type:
@@ -112,7 +117,7 @@ func storageOf(e *format.SchemaElement) (s storage, unsupported string) {
 
 func (s storage) coherent(length int) bool {
 	switch s.meaning {
-	case plain:
+	case plain, nothing:
 		return true
 	case decimal:
 		return (s.isInteger() || s.isBytes()) && s.scale >= 0 && s.scale <= maxScale

@@ -3,6 +3,7 @@
 package textfile
 
 import (
+	"cmp"
 	"fmt"
 	"unicode/utf8"
 
@@ -50,6 +51,9 @@ type BadRow struct {
 	Cause string
 	Text  string
 }
+
+// Compare orders bad rows by line.
+func (r BadRow) Compare(other BadRow) int { return cmp.Compare(r.Line, other.Line) }
 
 // LineError is a fault that leaves the rest of the file unreadable.
 type LineError struct {

@@ -2,9 +2,10 @@ package textfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/valyala/fastjson"
 
@@ -22,7 +23,7 @@ func (JSONLines) wholeRows(data []byte) int { return bytes.LastIndexByte(data, '
 const maxGridCells = 1 << 21
 
 // Split implements Layout.
-func (JSONLines) Split(chunk *Chunk, names []string, limit int, g *Grid) error {
+func (JSONLines) Split(chunk *Chunk, names []string, limit int, g *Grid) (err error) {
 	g.Reset(len(names))
 	s := objectSplitter{grid: g, names: slices.Clip(names), columns: make(map[string]int, len(names))}
 	for i, name := range names {
@@ -39,17 +40,18 @@ func (JSONLines) Split(chunk *Chunk, names []string, limit int, g *Grid) error {
 		if cause == "" {
 			cause = s.add(line)
 		}
-		switch {
-		case len(g.Columns) > MaxColumns:
-			return &LineError{row.Line, tooManyColumns}
-		case cause != "":
+		if cause == tooManyColumns {
+			err = &LineError{row.Line, cause}
+			break
+		}
+		if cause != "" {
 			g.Bad = append(g.Bad, BadRow{row.Line, cause, chunk.Text(row)})
-		default:
+		} else {
 			g.Rows = append(g.Rows, row)
 		}
 	}
 	g.Added = s.names[len(names):]
-	return nil
+	return err
 }
 
 type objectSplitter struct {
@@ -62,29 +64,21 @@ type objectSplitter struct {
 
 // add appends one line's cells, or leaves the grid as it was and says why.
 func (s *objectSplitter) add(line []byte) (cause string) {
-	const oneEach = "each line must hold one whole object, as `jq -c` writes them (`jq -c '.[]'` for an array)"
-	// The parser alone lets malformed numbers and escapes through.
-	if err := fastjson.ValidateBytes(line); err != nil && !isPythonJSON(line) {
-		detail, _, _ := strings.Cut(err.Error(), "; unparsed tail")
-		return fmt.Sprintf("not valid JSON (%.80q); %s", strings.TrimSpace(detail[strings.LastIndex(detail, ": ")+1:]), oneEach)
-	}
-	value, err := s.parser.ParseBytes(line)
-	if err != nil {
-		return fmt.Sprintf("the JSON is nested deeper than the limit of %d", fastjson.MaxDepth)
-	}
-	object, err := value.Object()
-	if err != nil {
-		return fmt.Sprintf("a JSON %s is not a row; %s", value.Type(), oneEach)
+	object, cause := s.parse(line)
+	if cause != "" {
+		return cause
 	}
 	g, row, known, next := s.grid, len(s.grid.Rows), len(s.names), 0
 	object.Visit(func(key []byte, value *fastjson.Value) {
-		if cause != "" || len(g.Columns) > MaxColumns {
+		if cause != "" {
 			return
 		}
 		col := s.column(key, next)
 		next = col + 1
 		span := s.cell(value)
 		switch {
+		case len(g.Columns) > MaxColumns:
+			cause = tooManyColumns
 		case len(g.Columns[col]) > row:
 			cause = fmt.Sprintf("the key %.60q appears twice", key)
 		case span.To-span.From > MaxFieldBytes:
@@ -108,9 +102,36 @@ func (s *objectSplitter) add(line []byte) (cause string) {
 	return cause
 }
 
-// isPythonJSON accepts the bare NaN that Python's json module writes.
-func isPythonJSON(line []byte) bool {
-	return fastjson.ValidateBytes(bytes.ReplaceAll(line, []byte("NaN"), []byte("0"))) == nil
+// nonFinite finds the NaN and Infinity that Python writes, passing over strings.
+var nonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|Infinity`)
+
+func respellNonFinite(line []byte, respell func(word []byte) []byte) []byte {
+	return nonFinite.ReplaceAllFunc(line, func(match []byte) []byte {
+		if match[0] == '"' {
+			return match
+		}
+		return respell(match)
+	})
+}
+
+func (s *objectSplitter) parse(line []byte) (_ *fastjson.Object, cause string) {
+	const oneEach = "each line must hold one whole object, as jq -c writes them (jq -c '.[]' for an array)"
+	// The parser bounds the depth, but lets malformed numbers and escapes through.
+	value, err := s.parser.ParseBytes(line)
+	if err != nil || fastjson.ValidateBytes(line) != nil {
+		strict := respellNonFinite(line, func([]byte) []byte { return []byte("0") })
+		if err := json.Unmarshal(strict, new(json.RawMessage)); err != nil {
+			return nil, fmt.Sprintf("not valid JSON (%v); %s", err, oneEach)
+		}
+		short := respellNonFinite(line, func(word []byte) []byte { return word[:len("Inf")] })
+		if value, err = s.parser.ParseBytes(short); err != nil {
+			return nil, fmt.Sprintf("the JSON is nested deeper than the limit of %d", fastjson.MaxDepth)
+		}
+	}
+	if value.Type() != fastjson.TypeObject {
+		return nil, fmt.Sprintf("a JSON %s is not a row; %s", value.Type(), oneEach)
+	}
+	return value.GetObject(), ""
 }
 
 // column finds or adds a key's column. Keys usually keep their order, so it is
