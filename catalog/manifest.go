@@ -110,6 +110,21 @@ type Source struct {
 	Bytes    int64     `json:"bytes"`
 	Modified time.Time `json:"modified"`
 	Digest   string    `json:"digest,omitempty"`
+	Slice    *Slice    `json:"slice,omitempty"` // only for a ClickHouse table
+}
+
+// Slice is the rows that one build or append took from a ClickHouse table.
+type Slice struct {
+	Rows int64 `json:"rows"`
+	// Where is the user's condition, and Range the one that parts these rows from
+	// earlier and later ones. Both are in ClickHouse's SQL, or empty.
+	Where string `json:"where,omitempty"`
+	Range string `json:"range,omitempty"`
+	// The next append starts after these Partitions, or else where the Watermark
+	// column passes the constant Through.
+	Partitions []string `json:"partitions,omitempty"`
+	Watermark  string   `json:"watermark,omitempty"`
+	Through    string   `json:"through,omitempty"`
 }
 
 // Family is a segment's sample for one column set.
