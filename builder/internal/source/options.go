@@ -3,6 +3,7 @@
 package source
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"runtime"
@@ -10,7 +11,7 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/ianaindex"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/builder/internal/source/cell"
@@ -61,10 +62,11 @@ type settings struct {
 	delimiter  byte
 	encoding   encoding.Encoding
 	dateFormat *cell.DateFormat
+	chunkBytes int
 }
 
 func (o Options) parse() (s settings, err error) {
-	s = settings{Options: o, format: formats[strings.ToLower(o.Format)]}
+	s = settings{Options: o, format: formats[strings.ToLower(o.Format)], chunkBytes: 1 << 20}
 	if s.Workers <= 0 {
 		s.Workers = runtime.GOMAXPROCS(0)
 	}
@@ -97,16 +99,12 @@ func (o Options) parse() (s settings, err error) {
 
 // findEncoding gives no decoder for UTF-8, which would hide invalid bytes.
 func findEncoding(name string) (encoding.Encoding, error) {
-	label := strings.NewReplacer("latin-", "latin", "utf8", "utf-8", "utf16", "utf-16", "-sig", "").Replace(strings.ToLower(name))
-	if label == "" || label == "utf-8" {
-		return encoding.Nop, nil
-	}
-	found, _ := htmlindex.Get(label)
-	if found == nil {
-		found, _ = ianaindex.IANA.Encoding(label) // has the DOS code pages
-	}
-	if found == nil || found == encoding.Replacement {
+	found, err := htmlindex.Get(cmp.Or(name, "utf-8"))
+	switch {
+	case err != nil || found == encoding.Replacement:
 		return nil, fmt.Errorf("unknown --encoding %q: use a name such as utf-8, utf-16le, windows-1252, latin1 or shift_jis", name)
+	case found == unicode.UTF8:
+		return encoding.Nop, nil
 	}
 	return found, nil
 }

@@ -19,23 +19,9 @@ import (
 )
 
 const (
-	chunkBytes    = 1 << 20
 	sampleBytes   = 256 << 10
 	textBatchRows = 16384
 )
-
-// otherFormats are told by their first bytes, to refuse them by name.
-var otherFormats = []struct{ magic, advice string }{
-	{"PK\x03\x04", "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV"},
-	{"\xd0\xcf\x11\xe0", "an Excel workbook; save the sheet as CSV"},
-	{"\xfd7zXZ", "compressed with xz; pipe it in through xzcat"},
-	{"BZh91AY&SY", "compressed with bzip2; pipe it in through bzcat"},
-	{"SQLite format 3", "a SQLite database; export the table as CSV"},
-	{"ARROW1\x00", "an Arrow file; write it as Parquet"},
-	{"Obj\x01", "an Avro file; write it as Parquet"},
-	{"PAR1\x15", "Parquet; unpack it if it is compressed, and leave out --input-format"},
-	{"\xff\xfe\x00\x00", "UTF-32; save it as UTF-8"},
-}
 
 var jsonStart = regexp.MustCompile(`^\s*(\[\s*)?\{\s*["}]`)
 
@@ -66,16 +52,6 @@ func (in *Input) openText(c *content) (*textStream, error) {
 			return nil, err
 		}
 		plain, t.close = bufio.NewReader(unpacking{unzipped, "zstd"}), unzipped.Close
-	}
-	if magic, err = plain.Peek(16); err != nil && err != io.EOF {
-		t.close()
-		return nil, err
-	}
-	for _, other := range otherFormats {
-		if bytes.HasPrefix(magic, []byte(other.magic)) {
-			t.close()
-			return nil, errors.New("this file is " + other.advice)
-		}
 	}
 	t.Reader = transform.NewReader(plain, unicode.BOMOverride(in.encoding.NewDecoder()))
 	return t, nil
@@ -108,8 +84,8 @@ func (in *Input) sniffText(p *part, text io.Reader) (io.Reader, error) {
 		}
 		whole = len(head) < size
 	}
-	if start := head[:min(len(head), 64)]; bytes.Count(start, []byte{0}) > len(start)/8 {
-		return nil, errors.New("this is not UTF-8 text; if it is UTF-16 without a byte-order mark, give --encoding utf-16le or utf-16be")
+	if first, _, _ := bytes.Cut(head, []byte("\n")); bytes.IndexByte(first, 0) >= 0 {
+		return nil, errors.New("this is not a text file; save a workbook as CSV, unpack anything but gzip and zstd, or give --encoding utf-16le for UTF-16 without a byte-order mark")
 	}
 	if in.format == unknownFormat && jsonStart.Match(head) {
 		p.format = jsonFormat
@@ -139,7 +115,7 @@ func (in *Input) submitChunks(p *part, c *content, v visitor, submit func(*job) 
 		return p.named(err)
 	}
 	columns := p.snapshot()
-	cutter := textfile.NewCutter(text, p.layout, p.header.Line, chunkBytes)
+	cutter := textfile.NewCutter(text, p.layout, p.header.Line, in.chunkBytes)
 	for {
 		chunk := in.chunks.get()
 		if err := cutter.Next(chunk); err == io.EOF {

@@ -23,6 +23,9 @@ func (c *Converter) Convert(p *Parser, r Reading, text []byte, cells []Span, int
 	case column.Bool:
 		return convert(p, r, text, cells, into, into.Bools, p.parseBool)
 	case column.Int:
+		if plainInts(text, cells, into) {
+			return nil
+		}
 		return convert(p, r, text, cells, into, into.Ints, p.parseInt)
 	case column.Float:
 		return convert(p, r, text, cells, into, into.Floats, p.parseFloat)
@@ -55,6 +58,20 @@ func convert[T uint8 | int64 | float64](p *Parser, r Reading, text []byte, cells
 		}
 	}
 	return misfits
+}
+
+// plainInts is the fast path for a column of nothing but digits and empty cells.
+func plainInts(text []byte, cells []Span, into *column.Vector) bool {
+	values := into.Ints[:len(cells)]
+	for row, c := range cells {
+		var ok bool
+		if values[row], ok = plainInt(text[c.From:c.To]); c.Kind == Null {
+			markNull(into, row)
+		} else if !ok || c.Kind != Bare {
+			return false
+		}
+	}
+	return true
 }
 
 // remembering skips a value equal to the one before, as dates come in runs.

@@ -75,6 +75,7 @@ func (d *decoder) decode(values encoding.Values, n int, into, scratch *column.Ve
 		data, offsets := values.ByteArray()
 		if d.meaning == plain && n > 0 && isWholeText(data, offsets[:n+1]) {
 			text := unsafe.String(unsafe.SliceData(data), len(data)) // Add copies it
+			into.Dict.Grow(n, len(text))
 			for i := range n {
 				into.Dict.Add(text[offsets[i]:offsets[i+1]])
 			}

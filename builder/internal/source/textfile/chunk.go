@@ -66,7 +66,8 @@ func (c *Cutter) Next(chunk *Chunk) error {
 		if c.ended = len(data) < size; c.ended {
 			whole = len(data)
 		} else {
-			whole = c.layout.wholeRows(data)
+			// Holding a row back means that the Last chunk has the last row.
+			whole = c.layout.wholeRows(bytes.TrimRight(data, "\r\n"))
 		}
 	}
 	c.rest = append(c.rest[:0], data[whole:]...)

@@ -14,7 +14,7 @@ var totalLabel = regexp.MustCompile(`^(?i)\s*((grand )?totals?|sum|summe|gesamt)
 // value like any other.
 func (g *Grid) TotalLabel() int {
 	last, label, numbers := len(g.Rows)-1, -1, false
-	if last < 1 {
+	if last < 0 || g.Rows[last].Line <= 2 { // nothing above it to add up
 		return -1
 	}
 	for col, cells := range g.Columns {
