@@ -5,6 +5,7 @@ package rowset
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/glimpse/glimpse/blobs"
 	"github.com/glimpse/glimpse/blobs/colfile"
@@ -80,6 +81,25 @@ func (s *Set) Read(ctx context.Context, block Block, col int, into *column.Vecto
 		Widen(into, into)
 	}
 	return nil
+}
+
+// Describe returns the bounds of a whole column and its number of NULLs.
+func (s *Set) Describe(ctx context.Context, col int) (colfile.Guidepost, error) {
+	all := colfile.Guidepost{Min: math.Inf(1), Max: math.Inf(-1)}
+	for _, f := range s.files {
+		if f.columns[col] < 0 {
+			all.Nulls += int(f.Rows())
+			continue
+		}
+		blocks, err := f.Guideposts(ctx, f.columns[col])
+		if err != nil {
+			return all, err
+		}
+		for _, block := range blocks {
+			all.Min, all.Max, all.Nulls = min(all.Min, block.Min), max(all.Max, block.Max), all.Nulls+block.Nulls
+		}
+	}
+	return all, nil
 }
 
 // ReadBlock decodes every column of a block.

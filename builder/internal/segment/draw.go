@@ -24,14 +24,11 @@ func (w *Writer) Draw(ctx context.Context, plan Plan, rows *rowset.Set, batch in
 	if err != nil {
 		return nil, err
 	}
-	p := parts{rows: rows, pilot: found.pilot, rankings: make([]*outlier.Ranking, len(plan.Fields))}
+	p := parts{rows: rows, pilot: found.pilot, strata: found.strata(), rankings: make([]*outlier.Ranking, len(plan.Fields))}
 	for col, finder := range found.finders {
 		if finder != nil {
 			p.rankings[col] = finder.Ranking()
 		}
-	}
-	for _, set := range sets {
-		p.strata = append(p.strata, set.Finish())
 	}
 	p.lowest = func(ctx context.Context, f int, stored []int64) (lowest, error) {
 		seed := strata.Seed(plan.Seed, strings.ToLower(plan.Table), strconv.FormatInt(batch, 10), plan.setName(f))

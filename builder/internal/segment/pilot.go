@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/glimpse/glimpse/blobs/colfile"
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/builder/internal/rowset"
 )
@@ -18,7 +19,8 @@ type pilot struct {
 }
 
 func newPilot(rows *rowset.Set) *pilot {
-	const fewest, mostValues = 1024, 2 << 20
+	// Less than a block would pack tighter than the samples do.
+	const fewest, mostValues = colfile.DefaultBlockRows, 2 << 20
 	p := &pilot{fields: rows.Fields, columns: rowset.Vectors(rows.Fields), random: rand.New(rand.NewPCG(1, 1))}
 	n := min(rows.Rows, max(fewest, min(rows.Rows/64, mostValues/int64(len(rows.Fields)))))
 	for i := range n {

@@ -3,6 +3,7 @@ package segment
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/builder/internal/outlier"
@@ -26,6 +27,7 @@ const (
 type columnSet struct {
 	*tally.Tally
 	name    string
+	texts   []string
 	limit   int
 	members []*expression.Expression
 	values  []*column.Vector
@@ -34,7 +36,7 @@ type columnSet struct {
 func compileSets(plan Plan) ([]*columnSet, error) {
 	sets := make([]*columnSet, len(plan.ColumnSets))
 	for f, texts := range plan.ColumnSets {
-		set := &columnSet{name: plan.setName(f), limit: min(maxStrata, maxStatistics/len(plan.Fields)), values: make([]*column.Vector, len(texts))}
+		set := &columnSet{name: plan.setName(f), texts: texts, limit: min(maxStrata, maxStatistics/len(plan.Fields)), values: make([]*column.Vector, len(texts))}
 		var types []column.Type
 		for _, text := range texts {
 			member, err := expression.Compile(text, plan.Fields)
@@ -59,6 +61,15 @@ func (s *columnSet) evaluate(columns []*column.Vector, rows int) (_ []*column.Ve
 	return s.values, nil
 }
 
+// placesIn returns where the members stand in a column set that has all of them
+// and more.
+func (s *columnSet) placesIn(finer *columnSet) (places []int, ok bool) {
+	for _, text := range s.texts {
+		places = append(places, slices.Index(finer.texts, text))
+	}
+	return places, len(s.texts) < len(finer.texts) && !slices.Contains(places, -1)
+}
+
 const coarserSet = "leave the column set out, or use fewer or coarser columns, such as date_trunc('day', ts) for a timestamp"
 
 func (s *columnSet) checkLimit() error {
@@ -72,13 +83,15 @@ func (s *columnSet) checkLimit() error {
 // Each figure takes its rows in order, so the number of workers does not change it.
 type survey struct {
 	*Writer
-	rows    *rowset.Set
-	sets    []*columnSet
+	rows *rowset.Set
+	all  []*columnSet
+	// finest has the column sets that no other contains. Only they see the rows.
+	finest  []*columnSet
 	finders []*outlier.Finder // nil for a column that is not numeric
 	pilot   *pilot
 }
 
-// decoded is a block, with its rows' strata in each family.
+// decoded is a block, with its rows' strata in each of the finest column sets.
 type decoded struct {
 	rowset.Block
 	columns []*column.Vector
@@ -86,7 +99,12 @@ type decoded struct {
 }
 
 func (w *Writer) survey(ctx context.Context, rows *rowset.Set, sets []*columnSet) (*survey, error) {
-	s := &survey{Writer: w, rows: rows, sets: sets, finders: make([]*outlier.Finder, len(rows.Fields)), pilot: newPilot(rows)}
+	s := &survey{Writer: w, rows: rows, all: sets, finders: make([]*outlier.Finder, len(rows.Fields)), pilot: newPilot(rows)}
+	for _, set := range sets {
+		if !slices.ContainsFunc(sets, func(other *columnSet) bool { _, ok := set.placesIn(other); return ok }) {
+			s.finest = append(s.finest, set)
+		}
+	}
 	for col, field := range rows.Fields {
 		if field.Type.Numeric() {
 			s.finders[col] = outlier.NewFinder(rows.Rows)
@@ -94,7 +112,7 @@ func (w *Writer) survey(ctx context.Context, rows *rowset.Set, sets []*columnSet
 	}
 	chunk := make([]decoded, min(len(rows.Blocks), max(1, chunkValues/(len(rows.Fields)*rows.Blocks[0].Rows))))
 	for i := range chunk {
-		chunk[i] = decoded{columns: rowset.Vectors(rows.Fields), strata: make([][]uint32, len(sets))}
+		chunk[i] = decoded{columns: rowset.Vectors(rows.Fields), strata: make([][]uint32, len(s.finest))}
 	}
 	for blocks := rows.Blocks; len(blocks) > 0; blocks = blocks[len(chunk):] {
 		chunk = chunk[:min(len(chunk), len(blocks))]
@@ -110,7 +128,7 @@ func (w *Writer) survey(ctx context.Context, rows *rowset.Set, sets []*columnSet
 }
 
 func (s *survey) take(ctx context.Context, chunk []decoded) error {
-	columns, families := len(s.rows.Fields), len(s.sets)
+	columns, families := len(s.rows.Fields), len(s.finest)
 	err := parallel.Each(ctx, s.Workers, columns*len(chunk), func(_, i int) error {
 		block, col := &chunk[i/columns], i%columns
 		return s.rows.Read(ctx, block.Block, col, block.columns[col])
@@ -137,14 +155,14 @@ func (s *survey) take(ctx context.Context, chunk []decoded) error {
 	return parallel.Each(ctx, s.Workers, columns*families, func(_, i int) error {
 		col, f := i/families, i%families
 		for _, block := range chunk {
-			s.sets[f].Add(col, block.columns[col], block.strata[f])
+			s.finest[f].Add(col, block.columns[col], block.strata[f])
 		}
 		return nil
 	})
 }
 
 func (s *survey) count(chunk []decoded, f int) error {
-	set := s.sets[f]
+	set := s.finest[f]
 	for _, block := range chunk {
 		members, err := set.evaluate(block.columns, block.Rows)
 		if err != nil {
@@ -157,6 +175,22 @@ func (s *survey) count(chunk []decoded, f int) error {
 		}
 	}
 	return nil
+}
+
+// strata finishes every column set, summing the coarser ones from the finest.
+func (s *survey) strata() []*tally.Strata {
+	found := make([]*tally.Strata, len(s.all))
+	for _, finer := range s.finest {
+		own := finer.Finish()
+		found[slices.Index(s.all, finer)] = own
+		for f, set := range s.all {
+			if places, ok := set.placesIn(finer); ok && found[f] == nil {
+				set.RollUp(own, places)
+				found[f] = set.Finish()
+			}
+		}
+	}
+	return found
 }
 
 func resize[T any](s []T, n int) []T {

@@ -1,11 +1,14 @@
 package shuffle
 
 import (
+	"context"
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/builder/internal/rowset"
 )
 
 // A row travels as a record, so that moving it costs one cache miss and not one
@@ -13,52 +16,74 @@ import (
 //
 //	place  uint32  its row in the output
 //	size   uint32  of the whole record
-//	then for each column its value (1, 4 or 8 bytes) and a byte that is 1 for NULL
+//	then for each column its value and, if it has NULLs, a byte that is 1 for one
 //	then the texts that are not in the column's shared dictionary, each after its uint32 length
 //
-// A string's value is a code of the shared dictionary, or inlineText plus the
-// offset of its text in the record.
+// An integer takes only the bytes that its distance from the column's least value
+// needs. A string's value is a code of the shared dictionary, or inlineText plus
+// the offset of its text in the record.
 const (
 	headerBytes = 8
 	inlineText  = 1 << 31
+	// Integers are moved as whole words, so a buffer needs this room past its end.
+	slack = 8
 )
 
 var le = binary.LittleEndian
 
 type format struct {
-	fields  []column.Field
-	offsets []int
-	width   int // without texts
-	shared  []*column.Dict
+	slots []slot
+	width int // without texts
 }
 
-func valueBytes(t column.Type) int {
-	switch t {
-	case column.Bool:
-		return 1
-	case column.String:
-		return 4
-	}
-	return 8
+// slot is one column's place in a record.
+type slot struct {
+	kind          column.Type
+	offset, bytes int
+	nullable      bool
+	least         int64
+	shared        *column.Dict
 }
 
-func newFormat(fields []column.Field, shared []*column.Dict) *format {
-	f := &format{fields: fields, width: headerBytes, shared: shared}
-	for _, field := range fields {
-		f.offsets = append(f.offsets, f.width)
-		f.width += valueBytes(field.Type) + 1
+func newFormat(ctx context.Context, set *rowset.Set) (*format, error) {
+	f := &format{width: headerBytes}
+	for col, field := range set.Fields {
+		values, err := set.Describe(ctx, col)
+		if err != nil {
+			return nil, err
+		}
+		s := slot{kind: field.Type, offset: f.width, bytes: 8, nullable: values.Nulls > 0}
+		switch {
+		case field.Type == column.Bool:
+			s.bytes = 1
+		case field.Type == column.String:
+			// In most files the first block's dictionary serves every block.
+			var first column.Vector
+			if err := set.Read(ctx, set.Blocks[0], col, &first); err != nil {
+				return nil, err
+			}
+			s.bytes, s.shared = 4, first.Dict
+		case field.Type != column.Float && math.Abs(values.Min) < 1<<62 && math.Abs(values.Max) < 1<<62:
+			s.least = int64(values.Min)
+			s.bytes = max(1, (bits.Len64(uint64(int64(values.Max)-s.least))+7)/8)
+		}
+		if f.width += s.bytes; s.nullable {
+			f.width++
+		}
+		f.slots = append(f.slots, s)
 	}
-	return f
+	return f, nil
 }
 
 // encode writes the fixed part of a record for each of rows, end to end, and
-// leaves the headers to the caller.
+// leaves the headers to the caller. What an integer's word overwrites is a later
+// column or a header.
 func (f *format) encode(records []byte, columns []*column.Vector, rows []int32) []byte {
 	width := f.width
-	records = slices.Grow(records[:0], width*len(rows))[:width*len(rows)]
-	clear(records)
+	records = slices.Grow(records[:0], width*len(rows)+slack)[:width*len(rows)]
 	for col, v := range columns {
-		out := records[f.offsets[col]:]
+		s := f.slots[col]
+		out := records[s.offset:]
 		switch v.Type {
 		case column.Bool:
 			for i, row := range rows {
@@ -74,13 +99,14 @@ func (f *format) encode(records []byte, columns []*column.Vector, rows []int32) 
 			}
 		default:
 			for i, row := range rows {
-				le.PutUint64(out[i*width:i*width+8], uint64(v.Ints[row]))
+				le.PutUint64(out[i*width:i*width+8], uint64(v.Ints[row]-s.least))
 			}
 		}
-		if len(v.Nulls) > 0 {
-			out = out[valueBytes(v.Type):]
+		if s.nullable {
 			for i, row := range rows {
-				out[i*width] = v.Nulls[row]
+				if out[i*width+s.bytes] = 0; len(v.Nulls) > 0 {
+					out[i*width+s.bytes] = v.Nulls[row]
+				}
 			}
 		}
 	}
@@ -90,7 +116,7 @@ func (f *format) encode(records []byte, columns []*column.Vector, rows []int32) 
 // unshared lists the string columns whose codes mean nothing outside this block.
 func (f *format) unshared(columns []*column.Vector) (cols []int) {
 	for col, v := range columns {
-		if v.Type == column.String && v.Dict != f.shared[col] {
+		if v.Type == column.String && v.Dict != f.slots[col].shared {
 			cols = append(cols, col)
 		}
 	}
@@ -104,7 +130,7 @@ func (f *format) inline(record []byte, columns []*column.Vector, unshared []int,
 		if v := columns[col]; !v.IsNull(int(row)) {
 			text = v.Dict.At(v.Codes[row])
 		}
-		le.PutUint32(record[f.offsets[col]:], inlineText|uint32(len(record)))
+		le.PutUint32(record[f.slots[col].offset:], inlineText|uint32(len(record)))
 		record = append(le.AppendUint32(record, uint32(len(text))), text...)
 	}
 	return record
@@ -113,8 +139,9 @@ func (f *format) inline(record []byte, columns []*column.Vector, unshared []int,
 // decode fills columns from the records that start at these offsets of data.
 func (f *format) decode(columns []*column.Vector, data []byte, starts []int) {
 	for col, v := range columns {
-		v.Reset(f.fields[col].Type, len(starts))
-		in := data[f.offsets[col]:]
+		s := f.slots[col]
+		v.Reset(s.kind, len(starts))
+		in := data[s.offset:]
 		switch v.Type {
 		case column.Bool:
 			for i, at := range starts {
@@ -126,7 +153,7 @@ func (f *format) decode(columns []*column.Vector, data []byte, starts []int) {
 				v.Codes[i] = le.Uint32(in[at : at+4])
 				all |= v.Codes[i]
 			}
-			if v.Dict = f.shared[col]; all&inlineText != 0 {
+			if v.Dict = s.shared; all&inlineText != 0 {
 				decodeTexts(v, data, starts)
 			}
 		case column.Float:
@@ -134,11 +161,15 @@ func (f *format) decode(columns []*column.Vector, data []byte, starts []int) {
 				v.Floats[i] = math.Float64frombits(le.Uint64(in[at : at+8]))
 			}
 		default:
+			mask := uint64(math.MaxUint64) >> (64 - 8*s.bytes)
 			for i, at := range starts {
-				v.Ints[i] = int64(le.Uint64(in[at : at+8]))
+				v.Ints[i] = s.least + int64(le.Uint64(in[at:at+8])&mask)
 			}
 		}
-		in = in[valueBytes(v.Type):]
+		if !s.nullable {
+			continue
+		}
+		in = in[s.bytes:]
 		nulls, some := slices.Grow(v.Nulls, len(starts))[:len(starts)], uint8(0)
 		for i, at := range starts {
 			nulls[i] = in[at]

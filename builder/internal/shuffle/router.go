@@ -20,7 +20,7 @@ type router struct {
 }
 
 func newRouter(s *Shuffle, outputs []*Output) *router {
-	r := &router{Shuffle: s, outputs: outputs, columns: rowset.Vectors(s.format.fields)}
+	r := &router{Shuffle: s, outputs: outputs, columns: rowset.Vectors(s.fields)}
 	for _, out := range outputs {
 		r.open = append(r.open, make([][]byte, len(out.partitions)))
 	}

@@ -32,6 +32,8 @@ type Output struct {
 	partitions []partition
 }
 
+const pickBytes = 8
+
 type pick struct {
 	row   int32 // in its block
 	place uint32
@@ -96,27 +98,34 @@ type Options struct {
 
 // Shuffle holds the chosen rows between routing and draining.
 type Shuffle struct {
+	fields    []column.Field
 	format    *format
 	pages     pages
 	pageBytes int
 }
 
-// Route reads the set once and sorts the chosen rows into partitions.
+// Route reads the set, which must have rows, once and sorts the chosen rows into partitions.
 func Route(ctx context.Context, set *rowset.Set, outputs []*Output, o Options) (*Shuffle, error) {
-	shared, err := firstDictionaries(ctx, set)
+	format, err := newFormat(ctx, set)
 	if err != nil {
 		return nil, err
 	}
-	s := &Shuffle{format: newFormat(set.Fields, shared), pages: pages{dir: o.TempDir, room: o.MemoryBytes / 2}}
-	quarter := o.MemoryBytes / 4 / int64(o.Workers)
-	rows := max(64, min(partitionBytes, quarter)/int64(s.format.width+o.TextBytes))
+	// The collector lets the heap grow to twice what is held, so only half the
+	// memory is shared out: among the picks, the full pages and the workers.
+	room := o.MemoryBytes * 3 / 8
+	for _, out := range outputs {
+		room -= int64(out.rows) * pickBytes
+	}
+	s := &Shuffle{fields: set.Fields, format: format, pages: pages{dir: o.TempDir, room: room}}
+	perWorker := o.MemoryBytes / 8 / int64(o.Workers)
+	rows := max(64, min(partitionBytes, perWorker)/int64(s.format.width+o.TextBytes))
 	partitions := 1
 	for _, out := range outputs {
 		out.shift = bits.Len64(uint64(rows)) - 1
 		out.partitions = make([]partition, (out.rows+1<<out.shift-1)>>out.shift)
 		partitions += len(out.partitions)
 	}
-	s.pageBytes = int(min(max(quarter/int64(partitions), minPageBytes), maxPageBytes))
+	s.pageBytes = int(min(max(perWorker/int64(partitions), minPageBytes), maxPageBytes))
 
 	routers := make([]*router, min(o.Workers, len(set.Blocks)))
 	for w := range routers {
@@ -139,26 +148,10 @@ func Route(ctx context.Context, set *rowset.Set, outputs []*Output, o Options) (
 	return s, nil
 }
 
-// firstDictionaries returns the dictionaries of the first block, which in most
-// files serve every block.
-func firstDictionaries(ctx context.Context, set *rowset.Set) ([]*column.Dict, error) {
-	dicts := make([]*column.Dict, len(set.Fields))
-	for col, field := range set.Fields {
-		if field.Type == column.String && len(set.Blocks) > 0 {
-			var v column.Vector
-			if err := set.Read(ctx, set.Blocks[0], col, &v); err != nil {
-				return nil, err
-			}
-			dicts[col] = v.Dict
-		}
-	}
-	return dicts, nil
-}
-
 // Drain emits an output's rows in order, once. Different outputs may be drained
 // concurrently. The vectors are valid only during the call.
 func (s *Shuffle) Drain(ctx context.Context, out *Output, emit func([]*column.Vector) error) error {
-	columns := rowset.Vectors(s.format.fields)
+	columns := rowset.Vectors(s.fields)
 	all := make([]int, min(out.rows, 1<<out.shift))
 	var data []byte
 	for p := range out.partitions {

@@ -75,7 +75,7 @@ func (p *pages) take(from *partition, data []byte) ([]byte, error) {
 	for _, e := range from.spilled {
 		size += e.size
 	}
-	data = slices.Grow(data[:0], size)
+	data = slices.Grow(data[:0], size+slack)
 	for _, page := range from.held {
 		data = append(data, page...)
 	}

@@ -56,6 +56,19 @@ func (t *Tally) Merge(file File) []uint32 {
 	return strata
 }
 
+// RollUp adds the strata of a finer column set, in which this one's members stand
+// at these places.
+func (t *Tally) RollUp(finer *Strata, places []int) {
+	file := File{}
+	for i, field := range finer.fields {
+		file[field.Name] = finer.vectors[i]
+	}
+	for m, place := range places {
+		file[catalog.StratumKey(m)] = finer.vectors[place]
+	}
+	t.Merge(file)
+}
+
 func (s *statistics) merge(file File, field column.Field, strata []uint32) {
 	sizes, counts := file[catalog.StratumSize].Ints, file[catalog.Count.Of(field.Name)]
 	least, greatest := file[catalog.Min.Of(field.Name)], file[catalog.Max.Of(field.Name)]

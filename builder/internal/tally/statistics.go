@@ -1,6 +1,7 @@
 package tally
 
 import (
+	"bytes"
 	"math"
 	"math/bits"
 
@@ -44,31 +45,43 @@ func (s *statistics) grow(t column.Type, strata int) {
 // add takes rows strictly in order, so a float sum does not depend on where
 // blocks end.
 func (s *statistics) add(v *column.Vector, strata []uint32) {
-	nulls := v.Nulls
-	for i, null := range nulls {
-		if null != 0 {
-			s.nulls[strata[i]]++
+	for from := 0; ; from++ {
+		next := bytes.IndexByte(v.Nulls[from:], 1)
+		if next < 0 {
+			s.addRun(v, from, len(strata), strata)
+			return
 		}
+		s.addRun(v, from, from+next, strata)
+		from += next
+		s.nulls[strata[from]]++
 	}
-	switch v.Type {
+}
+
+// addRun takes rows without a NULL among them.
+func (s *statistics) addRun(v *column.Vector, from, to int, strata []uint32) {
+	switch strata = strata[from:to]; v.Type {
 	case column.Float:
-		figures, strata := s.floats, strata[:len(v.Floats)]
-		for i, x := range v.Floats {
-			if i >= len(nulls) || nulls[i] == 0 {
-				f := &figures[strata[i]]
-				f.cover(x, x)
-				f.add(x)
-			}
-		}
+		addFloats(s.floats, v.Floats[from:to], strata)
 	case column.Int, column.Date, column.Timestamp:
-		figures, strata := s.ints, strata[:len(v.Ints)]
-		for i, x := range v.Ints {
-			if i >= len(nulls) || nulls[i] == 0 {
-				f := &figures[strata[i]]
-				f.cover(x, x)
-				f.add(x>>63, uint64(x))
-			}
+		addInts(s.ints, v.Ints[from:to], strata)
+	}
+}
+
+func addFloats(figures []floatFigures, values []float64, strata []uint32) {
+	for i, x := range values[:len(strata)] {
+		f := &figures[strata[i]]
+		if !(x >= f.min && x <= f.max) {
+			f.cover(x, x)
 		}
+		f.add(x)
+	}
+}
+
+func addInts(figures []intFigures, values []int64, strata []uint32) {
+	for i, x := range values[:len(strata)] {
+		f := &figures[strata[i]]
+		f.cover(x, x)
+		f.add(x>>63, uint64(x))
 	}
 }
 
