@@ -1,0 +1,181 @@
+// Package export copies a table's samples into ClickHouse tables. Each is loaded
+// under a private name, counted, and then exchanged with the one that readers see.
+package export
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/glimpse/glimpse/blobs"
+	"github.com/glimpse/glimpse/blobs/clickhouse"
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/catalog"
+)
+
+const (
+	strataSuffix = "__strata"
+	viewSuffix   = "__bucket"
+	// ClickHouse names a file after a table and its database, with three bytes
+	// for each that is not a letter, a digit or an underscore.
+	maxNameBytes = 213
+)
+
+var (
+	stratumField = column.Field{Name: "_stratum", Type: column.Int}
+	bucketField  = column.Field{Name: "_bucket", Type: column.Int}
+	rankField    = column.Field{Name: "_rank", Type: column.Int}
+	weightField  = column.Field{Name: "_weight", Type: column.Float}
+	sizeField    = column.Field{Name: "_size", Type: column.Int}
+	storedField  = column.Field{Name: "_stored", Type: column.Int}
+	segmentField = column.Field{Name: "_segment", Type: column.Int}
+	columnField  = column.Field{Name: "_column", Type: column.String}
+)
+
+// Options says what to export and where.
+type Options struct {
+	To       clickhouse.Address
+	Families []int // indexes of the table's column sets; nil for all
+	Buckets  int   // of each family; 0 for all
+	Cluster  string
+	Force    bool
+}
+
+// Table is one table or view of an export.
+type Table struct {
+	Name   string
+	Rows   int64
+	ViewOf string // the table under a view
+
+	data, added []column.Field // the user's columns, which may be NULL, and the export's
+	order       []column.Field
+	produce     func(context.Context, emitter) error
+}
+
+// emitter takes rows that are valid only during the call.
+type emitter func([]*column.Vector) error
+
+func (t *Table) fields() []column.Field { return slices.Concat(t.data, t.added) }
+
+// Plan is an export that has not yet touched the server.
+type Plan struct {
+	Tables []*Table // the record last, so that it never tells of rows still to come
+	Notes  []string
+
+	options Options
+	store   blobs.Store
+	table   *catalog.Table
+	record  clickhouse.Export
+}
+
+// NewPlan reads a table's strata and settles the names and columns of its export.
+func NewPlan(ctx context.Context, store blobs.Store, table *catalog.Table, o Options) (*Plan, error) {
+	p := &Plan{options: o, store: store, table: table}
+	p.record = clickhouse.Export{
+		Families: make([]string, len(table.ColumnSets)), Outliers: table.Name + "__outliers", Files: map[string][]byte{},
+	}
+	described := *table
+	described.Segments = nil
+	for _, segment := range table.Segments {
+		copied := *segment
+		copied.Families = slices.Clone(segment.Families)
+		described.Segments = append(described.Segments, &copied)
+	}
+	for f, name := range p.familyNames() {
+		samples, err := p.readSamples(ctx, f, described.Segments)
+		if err != nil {
+			return nil, err
+		}
+		if o.Families == nil || slices.Contains(o.Families, f) {
+			p.record.Families[f] = name
+			p.Tables = append(p.Tables, p.familyTable(name, samples), p.strataTable(name+strataSuffix, table.ColumnSets[f], samples),
+				&Table{Name: name + viewSuffix, ViewOf: name})
+		}
+	}
+	record, err := p.recordTable(&described)
+	if err != nil {
+		return nil, err
+	}
+	p.Tables = append(p.Tables, p.outlierTable(), record)
+	return p, p.checkNames()
+}
+
+// familyNames numbers a family whose name, or that of its strata or view, is taken.
+func (p *Plan) familyNames() []string {
+	taken := map[string]bool{p.record.Outliers: true, clickhouse.ExportTable(p.table.Name): true}
+	names := make([]string, len(p.table.ColumnSets))
+	for f, set := range p.table.ColumnSets {
+		var words []string
+		for _, member := range set {
+			if column.Find(p.table.Columns, member) >= 0 {
+				words = append(words, member)
+			} else {
+				words = append(words, strings.FieldsFunc(member, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })...)
+			}
+		}
+		plain := p.table.Name + "__" + cmp.Or(strings.Join(words, "_"), "uniform")
+		name := plain
+		for n := 2; taken[name] || taken[name+strataSuffix] || taken[name+viewSuffix]; n++ {
+			name = plain + "_" + strconv.Itoa(n)
+		}
+		if name != plain {
+			p.Notes = append(p.Notes, fmt.Sprintf("the family on (%s) is named %q, since %q is taken", strings.Join(set, ", "), name, plain))
+		}
+		taken[name], taken[name+strataSuffix], taken[name+viewSuffix] = true, true, true
+		names[f] = name
+	}
+	return names
+}
+
+func (p *Plan) checkNames() error {
+	for _, table := range p.Tables {
+		for _, field := range table.data {
+			if slices.ContainsFunc(table.added, func(added column.Field) bool { return added.Name == field.Name }) {
+				return fmt.Errorf("the export adds a column %q, and table %q has one already: rename it in the source and build again", field.Name, p.table.Name)
+			}
+		}
+		length := 0
+		for _, b := range []byte(p.options.To.Database + table.Name) {
+			length++
+			if b != '_' && (b > unicode.MaxASCII || !unicode.IsLetter(rune(b)) && !unicode.IsDigit(rune(b))) {
+				length += 2
+			}
+		}
+		if length > maxNameBytes {
+			return fmt.Errorf("the name %q is too long for ClickHouse: give the table or its columns shorter names", table.Name)
+		}
+	}
+	return nil
+}
+
+func (p *Plan) recordTable(described *catalog.Table) (*Table, error) {
+	var err error
+	if p.record.Table, err = json.Marshal(described); err != nil {
+		return nil, err
+	}
+	p.record.ID = fmt.Sprintf("%016x", xxh3.Hash(p.record.Table))
+	head, err := json.Marshal(p.record)
+	if err != nil {
+		return nil, err
+	}
+	names, data := &column.Vector{Type: column.String}, &column.Vector{Type: column.String}
+	names.Append(column.Value{})
+	data.Append(column.Value{Text: string(head)})
+	for _, name := range slices.Sorted(maps.Keys(p.record.Files)) {
+		names.Append(column.Value{Text: name})
+		data.Append(column.Value{Text: string(p.record.Files[name])})
+	}
+	fields := []column.Field{{Name: "name", Type: column.String}, {Name: "data", Type: column.String}}
+	return &Table{
+		Name: clickhouse.ExportTable(p.table.Name), Rows: int64(names.Len()), added: fields, order: fields[:1],
+		produce: func(_ context.Context, emit emitter) error { return emit([]*column.Vector{names, data}) },
+	}, nil
+}
