@@ -158,8 +158,10 @@ func (d *Decoder) Block(data []byte, t column.Type, rows int, shared *column.Dic
 
 // allBelow gathers the signs of limit-1-code, to need no branch for each code.
 func allBelow(codes []uint32, limit int) bool {
-	last, signs := int64(limit)-1, int64(0)
-	for ; len(codes) >= 8; codes = codes[8:] {
+	greatest, done := greatestKernel(codes)
+	last := int64(limit) - 1
+	signs := last - int64(greatest)
+	for codes = codes[done:]; len(codes) >= 8; codes = codes[8:] {
 		signs |= (last - int64(codes[0])) | (last - int64(codes[1])) | (last - int64(codes[2])) | (last - int64(codes[3])) |
 			(last - int64(codes[4])) | (last - int64(codes[5])) | (last - int64(codes[6])) | (last - int64(codes[7]))
 	}

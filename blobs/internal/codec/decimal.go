@@ -98,7 +98,7 @@ func (e *Encoder) tryDecimal(out []byte, r run, f frame) []byte {
 func readDecimal[T word](d *Decoder, c *Cursor, to []T, depth int) {
 	s := scale{math.Float64frombits(c.Fixed()), math.Float64frombits(c.Fixed())}
 	readWords(d, c, to, depth+1)
-	rest := to
+	rest := to[scaleKernel(to, s):]
 	for ; len(rest) >= 4; rest = rest[4:] {
 		rest[0], rest[1] = T(s.apply(int64(rest[0]))), T(s.apply(int64(rest[1])))
 		rest[2], rest[3] = T(s.apply(int64(rest[2]))), T(s.apply(int64(rest[3])))

@@ -50,11 +50,12 @@ func readDelta[T word](d *Decoder, c *Cursor, to []T, depth int) {
 	to[0], to = sum, to[1:]
 	readWords(d, c, to, depth+1)
 	for ; len(to) >= 4; to = to[4:] {
-		to[0] += sum
-		to[1] += to[0]
-		to[2] += to[1]
-		to[3] += to[2]
-		sum = to[3]
+		first := to[0]
+		second := first + to[1]
+		third := second + to[2]
+		fourth := third + to[3]
+		to[0], to[1], to[2], to[3] = sum+first, sum+second, sum+third, sum+fourth
+		sum += fourth
 	}
 	for i, gap := range to {
 		sum += gap

@@ -110,7 +110,8 @@ func readPacked[T word](c *Cursor, to []T) {
 		c.Fail()
 		return
 	}
-	done := unpack(to, packed, width, T(base), T(step))
+	done := unpackKernel(to, packed, width, T(base), T(step))
+	done += unpack(to[done:], packed[done/8*width:], width, T(base), T(step))
 
 	// The last groups come from a copy, which has room for loads past their end.
 	var padded [2 * groupReach]byte
