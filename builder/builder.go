@@ -20,6 +20,9 @@ func Build(ctx context.Context, store blobs.Store, o Options) (*Summary, error) 
 	if err != nil {
 		return nil, err
 	}
+	if o.imports() {
+		return j.runImport(ctx)
+	}
 	if len(o.Sources) == 0 {
 		return j.run(ctx, j.redraw)
 	}
@@ -106,6 +109,13 @@ func (j *job) add(ctx context.Context, current, next *catalog.Table, files []*so
 	if err != nil {
 		return err
 	}
+	return j.addBatch(ctx, current, next, b, j.draw)
+}
+
+// drawer samples a draft, as job.draw does.
+type drawer func(ctx context.Context, table *catalog.Table, draft catalog.Segment, store blobs.Store, tableRows int64, leading bool) (*catalog.Segment, error)
+
+func (j *job) addBatch(ctx context.Context, current, next *catalog.Table, b *batch, draw drawer) error {
 	if err := j.adoptColumns(next, b.fields); err != nil {
 		return err
 	}
@@ -123,7 +133,7 @@ func (j *job) add(ctx context.Context, current, next *catalog.Table, files []*so
 	next.Batches++
 	draft := b.segment
 	draft.Batch = next.Batches
-	segment, err := j.draw(ctx, next, draft, b.store, rows, len(next.Segments) == 0)
+	segment, err := draw(ctx, next, draft, b.store, rows, len(next.Segments) == 0)
 	if err != nil {
 		return err
 	}

@@ -77,7 +77,8 @@ type Summary struct {
 	Table     *catalog.Table
 	Rows      int64 // added
 	Rejected  int
-	Unchanged bool // nothing was committed
+	Unchanged bool  // nothing was committed
+	Received  int64 // bytes, from a ClickHouse source
 	Notes     []string
 	Elapsed   time.Duration
 }
@@ -113,7 +114,7 @@ func (o Options) settled() (Options, error) {
 		return o, wrongOption("%d column sets are too many: the limit is %d", len(o.ColumnSets), maxColumnSets)
 	case o.Append && len(o.Sources) == 0:
 		return o, wrongOption("--append needs a source to add to table %s", o.Table)
-	case o.Where != "" || o.Watermark != "":
+	case (o.Where != "" || o.Watermark != "") && !o.imports():
 		return o, wrongOption("--where and --watermark apply only to a clickhouse:// source")
 	}
 	if o.Budget != "" {

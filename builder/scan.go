@@ -18,6 +18,9 @@ import (
 func Scan(ctx context.Context, table *catalog.Table, segment *catalog.Segment, emit func([]*column.Vector) error) error {
 	files := make([]source.File, len(segment.Sources))
 	for i, recorded := range segment.Sources {
+		if recorded.Slice != nil {
+			continue
+		}
 		var err error
 		if files[i], err = findUnchanged(ctx, recorded); err != nil {
 			return fmt.Errorf("table %s keeps only samples, and %w", table.Name, err)
@@ -25,13 +28,19 @@ func Scan(ctx context.Context, table *catalog.Table, segment *catalog.Segment, e
 	}
 	var rows int64
 	for _, read := range segment.Reads {
-		if read.Sources < 0 || read.Sources > len(files) {
+		if read.Sources < 1 || read.Sources > len(files) {
 			return fmt.Errorf("table %s: the manifest lacks some sources of segment %s", table.Name, segment.ID)
 		}
-		err := reread(ctx, files[:read.Sources], read, table.Columns, func(columns []*column.Vector) error {
+		count := func(columns []*column.Vector) error {
 			rows += int64(columns[0].Len())
 			return emit(columns)
-		})
+		}
+		var err error
+		if recorded := segment.Sources[len(segment.Sources)-len(files)]; recorded.Slice != nil {
+			err = scanSlice(ctx, recorded, read, table.Columns, count)
+		} else {
+			err = reread(ctx, files[:read.Sources], read, table.Columns, count)
+		}
 		if err != nil {
 			return err
 		}

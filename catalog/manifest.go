@@ -127,6 +127,18 @@ type Slice struct {
 	Through    string   `json:"through,omitempty"`
 }
 
+// Condition returns the SQL that selects the slice's rows.
+func (s Slice) Condition() string {
+	condition := "1"
+	if s.Where != "" {
+		condition += " AND (" + s.Where + "\n)" // it may end with a comment
+	}
+	if s.Range != "" {
+		condition += " AND (" + s.Range + ")"
+	}
+	return condition
+}
+
 // Family is a segment's sample for one column set.
 type Family struct {
 	// Strata has a row for each stratum, with the columns of strata.go.

@@ -34,6 +34,8 @@ type parts struct {
 	// lowest is asked for stored[h] rows of each stratum of a family. Calls for
 	// different families may overlap.
 	lowest func(ctx context.Context, family int, stored []int64) (lowest, error)
+	// fetch, if set, supplies rows once it is known how many are wanted at most.
+	fetch func(ctx context.Context, stored [][]int64, listRows int64) (*rowset.Set, error)
 }
 
 // lowest is the lowest keys of a family's strata.
@@ -80,6 +82,11 @@ func (w *Writer) write(ctx context.Context, plan Plan, p parts) (*Samples, error
 	sizes := make([][]int64, len(p.strata))
 	for f, found := range p.strata {
 		sizes[f] = found.Sizes
+	}
+	if p.fetch != nil {
+		if p.rows, err = p.fetch(ctx, strata.Allocate(sizes, rows), listRows); err != nil {
+			return nil, err
+		}
 	}
 	for {
 		s, err := w.emit(ctx, plan, p, strata.Allocate(sizes, rows), listRows, listCost.text)

@@ -1,0 +1,296 @@
+package builder
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/glimpse/glimpse/blobs"
+	"github.com/glimpse/glimpse/blobs/clickhouse"
+	"github.com/glimpse/glimpse/blobs/colfile"
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/builder/internal/remote"
+	"github.com/glimpse/glimpse/builder/internal/rowset"
+	"github.com/glimpse/glimpse/builder/internal/segment"
+	"github.com/glimpse/glimpse/catalog"
+	"github.com/glimpse/glimpse/strata"
+)
+
+// importer is a job whose source is a ClickHouse table.
+type importer struct {
+	*job
+	source *remote.Table
+}
+
+func (o Options) imports() bool { return slices.ContainsFunc(o.Sources, clickhouse.IsAddress) }
+
+func (j *job) runImport(ctx context.Context) (*Summary, error) {
+	if len(j.Sources) > 1 {
+		return nil, wrongOption("a clickhouse:// source must be the only one: add the others with --append")
+	}
+	address, err := clickhouse.ParseAddress(j.Sources[0])
+	if err != nil {
+		return nil, optionError{err}
+	}
+	if address.Table == "" {
+		return nil, wrongOption("%s names a database: add /TABLE to it", address)
+	}
+	source, err := remote.Open(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	im := importer{j, source}
+	propose := im.replace
+	if j.Append {
+		propose = im.append
+	}
+	summary, err := j.run(ctx, propose)
+	if errors.Is(err, remote.ErrChanged) {
+		return nil, fmt.Errorf("%s: %w; nothing was stored. Keep out the rows that still arrive, with --watermark or --where", address, err)
+	} else if err != nil {
+		return nil, err
+	}
+	summary.Received = source.Received()
+	return summary, nil
+}
+
+func (im importer) replace(ctx context.Context, current *catalog.Table) (*catalog.Table, error) {
+	if !sameTable(current, im.first) {
+		return nil, im.conflict()
+	}
+	blank := im.blank(current)
+	next, err := im.inherit(blank)
+	if err != nil {
+		return nil, err
+	}
+	slice, err := im.source.Next(ctx, im.Where, im.Watermark, nil)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := im.selectRows(ctx, next, slice)
+	if err != nil {
+		return nil, err
+	}
+	if current != nil && current.SamplesOnly == next.SamplesOnly && slices.Equal(current.Columns, rows.Fields()) &&
+		reflect.DeepEqual(liveSources(current), []catalog.Source{im.record(rows, *slice)}) {
+		kept := *next
+		kept.Columns, kept.Segments, kept.Batches = current.Columns, current.Segments, current.Batches
+		if err := im.adoptColumnSets(&kept); err != nil || sameSampling(current, &kept) {
+			return &kept, err
+		}
+	}
+	return next, im.add(ctx, blank, next, rows, *slice)
+}
+
+// append adds the rows that follow those of the table's earlier imports.
+func (im importer) append(ctx context.Context, current *catalog.Table) (*catalog.Table, error) {
+	if current == nil && im.first != nil {
+		return nil, im.conflict()
+	}
+	if current == nil {
+		current = im.blank(nil)
+	}
+	next, err := im.inherit(current)
+	if err != nil {
+		return nil, err
+	}
+	slice, err := im.nextSlice(ctx, current)
+	if err != nil {
+		return nil, err
+	}
+	im.expire(next)
+	if slice == nil {
+		if err := im.adoptColumnSets(next); err != nil {
+			return nil, err
+		}
+		return next, im.refresh(ctx, current, next, next.Rows())
+	}
+	rows, err := im.selectRows(ctx, next, slice)
+	if err != nil {
+		return nil, err
+	}
+	return next, im.add(ctx, current, next, rows, *slice)
+}
+
+// nextSlice returns nil where the source has nothing new. The filter and the
+// watermark are by default those of the last import.
+func (im importer) nextSlice(ctx context.Context, table *catalog.Table) (*catalog.Slice, error) {
+	earlier := im.earlierSlices(table)
+	where, watermark := im.Where, im.Watermark
+	if len(earlier) > 0 {
+		last := earlier[len(earlier)-1]
+		where, watermark = cmp.Or(where, last.Where), cmp.Or(watermark, last.Watermark)
+	}
+	series, others := remote.Series(earlier, where, watermark)
+	slice, err := im.source.Next(ctx, where, watermark, series)
+	if err != nil {
+		return nil, err
+	}
+	gained, lost, err := im.source.Recount(ctx, series)
+	if err != nil {
+		return nil, err
+	}
+	if gained > 0 {
+		im.note(fmt.Sprintf("the source has gained %s rows among those imported before, which an append cannot add: build the table again, with a --watermark column that only grows", humanize.Comma(gained)))
+	}
+	if lost > 0 {
+		im.note(fmt.Sprintf("the source has lost %s of the rows imported before; the table keeps them", humanize.Comma(lost)))
+	}
+	if slice == nil {
+		return nil, nil
+	}
+	repeated, err := im.source.Overlap(ctx, *slice, others)
+	if err == nil && repeated > 0 {
+		err = fmt.Errorf("table %s already has %s of these rows, from an import with another --where or --watermark: leave those options out, or build it again without --append",
+			table.Name, humanize.Comma(repeated))
+	}
+	return slice, err
+}
+
+// earlierSlices returns what a table has taken from the source, oldest first.
+func (im importer) earlierSlices(table *catalog.Table) (earlier []catalog.Slice) {
+	own := im.source.Address
+	for _, s := range slices.Concat(table.Retired, liveSources(table)) {
+		switch other, _ := clickhouse.ParseAddress(s.Location); {
+		case s.Slice == nil || other.Database != own.Database || other.Table != own.Table:
+		case other.Host == own.Host:
+			earlier = append(earlier, *s.Slice)
+		default:
+			im.note(fmt.Sprintf("the table has rows from the same table at %s, which is taken to hold other rows than %s", other.Host, own.Host))
+		}
+	}
+	return earlier
+}
+
+func (im importer) selectRows(ctx context.Context, table *catalog.Table, slice *catalog.Slice) (*remote.Rows, error) {
+	im.report("counting", 0, 0)
+	table.Reading = im.reading(table.Reading)
+	fields, notes, err := im.source.Fields(ctx, slice.Condition(), table.Reading.Types, settledColumns(table))
+	if err != nil {
+		return nil, err
+	}
+	im.note(notes...)
+	// A wrong column set or type should not wait for the server.
+	trial := *table
+	if err := im.adoptColumns(&trial, fields); err != nil {
+		return nil, err
+	}
+	return im.source.Select(ctx, slice.Condition(), spelledAs(trial.Columns, fields))
+}
+
+func (im importer) record(rows *remote.Rows, slice catalog.Slice) catalog.Source {
+	slice.Rows = rows.Count
+	return catalog.Source{Location: im.source.Address.String(), Digest: rows.Digest, Slice: &slice}
+}
+
+// add makes the rows a new segment of next, which succeeds current.
+func (im importer) add(ctx context.Context, current, next *catalog.Table, rows *remote.Rows, slice catalog.Slice) error {
+	if err := im.adoptColumns(next, rows.Fields()); err != nil {
+		return err
+	}
+	writer, err := im.baseWriter(ctx, next)
+	if err != nil {
+		return err
+	}
+	source := im.record(rows, slice)
+	b := &batch{store: writer.Store, fields: rows.Fields()}
+	b.segment = catalog.Segment{ID: rand.Text(), Created: im.started.UTC(), Sources: []catalog.Source{source}}
+	if next.SamplesOnly {
+		b.segment.Reads = []catalog.Read{{Sources: 1, Columns: b.fields}}
+	}
+	if !rows.Repeatable() {
+		im.note("the source's rows have no fixed order, so the same seed may draw other samples next time")
+	}
+	member := remote.Untranslatable(next.ColumnSets, next.Columns)
+	if next.SamplesOnly && member != "" {
+		im.note(fmt.Sprintf("ClickHouse samples by columns and date_trunc only, so for %s every row crosses the network", member))
+	}
+	draw := im.draw
+	if next.SamplesOnly && member == "" && rows.Count > 0 {
+		draw, err = im.leaveRemote(ctx, next, rows, writer, b)
+	} else {
+		err = im.writeBase(ctx, writer, b.fields, &remoteFeed{rows: rows}, &b.segment)
+		source.Slice.Rows = b.segment.Rows
+	}
+	if err != nil {
+		return err
+	}
+	return im.addBatch(ctx, current, next, b, draw)
+}
+
+// leaveRemote returns the drawer that has the server sample a batch. A few rows at random
+// tell how many bytes all of them would take, and so what the budget is.
+func (im importer) leaveRemote(ctx context.Context, table *catalog.Table, rows *remote.Rows, scratch *segment.Writer, b *batch) (drawer, error) {
+	pilot, err := scratch.Put(ctx, "pilot", b.fields, func(emit func([]*column.Vector) error) error {
+		return rows.Any(ctx, strata.Seed(table.Seed, "pilot", strconv.FormatInt(table.Batches, 10)), colfile.DefaultBlockRows, emit)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if pilot.Rows == 0 {
+		return nil, remote.ErrChanged
+	}
+	b.segment.Rows = rows.Count
+	b.segment.NominalBytes = int64(float64(pilot.Nominal) * float64(rows.Count) / float64(pilot.Rows))
+	return func(ctx context.Context, table *catalog.Table, draft catalog.Segment, _ blobs.Store, tableRows int64, leading bool) (*catalog.Segment, error) {
+		return im.sample(table, draft, tableRows, leading, func(plan segment.Plan) (*segment.Samples, error) {
+			rows, err := rows.As(plan.Fields)
+			if err != nil {
+				return nil, err
+			}
+			some, err := rowset.Open(ctx, scratch.Store, plan.Fields, pilot.Name)
+			if err != nil {
+				return nil, err
+			}
+			defer some.Close()
+			return im.writer.Fetch(ctx, plan, rows, some, scratch, draft.Batch)
+		})
+	}, nil
+}
+
+// scanSlice reads again the rows that an import took. It fails if they have changed.
+func scanSlice(ctx context.Context, recorded catalog.Source, read catalog.Read, fields []column.Field, emit func([]*column.Vector) error) error {
+	address, err := clickhouse.ParseAddress(recorded.Location)
+	if err != nil {
+		return err
+	}
+	source, err := remote.Open(ctx, address)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	rows, err := source.Select(ctx, recorded.Slice.Condition(), read.Columns)
+	if err != nil {
+		return err
+	}
+	if rows.Digest != recorded.Digest {
+		return fmt.Errorf("the rows taken from %s have changed there since: build the table again", address)
+	}
+	if rows, err = rows.As(fields); err != nil {
+		return err
+	}
+	return rows.Read(ctx, emit)
+}
+
+// remoteFeed streams all of some rows.
+type remoteFeed struct {
+	rows *remote.Rows
+	done int64
+}
+
+func (f *remoteFeed) Progress() float64 { return min(1, float64(f.done)/float64(f.rows.Count)) }
+
+func (f *remoteFeed) Read(ctx context.Context, emit func([]*column.Vector) error) error {
+	return f.rows.Read(ctx, func(columns []*column.Vector) error {
+		f.done += int64(columns[0].Len())
+		return emit(columns)
+	})
+}
