@@ -2,6 +2,7 @@ package source
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -17,6 +18,9 @@ var (
 	decimalMarks = rivals{cell.Point, cell.Comma, 1<<cell.Int | 1<<cell.Float}
 	dateOrders   = rivals{cell.DayFirst, cell.MonthFirst, 1<<cell.Date | 1<<cell.Timestamp}
 )
+
+// shortDate matches a date whose year could be at either end.
+var shortDate = regexp.MustCompile(`^\s*\d\d/\d\d?/\d\d\b`)
 
 // open reports whether the values fit both conventions, with different results.
 func (r rivals) open(fits cell.Set) bool {
@@ -76,6 +80,8 @@ func (in *Input) chooseConventions(name string, m member, inFile, elsewhere cell
 			return 0, undecided{fmt.Errorf("%s, and no value shows whether the day or the month comes first; give --date-format %%d/%%m/%%Y or --date-format %%m/%%d/%%Y", holds)}
 		}
 		return dateOrders.keep(m.fits, order), nil
+	case dateOrders.only(m.fits) == cell.DayFirst && shortDate.MatchString(m.witness.value):
+		in.note("column %q: dates such as %s are read as day, month, year; for the year first, give --date-format %%y/%%m/%%d", name, quote(m.witness.value))
 	}
 	return m.fits, nil
 }

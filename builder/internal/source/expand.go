@@ -75,12 +75,16 @@ func expandLocal(pattern string) ([]File, error) {
 	if err := checkGlob(glob); err != nil {
 		return nil, err
 	}
-	return walk(filepath.Clean(root), nil, glob)
+	return walk(filepath.Clean(root), nil, glob, nil)
 }
 
 // walk returns the files that a glob takes in a folder, which is at the given
-// place below where the glob starts. It follows links, as a shell does.
-func walk(folder string, place, glob []string) (files []File, err error) {
+// place below where the glob starts. It follows links, but not back to a folder above.
+func walk(folder string, place, glob []string, above []fs.FileInfo) (files []File, err error) {
+	self, err := os.Stat(folder)
+	if err != nil || slices.ContainsFunc(above, func(other fs.FileInfo) bool { return os.SameFile(self, other) }) {
+		return nil, err
+	}
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return nil, err
@@ -93,7 +97,7 @@ func walk(folder string, place, glob []string) (files []File, err error) {
 			err = statErr
 		case statErr != nil:
 		case info.IsDir() && selects(glob, here, true):
-			found, err = walk(name, here, glob)
+			found, err = walk(name, here, glob, append(above, self))
 		case info.Mode().IsRegular() && selects(glob, here, false):
 			found, err = localFile(name, info)
 		}

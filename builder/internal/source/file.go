@@ -13,7 +13,12 @@ import (
 	"github.com/glimpse/glimpse/blobs"
 )
 
-const stdinLocation = "-"
+const (
+	stdinLocation = "-"
+	// A stream's reads start at readBytes, and grow to remoteReadBytes for S3.
+	readBytes       = 256 << 10
+	remoteReadBytes = 16 << 20
+)
 
 // File is one source file, as Expand found it.
 type File struct {
@@ -27,11 +32,10 @@ type File struct {
 }
 
 // pipe is shared by the copies of a File, so that all see what Open spooled.
-type pipe struct {
-	spool  *scratchFile
-	size   int64
-	digest string
-}
+type pipe struct{ spool *scratchFile }
+
+// IsPipe reports whether the file can be read only once, as standard input can.
+func (f File) IsPipe() bool { return f.pipe != nil }
 
 func (f File) String() string {
 	if f.Location == stdinLocation {
@@ -40,40 +44,27 @@ func (f File) String() string {
 	return f.Location
 }
 
-// Digest returns a hash of the content. That of standard input or another pipe
-// is known once it has been given to Open.
+// Digest returns a hash of the content of a file that is not a pipe.
 func (f File) Digest(ctx context.Context) (string, error) {
-	if f.pipe != nil {
-		if f.pipe.digest == "" {
-			return "", fmt.Errorf("%s has not been read yet", f)
-		}
-		return f.pipe.digest, nil
-	}
 	content, err := f.open(ctx)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", f, err)
 	}
 	defer content.close()
-	digest, _, err := copyAndDigest(io.Discard, content.stream())
-	if err != nil {
+	hash := xxh3.New()
+	if _, err := io.CopyBuffer(hash, content.stream(), make([]byte, readBytes)); err != nil {
 		return "", fmt.Errorf("%s: %w", f, err)
 	}
-	return digest, nil
-}
-
-func copyAndDigest(to io.Writer, from io.Reader) (digest string, size int64, err error) {
-	hash := xxh3.New()
-	size, err = io.CopyBuffer(io.MultiWriter(to, hash), from, make([]byte, 1<<20))
-	return fmt.Sprintf("xxh3:%x", hash.Sum128().Bytes()), size, err
+	return fmt.Sprintf("xxh3:%x", hash.Sum128().Bytes()), nil
 }
 
 // spool copies a pipe to a temporary file, as a late value may call for a second pass.
-func (f File) spool(ctx context.Context, stdin io.Reader, tempDir string) (err error) {
+func (f *File) spool(ctx context.Context, stdin io.Reader, tempDir string) (err error) {
 	from := stdin
 	if f.Location != stdinLocation {
 		named, err := os.Open(f.Location)
 		if err != nil {
-			return err
+			return withoutPath(err)
 		}
 		defer named.Close()
 		from = named
@@ -84,16 +75,16 @@ func (f File) spool(ctx context.Context, stdin io.Reader, tempDir string) (err e
 		return err
 	}
 	// A read from a pipe cannot be interrupted, so it is left behind on cancellation.
-	var copied pipe
+	var size int64
 	done, spool := make(chan error, 1), f.pipe.spool
 	go func() {
 		var err error
-		copied.digest, copied.size, err = copyAndDigest(spool, from)
+		size, err = io.Copy(spool, from)
 		done <- err
 	}()
 	select {
 	case err = <-done:
-		f.pipe.digest, f.pipe.size = copied.digest, copied.size
+		f.Bytes = size
 		return err
 	case <-ctx.Done():
 		return ctx.Err()
@@ -137,7 +128,7 @@ func (f File) open(ctx context.Context) (*content, error) {
 	c := &content{ctx: ctx}
 	switch {
 	case f.pipe != nil:
-		c.read, c.close, c.size = readerOf(f.pipe.spool), func() error { return nil }, f.pipe.size
+		c.read, c.close, c.size = readerOf(f.pipe.spool), func() error { return nil }, f.Bytes
 		return c, nil
 	case f.bucket != nil:
 		object, err := f.bucket.Open(ctx, f.key)
@@ -212,11 +203,11 @@ func (s *stream) Read(p []byte) (int, error) {
 		if s.offset == s.content.size {
 			return 0, io.EOF
 		}
-		limit := int64(256 << 10)
+		limit := int64(readBytes)
 		if s.content.remote {
-			limit = 16 << 20
+			limit = remoteReadBytes
 		}
-		size := int(min(max(s.offset, 256<<10), limit, s.content.size-s.offset))
+		size := int(min(max(s.offset, readBytes), limit, s.content.size-s.offset))
 		if size > len(s.buffer) {
 			s.buffer = make([]byte, size)
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -15,12 +16,14 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/builder/internal/source/cell"
+	"github.com/glimpse/glimpse/builder/internal/source/textfile"
 )
 
 // Options say how to read. What is left empty is worked out from the files.
 type Options struct {
 	Format     string // csv, tsv, jsonl or parquet
 	Delimiter  string
+	Header     string // the header's line, or "none"
 	Encoding   string
 	DateFormat string
 	Types      map[string]column.Type
@@ -60,6 +63,7 @@ type settings struct {
 	Options
 	format     format
 	delimiter  byte
+	headerLine int64
 	encoding   encoding.Encoding
 	dateFormat *cell.DateFormat
 	chunkBytes int
@@ -87,6 +91,14 @@ func (o Options) parse() (s settings, err error) {
 		return s, fmt.Errorf("--delimiter %q is not usable: give one ASCII character other than a quote or a line break, or the word tab", o.Delimiter)
 	case s.format == tsvFormat:
 		s.delimiter = '\t'
+	}
+	switch line, err := strconv.ParseInt(o.Header, 10, 64); {
+	case strings.EqualFold(o.Header, "none"):
+		s.headerLine = textfile.NoHeader
+	case err == nil && line > 0:
+		s.headerLine = line
+	case o.Header != "":
+		return s, fmt.Errorf("--header %q is not usable: give the line that names the columns, counting from 1, or none", o.Header)
 	}
 	if s.encoding, err = findEncoding(o.Encoding); err != nil {
 		return s, err

@@ -166,8 +166,7 @@ func spell(v *column.Vector, g *textfile.Grid) []cell.Span {
 	return g.Columns[0]
 }
 
-// isExactFloat reports whether an integer survives becoming a float.
-func isExactFloat(n int64) bool {
-	x := float64(n)
-	return x < 1<<63 && int64(x) == n
+// areExactFloats reports whether the integers survive becoming floats.
+func areExactFloats(ints []int64) bool {
+	return !slices.ContainsFunc(ints, func(n int64) bool { return float64(n) >= 1<<63 || int64(float64(n)) != n })
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/builder/internal/rowset"
 	"github.com/glimpse/glimpse/builder/internal/source/cell"
 	"github.com/glimpse/glimpse/builder/internal/source/textfile"
 )
@@ -117,13 +118,10 @@ func (r *reader) parquet(p *part, columns []partColumn, rows parquetRows, work *
 				}
 			}
 		case from.Type == column.Int && to == column.Float:
-			into.Reset(to, rows.count)
-			into.Nulls = append(into.Nulls, from.Nulls...)
-			for row, n := range from.Ints {
-				if into.Floats[row] = float64(n); c.forced == 0 && !isExactFloat(n) {
-					return nil, r.in.misfit(p)
-				}
+			if c.forced == 0 && !areExactFloats(from.Ints) {
+				return nil, r.in.misfit(p)
 			}
+			rowset.Widen(into, from)
 		default:
 			if err := r.parse(p, c, spell(from, &work.grid), work, b); err != nil {
 				return nil, err
@@ -149,7 +147,7 @@ func (r *reader) parquet(p *part, columns []partColumn, rows parquetRows, work *
 func (r *reader) finish(p *part, b *batch, origin func(row int) (line int64, text string)) func() error {
 	for i, v := range b.vectors {
 		if !b.filled[i] {
-			fillNulls(v, r.in.fields[i].Type, b.rows)
+			rowset.FillNull(v, r.in.fields[i].Type, b.rows)
 		}
 	}
 	if len(b.misfits) > 0 {
@@ -177,20 +175,5 @@ func (r *reader) finish(p *part, b *batch, origin func(row int) (line int64, tex
 			return err
 		}
 		return r.emit(slices.Clone(b.vectors))
-	}
-}
-
-func fillNulls(v *column.Vector, t column.Type, rows int) {
-	v.Reset(t, rows)
-	clear(v.Bools)
-	clear(v.Ints)
-	clear(v.Floats)
-	clear(v.Codes)
-	for range rows {
-		v.Nulls = append(v.Nulls, 1)
-	}
-	if t == column.String {
-		v.Dict = new(column.Dict)
-		v.Dict.Add("")
 	}
 }

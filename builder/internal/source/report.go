@@ -151,10 +151,10 @@ func (in *Input) notesOn(p *part) (notes []string) {
 		notes = append(notes, "left out "+list(p.leftOut)+", which no column type can hold")
 	}
 	if p.header.Title > 0 {
-		notes = append(notes, "skipped "+count(p.header.Title, "title row")+" above the header")
+		notes = append(notes, "skipped "+count(p.header.Title, "title row")+" above the header; --header gives its line, if that is wrong")
 	}
-	if p.header.Missing {
-		notes = append(notes, "the first row looks like data, so the columns are named column0, column1, …; add a header line to name them")
+	if p.header.Missing && in.headerLine == 0 {
+		notes = append(notes, "the first row looks like data, so the columns are named column0, column1, …; --header 1 takes it as their names")
 	}
 	for _, match := range partitionFolder.FindAllStringSubmatch(filepath.ToSlash(p.Location), -1) {
 		if column.Find(in.fields, match[1]) < 0 {

@@ -14,8 +14,6 @@ import (
 	"github.com/glimpse/glimpse/builder/internal/source/textfile"
 )
 
-var errTooManyColumns = fmt.Errorf("there are more columns than the limit of %d", textfile.MaxColumns)
-
 // undecided is an error that rows beyond the samples may lift.
 type undecided struct{ error }
 
@@ -37,6 +35,9 @@ func (in *Input) settle() error {
 	in.fields, in.schemaNotes = nil, nil
 	table, err := in.unite()
 	if err != nil {
+		return err
+	}
+	if err := in.forceRenamed(table); err != nil {
 		return err
 	}
 	shown := map[*part]cell.Set{}
@@ -95,10 +96,10 @@ func (in *Input) unite() ([]*tableColumn, error) {
 		}
 		for i, c := range p.columns {
 			c.field, c.reading = -1, cell.Empty
-			claim(c, c.label(i), true)
+			claim(c, label(c.name, i), true)
 		}
 		for i, c := range p.columns {
-			name := c.label(i)
+			name := label(c.name, i)
 			// What a trailing delimiter or a sheet's margin leaves is no column.
 			isMargin := p.format != parquetFormat && c.name == "" && c.fits.Has(cell.Empty) && !p.header.Missing
 			if claim(c, name, false); c.field < 0 && !isMargin {
@@ -107,7 +108,7 @@ func (in *Input) unite() ([]*tableColumn, error) {
 			}
 		}
 		if len(table) > textfile.MaxColumns {
-			return nil, p.named(errTooManyColumns)
+			return nil, p.named(textfile.ErrTooManyColumns)
 		}
 		if known > 0 && len(table) > known && !shared {
 			return nil, undecided{fmt.Errorf("%s has no column in common with %s; each file needs a header, and each table its own build", p.File, table[0].members[0].part.File)}
@@ -135,6 +136,21 @@ func (in *Input) noColumns() error {
 		return p.named(fmt.Errorf("no column can be read: it has only %s; flatten it first", list(p.leftOut)))
 	}
 	return p.named(errors.New("there is nothing to read: no header and no rows"))
+}
+
+// forceRenamed makes --type follow the name that a repeated one was changed to.
+// What the samples showed under the other type is void, so it calls for a survey.
+func (in *Input) forceRenamed(table []*tableColumn) (err error) {
+	for _, t := range table {
+		forced := in.forced(t.name)
+		for _, m := range t.members {
+			if m.forced != forced {
+				*m.partColumn, m.part.whole = *in.startColumn(m.part, m.name, m.native, forced), false
+				err = undecided{m.part.named(fmt.Errorf("--type cannot tell the columns named %q apart; rename one", t.written))}
+			}
+		}
+	}
+	return err
 }
 
 func (in *Input) checkForcedNames() error {

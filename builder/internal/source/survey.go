@@ -44,7 +44,6 @@ func (in *Input) sample(ctx context.Context, p *part) error {
 		if err := p.spool(ctx, in.Stdin, in.TempDir); err != nil {
 			return p.named(err)
 		}
-		p.Bytes = p.pipe.size
 	}
 	c, err := p.open(ctx)
 	if err != nil {
@@ -97,7 +96,7 @@ func (in *Input) sampleParquet(ctx context.Context, p *part, c *content) error {
 		return p.named(err)
 	}
 	if len(file.Columns) > textfile.MaxColumns {
-		return p.named(errTooManyColumns)
+		return p.named(textfile.ErrTooManyColumns)
 	}
 	p.leftOut = file.LeftOut
 	for i, stored := range file.Columns {
@@ -114,10 +113,13 @@ func (in *Input) sampleParquet(ctx context.Context, p *part, c *content) error {
 	return nil
 }
 
-// newColumn starts a column with every reading that its file and the user allow.
 func (in *Input) newColumn(p *part, name string, position int, native column.Type) *partColumn {
-	c := &partColumn{name: name, native: native, fits: cell.All}
-	c.forced = in.forced(c.label(position))
+	return in.startColumn(p, name, native, in.forced(label(name, position)))
+}
+
+// startColumn gives a column every reading that its file and the user allow.
+func (in *Input) startColumn(p *part, name string, native, forced column.Type) *partColumn {
+	c := &partColumn{name: name, native: native, forced: forced, fits: cell.All}
 	switch {
 	case c.forced != 0:
 		c.fits = cell.Of(c.forced)
@@ -145,9 +147,9 @@ func (in *Input) newColumn(p *part, name string, position int, native column.Typ
 	return c
 }
 
-// label returns the column's name, or one made of its position.
-func (c *partColumn) label(position int) string {
-	if name := strings.TrimSpace(c.name); name != "" {
+// label returns a column's name, or one made of its position.
+func label(name string, position int) string {
+	if name := strings.TrimSpace(name); name != "" {
 		return name
 	}
 	return fmt.Sprintf("column%d", position)
@@ -212,7 +214,7 @@ func (s *surveyor) text(p *part, columns []partColumn, _ *textfile.Chunk, b *ben
 		}
 		switch {
 		case len(p.columns) > textfile.MaxColumns:
-			return p.named(errTooManyColumns)
+			return p.named(textfile.ErrTooManyColumns)
 		case s.sampling && len(bad) > s.in.SkipBadRows:
 			return s.in.badRowError(p, bad[s.in.SkipBadRows])
 		case s.sampling:
@@ -230,7 +232,7 @@ func (s *surveyor) parquet(p *part, columns []partColumn, rows parquetRows, b *b
 	values := make([][]witness, len(columns))
 	for i := range columns {
 		c, v := &columns[i], &rows.vectors[i]
-		if decode, _ := s.wants(c); !decode || c.forced == 0 && v.Type == column.Int && !slices.ContainsFunc(v.Ints, func(n int64) bool { return !isExactFloat(n) }) {
+		if decode, _ := s.wants(c); !decode || c.forced == 0 && v.Type == column.Int && areExactFloats(v.Ints) {
 			continue
 		}
 		cells := spell(v, &b.grid)

@@ -92,13 +92,16 @@ func (in *Input) sniffText(p *part, text io.Reader) (io.Reader, error) {
 	}
 	if p.format == jsonFormat {
 		p.layout, p.header = textfile.JSONLines{}, textfile.Header{Line: 1}
+		if bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")) {
+			return nil, errors.New("this is a JSON array, not JSON Lines; jq -c '.[]' puts each object on a line of its own")
+		}
 	} else {
-		likely := byte(',')
+		hints := textfile.Hints{Delimiter: in.delimiter, Likely: ',', HeaderLine: in.headerLine}
 		if p.format == tsvFormat {
-			likely = '\t'
+			hints.Likely = '\t'
 		}
 		var err error
-		if p.layout, p.header, err = textfile.Sniff(head, whole, in.delimiter, likely); err != nil {
+		if p.layout, p.header, err = textfile.Sniff(head, whole, hints); err != nil {
 			return nil, err
 		}
 	}
@@ -168,7 +171,7 @@ func (in *Input) visitChunk(p *part, columns []partColumn, chunk *textfile.Chunk
 // rejectTotal stops at a spreadsheet's row of totals, which would double every sum.
 func rejectTotal(columns []partColumn, chunk *textfile.Chunk, g *textfile.Grid) {
 	if at := g.TotalLabel(); at >= 0 && columns[at].forced != column.String {
-		g.RejectLast(chunk, "the last row looks like a total of the others; remove it, or keep it with --type "+typeFlag(columns[at].label(at), column.String))
+		g.RejectLast(chunk, "the last row looks like a total of the others; remove it, or keep it with --type "+typeFlag(label(columns[at].name, at), column.String))
 	}
 }
 

@@ -150,7 +150,7 @@ func (m *moment) scanRest(s *scanner) bool {
 	if s.done() {
 		return true
 	}
-	if !s.take(' ') && !s.take('T') && !s.takeAny(", ", "t") {
+	if !s.take(' ') && !s.take('T') && !s.takeAny(", ", "t", ":") { // a colon in a web server's log
 		return false
 	}
 	m.timed = true

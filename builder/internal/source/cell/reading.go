@@ -193,9 +193,9 @@ func isNullWord(value []byte) bool {
 
 func (p *Parser) parseBool(_ Reading, value []byte) (uint8, bool) {
 	switch {
-	case spells(value, "true"):
+	case string(value) == "true" || spells(value, "true"):
 		return 1, true
-	case spells(value, "false"):
+	case string(value) == "false" || spells(value, "false"):
 		return 0, true
 	case !p.Forced:
 		return 0, false

@@ -22,6 +22,11 @@ type Chunk struct {
 // Done reports whether every row has been split off.
 func (c *Chunk) Done() bool { return c.at == len(c.Data) }
 
+// Text returns a row as it was written, without its line break.
+func (c *Chunk) Text(row Row) string {
+	return string(bytes.TrimRight(c.Data[row.From:row.To], "\r\n"))
+}
+
 // fault returns why a row's bytes cannot be read, or "".
 func (c *Chunk) fault(row []byte) string {
 	if !c.checked {
@@ -55,9 +60,9 @@ func (c *Cutter) Next(chunk *Chunk) error {
 	}
 	data := append(chunk.Data[:0], c.rest...)
 	whole := 0
-	for size := len(data) + c.size; whole == 0 && !c.ended; size = min(2*size, MaxRowBytes+1) {
-		if len(data) > MaxRowBytes {
-			return &LineError{c.line, fmt.Sprintf("the row is longer than the limit of %d MiB; look for a quote that is never closed", MaxRowBytes>>20)}
+	for size := len(data) + c.size; whole == 0 && !c.ended; size = min(2*size, maxRowBytes+1) {
+		if len(data) > maxRowBytes {
+			return &lineError{c.line, fmt.Sprintf("the row is longer than the limit of %d MiB; look for a quote that is never closed", maxRowBytes>>20)}
 		}
 		var err error
 		if data, err = Fill(c.from, data, size); err != nil {

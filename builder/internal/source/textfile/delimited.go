@@ -2,7 +2,9 @@ package textfile
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/glimpse/glimpse/builder/internal/source/cell"
@@ -100,9 +102,7 @@ func (d *Delimited) scanRow(data []byte, at int, g *Grid, r *record) {
 			field, at = d.scanQuoted(data, at+1, g, r)
 			from = at
 		}
-		for at < len(data) && data[at] != delimiter && data[at] != newline {
-			at++
-		}
+		at = indexEither(data, at, delimiter, newline)
 		to, last := at, at == len(data) || data[at] == newline
 		for last && to > from && data[to-1] == '\r' {
 			to--
@@ -126,6 +126,23 @@ func (d *Delimited) scanRow(data []byte, at int, g *Grid, r *record) {
 			return
 		}
 	}
+}
+
+// indexEither returns the next place of either byte, or the end. It tests eight
+// bytes at once, as a loop over each mispredicts at the end of every field.
+func indexEither(data []byte, at int, a, b byte) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; at+8 <= len(data); at += 8 {
+		word := binary.LittleEndian.Uint64(data[at:])
+		x, y := word^ones*uint64(a), word^ones*uint64(b)
+		if zeros := ((x-ones)&^x | (y-ones)&^y) & highs; zeros != 0 {
+			return at + bits.TrailingZeros64(zeros)/8
+		}
+	}
+	for at < len(data) && data[at] != a && data[at] != b {
+		at++
+	}
+	return at
 }
 
 func (d *Delimited) scanQuoted(data []byte, from int, g *Grid, r *record) (field cell.Span, end int) {
@@ -157,7 +174,7 @@ func (d *Delimited) Split(chunk *Chunk, names []string, limit int, g *Grid) erro
 		chunk.at, chunk.line = r.end, chunk.line+int64(r.breaks)+1
 		// Skipping such a row would take an unknown number of good ones with it.
 		if r.unclosed || r.stray && r.breaks > 0 {
-			return &LineError{row.Line, `a quote opens a field and is not closed at its end; close it, and double any quote inside ("")`}
+			return &lineError{row.Line, `a quote opens a field and is not closed at its end; close it, and double any quote inside ("")`}
 		}
 		if len(names) > 1 && isBlank(g, r.fields) {
 			g.Blank += min(len(r.fields)-1, 1)
@@ -187,11 +204,6 @@ func (d *Delimited) Split(chunk *Chunk, names []string, limit int, g *Grid) erro
 		chunk.at = len(chunk.Data)
 	}
 	return nil
-}
-
-// Text returns a row as it was written, without its line break.
-func (c *Chunk) Text(row Row) string {
-	return string(bytes.TrimRight(c.Data[row.From:row.To], "\r\n"))
 }
 
 func isBlank(g *Grid, fields []cell.Span) bool {
@@ -224,9 +236,9 @@ func (d *Delimited) shapeFault(g *Grid, r *record, width int) string {
 	case slices.ContainsFunc(r.fields, func(f cell.Span) bool { return f.To-f.From > MaxFieldBytes }):
 		return fieldTooLong
 	case len(r.fields) < d.required:
-		return fmt.Sprintf("the row has %d of the header's %d fields when split at %q; complete it, or set --delimiter", len(r.fields), d.required, d.Delimiter)
+		return fmt.Sprintf("the row has %d of the header's %d fields when split at %q; complete it, or set --delimiter or --header", len(r.fields), d.required, d.Delimiter)
 	case len(r.fields) > width && !isBlank(g, r.fields[width:]):
-		return fmt.Sprintf("the row has %d fields but the header has %d; quote any field with %q in it, or set --delimiter", len(r.fields), width, d.Delimiter)
+		return fmt.Sprintf("the row has %d fields but the header has %d; quote any field with %q in it, or set --delimiter or --header", len(r.fields), width, d.Delimiter)
 	}
 	return ""
 }

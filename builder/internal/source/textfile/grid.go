@@ -15,8 +15,11 @@ import (
 const (
 	MaxColumns    = 4096
 	MaxFieldBytes = 16 << 20
-	MaxRowBytes   = 64 << 20
+	maxRowBytes   = 64 << 20
 )
+
+// ErrTooManyColumns is for a table past MaxColumns.
+var ErrTooManyColumns = fmt.Errorf("there are more columns than the limit of %d", MaxColumns)
 
 // Layout is how one file spells its rows.
 type Layout interface {
@@ -55,13 +58,13 @@ type BadRow struct {
 // Compare orders bad rows by line.
 func (r BadRow) Compare(other BadRow) int { return cmp.Compare(r.Line, other.Line) }
 
-// LineError is a fault that leaves the rest of the file unreadable.
-type LineError struct {
-	Line  int64
-	Cause string
+// lineError is a fault that leaves the rest of the file unreadable.
+type lineError struct {
+	line  int64
+	cause string
 }
 
-func (e *LineError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Cause) }
+func (e *lineError) Error() string { return fmt.Sprintf("line %d: %s", e.line, e.cause) }
 
 // Reset empties the grid and gives it width columns.
 func (g *Grid) Reset(width int) {

@@ -30,7 +30,7 @@ func (t *trial) findHeader() int {
 		if caption || row.broken {
 			continue
 		}
-		if filled < used && len(row.fields) < t.width || 2*filled <= used && !(filled == 1 && used == 2) {
+		if filled < used && len(row.fields) < t.width || 2*filled <= used && !(filled == 1 && used == 2) || t.isSentence(i) {
 			onlyCaptions = false
 			continue
 		}
@@ -45,6 +45,19 @@ func (t *trial) findHeader() int {
 		break
 	}
 	return 0
+}
+
+// isSentence finds a title with commas in it: they have spaces after them, where
+// the table's have none, and something else sets the row apart from a header.
+func (t *trial) isSentence(i int) bool {
+	spaced := func(row sampleRow) bool {
+		return !slices.ContainsFunc(row.fields[1:], func(field string) bool { return !strings.HasPrefix(field, " ") })
+	}
+	row := t.rows[i]
+	if i+1 == len(t.rows) || !spaced(row) || spaced(t.rows[len(t.rows)-1]) {
+		return false
+	}
+	return len(row.fields) != t.width || hasValues(row) || t.rows[i+1].line > row.next
 }
 
 func hasValues(row sampleRow) bool {

@@ -40,8 +40,8 @@ func (JSONLines) Split(chunk *Chunk, names []string, limit int, g *Grid) (err er
 		if cause == "" {
 			cause = s.add(line)
 		}
-		if cause == tooManyColumns {
-			err = &LineError{row.Line, cause}
+		if cause == ErrTooManyColumns.Error() {
+			err = &lineError{row.Line, cause}
 			break
 		}
 		if cause != "" {
@@ -78,7 +78,7 @@ func (s *objectSplitter) add(line []byte) (cause string) {
 		span := s.cell(value)
 		switch {
 		case len(g.Columns) > MaxColumns:
-			cause = tooManyColumns
+			cause = ErrTooManyColumns.Error()
 		case len(g.Columns[col]) > row:
 			cause = fmt.Sprintf("the key %.60q appears twice", key)
 		case span.To-span.From > MaxFieldBytes:

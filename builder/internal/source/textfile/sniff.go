@@ -20,6 +20,16 @@ type Header struct {
 	Missing bool     // the first row is data
 }
 
+// NoHeader is the HeaderLine of a file that starts with data.
+const NoHeader = -1
+
+// Hints are what is known of a file beforehand. What is left 0 is detected.
+type Hints struct {
+	Delimiter  byte
+	Likely     byte // the delimiter that wins a tie
+	HeaderLine int64
+}
+
 // sampleRow is a row that is not blank.
 type sampleRow struct {
 	fields     []string
@@ -48,8 +58,9 @@ type trial struct {
 }
 
 // Sniff works out a delimited file's layout from its start, which is all of it
-// if whole is set. A delimiter of 0 is detected; likely wins a tie.
-func Sniff(head []byte, whole bool, delimiter, likely byte) (*Delimited, Header, error) {
+// if whole is set.
+func Sniff(head []byte, whole bool, hints Hints) (*Delimited, Header, error) {
+	delimiter := hints.Delimiter
 	base := Delimited{newline: '\n', quoting: true}
 	if returns := bytes.Count(head, []byte("\r")); returns-bytes.Count(head, []byte("\r\n")) > bytes.Count(head, []byte("\n")) {
 		base.newline = '\r'
@@ -64,7 +75,11 @@ func Sniff(head []byte, whole bool, delimiter, likely byte) (*Delimited, Header,
 			}
 		}
 	}
-	candidates := []byte{likely, ',', '\t', ';', '|'}
+	for ; start.Line < hints.HeaderLine && start.Bytes < len(head); start.Line++ {
+		line, _, _ := bytes.Cut(head[start.Bytes:], []byte{base.newline})
+		start.Bytes = min(start.Bytes+len(line)+1, len(head))
+	}
+	candidates := []byte{hints.Likely, ',', '\t', ';', '|'}
 	if delimiter != 0 {
 		candidates = []byte{delimiter}
 	}
@@ -80,13 +95,16 @@ func Sniff(head []byte, whole bool, delimiter, likely byte) (*Delimited, Header,
 				t = other
 			}
 		}
+		if hints.HeaderLine == 0 {
+			t.header = t.findHeader()
+		}
 		if best == nil || t.better(best) {
 			best = t
 		}
 	}
 	if len(best.rows) == 0 {
 		if !whole {
-			return nil, start, &LineError{start.Line, fmt.Sprintf("no row ends within the first %d KiB; is this a table?", len(head)>>10)}
+			return nil, start, &lineError{start.Line, fmt.Sprintf("no row ends within the first %d KiB; is this a table?", len(head)>>10)}
 		}
 		start.Bytes = len(head)
 		return &best.layout, start, nil
@@ -94,14 +112,14 @@ func Sniff(head []byte, whole bool, delimiter, likely byte) (*Delimited, Header,
 	if delimiter == 0 && len(best.rows[best.header].fields) == 1 && best.commasAreInValues() {
 		best.layout.Delimiter = ';'
 	}
-	header, err := best.settle(head)
+	header, err := best.settle(head, hints.HeaderLine)
 	return &best.layout, header, err
 }
 
 func try(layout Delimited, head []byte, whole bool, start Header) *trial {
 	t := &trial{layout: layout}
 	if !whole {
-		head = head[:layout.wholeRows(head)]
+		head = head[:start.Bytes+layout.wholeRows(head[start.Bytes:])]
 	}
 	g := Grid{Text: slices.Clip(head)}
 	var r record
@@ -122,7 +140,6 @@ func try(layout Delimited, head []byte, whole bool, start Header) *trial {
 			}
 		}
 	}
-	t.header = t.findHeader()
 	return t
 }
 
@@ -165,20 +182,20 @@ func (t *trial) commasAreInValues() bool {
 	return commas && t.layout.Delimiter == ','
 }
 
-func (t *trial) settle(head []byte) (Header, error) {
+func (t *trial) settle(head []byte, headerLine int64) (Header, error) {
 	row := t.rows[t.header]
 	switch fault := encodingFault(head[row.from:row.to]); {
 	case fault != "":
-		return Header{}, &LineError{row.line, fault}
+		return Header{}, &lineError{row.line, fault}
 	case row.broken:
-		return Header{}, &LineError{row.line, "the header has a quote that does not enclose a whole name; correct it, or set --delimiter"}
+		return Header{}, &lineError{row.line, "the header has a quote that does not enclose a whole name; correct it, or set --delimiter"}
 	case len(row.fields) > MaxColumns:
-		return Header{}, &LineError{row.line, tooManyColumns}
+		return Header{}, &lineError{row.line, ErrTooManyColumns.Error()}
 	}
 	t.layout.padded = len(row.fields) > 1 && t.layout.Delimiter != ' ' &&
 		bytes.Count(head[row.from:row.to], []byte{t.layout.Delimiter, ' '}) >= len(row.fields)-1
 	h := Header{Names: make([]string, len(row.fields)), Title: t.header}
-	if h.Missing = isData(row, t.rows[t.header+1:]); h.Missing {
+	if h.Missing = headerLine == NoHeader || headerLine == 0 && isData(row, t.rows[t.header+1:]); h.Missing {
 		h.Bytes, h.Line, t.layout.required = row.from, row.line, len(row.fields)
 		return h, nil
 	}
@@ -194,8 +211,6 @@ func (t *trial) settle(head []byte) (Header, error) {
 	}
 	return h, nil
 }
-
-var tooManyColumns = fmt.Sprintf("there are more columns than the limit of %d", MaxColumns)
 
 // class is what a value looks like, for telling names from data.
 type class uint8

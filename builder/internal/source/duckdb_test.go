@@ -1,0 +1,158 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/glimpse/glimpse/blobs/column"
+)
+
+const duckNull = "∅"
+
+// duck runs SQL, and returns its rows.
+func duck(t *testing.T, sql string) *csv.Reader {
+	t.Helper()
+	path, err := exec.LookPath(cmp.Or(os.Getenv("GLIMPSE_TEST_DUCKDB"), "duckdb"))
+	if err != nil {
+		t.Skip("DuckDB is not installed: set GLIMPSE_TEST_DUCKDB or put duckdb on PATH")
+	}
+	var stderr strings.Builder
+	command := exec.CommandContext(t.Context(), path, "-c", "SET threads = 1; SET autoinstall_known_extensions = false; "+sql)
+	command.Stderr = &stderr
+	out, err := command.Output()
+	if err != nil {
+		t.Fatalf("%s: %v: %s", sql, err, &stderr)
+	}
+	return csv.NewReader(bytes.NewReader(out))
+}
+
+func duckRows(t *testing.T, query string) *csv.Reader {
+	return duck(t, fmt.Sprintf("COPY (%s) TO '/dev/stdout' (FORMAT csv, HEADER false, NULL '%s')", query, duckNull))
+}
+
+// counterpart returns the type for one of DuckDB's, or 0, and SQL that spells
+// its values without loss.
+func counterpart(duckType string) (column.Type, string) {
+	switch is := func(part string) bool { return strings.Contains(duckType, part) }; {
+	case is("[") || is("STRUCT") || is("MAP") || is("INTERVAL"):
+		return 0, ""
+	case is("BOOLEAN"):
+		return column.Bool, "%s::INT"
+	case is("INT") || is(",0)"):
+		return column.Int, "%s"
+	case is("FLOAT") || is("DOUBLE"):
+		return column.Float, "%s::DOUBLE"
+	case is("DECIMAL"):
+		return column.Float, "%s"
+	case is("TIMESTAMP"):
+		return column.Timestamp, "epoch_us(%s)"
+	case is("DATE"):
+		return column.Date, "%s - DATE '1970-01-01'"
+	}
+	return column.String, "%s"
+}
+
+// checkAgainstDuckDB compares the names, the types and every value.
+func checkAgainstDuckDB(t *testing.T, path string) {
+	described, err := duckRows(t, fmt.Sprintf("SELECT column_name, column_type FROM (DESCRIBE FROM '%s')", path)).ReadAll()
+	must(t, err)
+	var want table
+	var selected, leftOut []string
+	for _, d := range described {
+		if as, sql := counterpart(d[1]); as == 0 {
+			leftOut = append(leftOut, strconv.Quote(d[0]))
+		} else {
+			want.fields, selected = append(want.fields, column.Field{Name: d[0], Type: as}), append(selected, fmt.Sprintf(sql, `"`+d[0]+`"`))
+		}
+	}
+	got, err := read(t, Options{}, path)
+	if len(selected) == 0 {
+		wantError(t, err, append(leftOut, "no column can be read")...)
+		return
+	}
+	must(t, err)
+	if got.schema() != want.schema() {
+		t.Fatalf("\n got %s\nwant %s", got.schema(), want.schema())
+	}
+	for _, name := range leftOut {
+		if !got.hasNote(name) {
+			t.Errorf("no note says that %s was left out", name)
+		}
+	}
+	rows := duckRows(t, fmt.Sprintf("SELECT %s FROM '%s'", strings.Join(selected, ", "), path))
+	rows.ReuseRecord = true
+	for row := range got.rows() {
+		record, err := rows.Read()
+		must(t, err)
+		for col, text := range record {
+			if value := got.columns[col].Value(row); !isSpelled(value, text) {
+				t.Fatalf("row %d of %s: got %s (%d), want %s", row+1, got.fields[col].Name, value, value.Int, text)
+			}
+		}
+	}
+	if _, err := rows.Read(); err != io.EOF {
+		t.Errorf("DuckDB has more than %d rows", got.rows())
+	}
+}
+
+func isSpelled(value column.Value, text string) bool {
+	switch {
+	case value.Null || text == duckNull:
+		return value.Null && text == duckNull
+	case value.Type == column.String:
+		return value.Text == text
+	case value.Type == column.Float:
+		x, err := strconv.ParseFloat(text, 64)
+		return err == nil && cmp.Compare(x, value.Float) == 0
+	}
+	n, err := strconv.ParseInt(text, 10, 64)
+	return err == nil && n == value.Int
+}
+
+func TestSharedFilesAgainstDuckDB(t *testing.T) {
+	for _, folder := range []string{"parquet-testing", "nycflights13"} {
+		paths, err := filepath.Glob("../../../../shared/data/" + folder + "/*")
+		if must(t, err); len(paths) == 0 {
+			t.Skip("../shared/data is absent")
+		}
+		for _, path := range paths {
+			t.Run(filepath.Base(path), func(t *testing.T) { checkAgainstDuckDB(t, path) })
+		}
+	}
+}
+
+func TestParquetWrittenByDuckDB(t *testing.T) {
+	const everyType = `SELECT CASE WHEN hash(i) % 5 > 0 THEN COLUMNS(* EXCLUDE i) END AS "\0" FROM (SELECT i,
+		i % 3 = 0 AS b, (i % 100)::TINYINT AS tiny, (i + 33000)::USMALLINT AS small, (i * 1e6 + 2e9)::UINTEGER AS medium, hash(i) // 2 AS large,
+		((hash(i) >> 32)::BIGINT - 2147483648)::INTEGER AS jumpy, (hash(i)::HUGEINT - 9223372036854775808)::BIGINT AS jumpier,
+		(i / 7)::FLOAT AS f, i / 7 AS d, (i / 7)::DECIMAL(9, 2) AS d9, (i * 1e12 / 7)::DECIMAL(18, 3) AS d18,
+		(i * 1e18 / 7)::DECIMAL(38, 10) AS d38, i::DECIMAL(38, 0) AS whole, 'é' || i AS s, 'k' || i % 3 AS few, md5(i::TEXT)::UUID AS u,
+		DATE '1970-01-01' + i::INT * 99 AS day, TIME '12:00:00' + to_microseconds(i * 1234500) AS clock, [i] AS list, {'a': i, 'b': [1]} AS struct,
+		make_timestamp(i * 987654321987) AS us, us::TIMESTAMP_MS AS ms, us::TIMESTAMP_NS AS ns, to_days(1) AS span
+		FROM range(-1500, 1500) AS r(i))`
+	for _, options := range []string{
+		"COMPRESSION snappy", "COMPRESSION zstd, PARQUET_VERSION v2", "COMPRESSION gzip, ROW_GROUP_SIZE 2048",
+		"COMPRESSION brotli, PARQUET_VERSION v2, DICTIONARY_SIZE_LIMIT 1", "COMPRESSION lz4_raw, DICTIONARY_SIZE_LIMIT 9999",
+	} {
+		t.Run(options, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "t.parquet")
+			duck(t, fmt.Sprintf("COPY (%s) TO '%s' (%s)", everyType, path, options))
+			checkAgainstDuckDB(t, path)
+		})
+	}
+	t.Run("unsigned deltas that the library refuses", func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "t.parquet")
+		duck(t, fmt.Sprintf("COPY (SELECT (range + 4e9)::UINTEGER AS u FROM range(99)) TO '%s' (PARQUET_VERSION v2)", path))
+		_, err := read(t, Options{}, path)
+		wantError(t, err, `column "u"`, "out of range")
+	})
+}
