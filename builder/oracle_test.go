@@ -159,7 +159,7 @@ func (o oracle) family(set []string, family catalog.Family, rows []placed) {
 			}
 		}
 		for _, field := range o.table.Columns {
-			o.statistics(where, field, described[h], group)
+			o.statistics(where, field, described[h], group, 1e-25)
 		}
 		for bucket := range family.Buckets {
 			from, to := layout.Increment(bucket, h)
@@ -177,7 +177,7 @@ func (o oracle) family(set []string, family catalog.Family, rows []placed) {
 	}
 }
 
-func (o oracle) statistics(where string, field column.Field, described row, group []placed) {
+func (o oracle) statistics(where string, field column.Field, described row, group []placed, precision float64) {
 	var values []column.Value
 	for _, r := range group {
 		if value := r.as(field); !value.Null {
@@ -198,11 +198,11 @@ func (o oracle) statistics(where string, field column.Field, described row, grou
 		}
 	}
 	if field.Type.Numeric() {
-		o.sum(where+", "+field.Name, described[catalog.SumHigh.Of(field.Name)], described[catalog.SumLow.Of(field.Name)], values)
+		o.sum(where+", "+field.Name, described[catalog.SumHigh.Of(field.Name)], described[catalog.SumLow.Of(field.Name)], values, precision)
 	}
 }
 
-func (o oracle) sum(where string, high, low column.Value, values []column.Value) {
+func (o oracle) sum(where string, high, low column.Value, values []column.Value, precision float64) {
 	exactly := func(v column.Value) *big.Float {
 		if v.Type == column.Float {
 			return new(big.Float).SetPrec(400).SetFloat64(v.Float)
@@ -219,7 +219,7 @@ func (o oracle) sum(where string, high, low column.Value, values []column.Value)
 		}
 		return
 	}
-	rest, tolerance := exactly(high), 1e-25*magnitude
+	rest, tolerance := exactly(high), precision*magnitude
 	if high.Type == column.Int {
 		rest.SetMantExp(rest, 64).Add(rest, new(big.Float).SetUint64(uint64(low.Int)))
 		tolerance = 0

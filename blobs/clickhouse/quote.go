@@ -55,13 +55,8 @@ func Literal(v column.Value) string {
 		return v.String()
 	case v.Type == column.String:
 		return QuoteText(v.Text)
-	case v.Type == column.Date:
-		// The conversion functions would clamp to the years 1900 to 2299.
-		return fmt.Sprintf("(toDate32('1970-01-01') + toInt32(%d))", v.Int)
-	case v.Type == column.Timestamp:
-		return fmt.Sprintf("fromUnixTimestamp64Micro(toInt64(%d), 'UTC')", v.Int)
-	case v.Type == column.Int:
-		return fmt.Sprintf("toInt64(%d)", v.Int)
+	case v.Type != column.Float:
+		return FromNumber(fmt.Sprintf("toInt64(%d)", v.Int), v.Type)
 	case math.IsNaN(v.Float) || math.IsInf(v.Float, 0):
 		return v.String()
 	}

@@ -1,7 +1,9 @@
 package clickhouse
 
 import (
+	"context"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -15,8 +17,11 @@ func TypeName(t column.Type) string {
 	}[t]
 }
 
-// Mapping says how a column of a ClickHouse table is read.
-type Mapping struct {
+// Column says how a column of a ClickHouse table is read.
+type Column struct {
+	Name, TypeName string
+	// Field is Name, made to differ from the other columns' in more than case.
+	Field string
 	// Type is zero for a column that cannot be read.
 	Type     column.Type
 	Nullable bool
@@ -25,16 +30,43 @@ type Mapping struct {
 	// Loss says what reading the column as Type rounds away, if anything.
 	Loss string
 
-	name    string
 	decimal bool
+}
+
+// AliasPrefix starts every alias in a statement on a user's table, since an alias
+// shadows a column of its name, even in WHERE.
+const AliasPrefix = "_glimpse_"
+
+// Describe returns the columns of the address's table.
+func (c *Client) Describe(ctx context.Context) (columns []Column, _ error) {
+	rows, err := c.QueryAll(ctx, "DESCRIBE TABLE "+QuoteName(c.address.Database, c.address.Table))
+	if err != nil {
+		return nil, err
+	}
+	taken := map[string]bool{}
+	for row := range rows[0].Len() {
+		m := Map(rows[0].Value(row).Text, rows[1].Value(row).Text)
+		if strings.HasPrefix(m.Name, AliasPrefix) {
+			return nil, fmt.Errorf("%s has a column %q, and names that start with %s are reserved: import a view without it", c.address, m.Name, AliasPrefix)
+		}
+		if rows[2].Value(row).Text == "EPHEMERAL" {
+			continue
+		}
+		for n := 2; taken[strings.ToLower(m.Field)]; n++ {
+			m.Field = m.Name + "_" + strconv.Itoa(n)
+		}
+		taken[strings.ToLower(m.Field)] = true
+		columns = append(columns, m)
+	}
+	return columns, nil
 }
 
 // A float64 tells apart all decimals of up to 15 digits, and an int64 holds 18.
 const floatDigits, intDigits = 15, 18
 
-// Map returns the mapping for a column with this name and ClickHouse type.
-func Map(name, typeName string) Mapping {
-	m := Mapping{name: name}
+// Map returns how to read a column with this name and ClickHouse type.
+func Map(name, typeName string) Column {
+	m := Column{Name: name, TypeName: typeName, Field: name}
 	typeName, _ = unwrap(typeName, "LowCardinality")
 	typeName, m.Nullable = unwrap(typeName, "Nullable")
 	base, arguments, _ := strings.Cut(typeName, "(")
@@ -72,8 +104,8 @@ func Map(name, typeName string) Mapping {
 // Select returns the expression that reads the column as a type: its own, a
 // string, the other numeric type, or a timestamp for a date. A value that an Int
 // cannot hold fails the statement; it is never wrapped or cut.
-func (m Mapping) Select(as column.Type) (string, error) {
-	name, target := QuoteName(m.name), TypeName(as)
+func (m Column) Select(as column.Type) (string, error) {
+	name, target := QuoteName(m.Name), TypeName(as)
 	value := name
 	switch {
 	case as == column.String || as == column.Float && m.decimal && m.Loss != "":
@@ -90,7 +122,7 @@ func (m Mapping) Select(as column.Type) (string, error) {
 		}
 	case as == m.Type, as == column.Float && m.Type == column.Int, as == column.Timestamp && m.Type == column.Date:
 	default:
-		return "", fmt.Errorf("column %q holds %s values and cannot be read as %s", m.name, m.Type, as)
+		return "", fmt.Errorf("column %q holds %s values and cannot be read as %s", m.Name, m.Type, as)
 	}
 	if m.Nullable {
 		target = "Nullable(" + target + ")"

@@ -91,10 +91,10 @@ func (t *Table) nextByWatermark(ctx context.Context, s *catalog.Slice, watermark
 		return nil, fmt.Errorf("--watermark: %w", err)
 	}
 	if c.Type == column.Float || c.Type == column.Bool {
-		return nil, fmt.Errorf("--watermark: column %q is %s: use an integer, a date, a time or a string that only grows", c.name, c.typeName)
+		return nil, fmt.Errorf("--watermark: column %q is %s: use an integer, a date, a time or a string that only grows", c.Name, c.TypeName)
 	}
-	s.Watermark = c.field
-	name := clickhouse.QuoteName(c.name)
+	s.Watermark = c.Field
+	name := clickhouse.QuoteName(c.Name)
 	above, greatest := name+" IS NOT NULL", "assumeNotNull(max("+name+"))"
 	if len(earlier) > 0 && earlier[len(earlier)-1].Through != "" {
 		above = name + " > " + earlier[len(earlier)-1].Through

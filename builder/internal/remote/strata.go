@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/builder/internal/tally"
 	"github.com/glimpse/glimpse/catalog"
@@ -15,14 +16,7 @@ import (
 // stratumHash names a column of Strata's result by which Lowest knows a stratum.
 const stratumHash = "hash"
 
-const microsPerDay = 86_400_000_000
-
-var (
-	truncation = regexp.MustCompile(`(?s)^date_trunc\('(\w+)', (.+)\)$`)
-	unitMicros = map[string]int64{"second": 1e6, "minute": 60e6, "hour": 3600e6, "day": microsPerDay, "week": 7 * microsPerDay}
-	// The first month of the period that holds the date %[1]s.
-	firstMonths = map[string]string{"month": "toMonth(%[1]s)", "quarter": "3 * toQuarter(%[1]s) - 2", "year": "1"}
-)
+var truncation = regexp.MustCompile(`(?s)^date_trunc\('(\w+)', (.+)\)$`)
 
 // Untranslatable returns a member of a column set that the server cannot
 // compute, or "" where there is none.
@@ -50,42 +44,20 @@ func member(text string, fields []column.Field) string {
 	if call == nil {
 		return ""
 	}
-	whole, errWhole := expression.Compile(text, fields)
-	argument, errArgument := expression.Compile(call[2], fields)
-	if errWhole != nil || errArgument != nil || column.Find(fields, argument.String()) < 0 {
+	argument, err := expression.Compile(call[2], fields)
+	if err != nil || column.Find(fields, argument.String()) < 0 {
 		return ""
 	}
-	return truncate(strings.ToLower(call[1]), alias(argument.Columns()[0]), argument.Type(), whole.Type())
-}
-
-// truncate works on microseconds: ClickHouse's own date_trunc wraps before 1970.
-func truncate(unit, value string, from, to column.Type) string {
-	micros := "toUnixTimestamp64Micro(" + value + ")"
-	if from == column.Date {
-		micros = fmt.Sprintf("(toInt64(toInt32(%s)) * %d)", value, microsPerDay)
-	}
-	floor := func(step int64) string {
-		const monday = 4 * microsPerDay // 1970-01-05
-		return fmt.Sprintf("(%s - toInt64(positiveModulo(%[1]s - %d, %d)))", micros, monday, step)
-	}
-	date := func(micros string) string {
-		return fmt.Sprintf("(toDate32('1970-01-01') + toInt32(intDiv(%s, %d)))", micros, microsPerDay)
-	}
-	var start string
-	switch {
-	case from != column.Date && from != column.Timestamp:
-		return ""
-	case unitMicros[unit] != 0:
-		start = floor(unitMicros[unit])
-	case firstMonths[unit] != "":
-		start = fmt.Sprintf("(toInt64(toInt32(makeDate32(toYear(%[1]s), "+firstMonths[unit]+", 1))) * %[2]d)", date(floor(microsPerDay)), microsPerDay)
-	default:
+	micros := clickhouse.AsNumber(alias(argument.Columns()[0]), argument.Type())
+	if argument.Type() == column.Date {
+		micros = fmt.Sprintf("(%s * %d)", micros, clickhouse.MicrosPerDay)
+	} else if argument.Type() != column.Timestamp {
 		return ""
 	}
-	if to == column.Date {
-		return date(start)
+	if start, known := clickhouse.Truncate(strings.ToLower(call[1]), micros); known {
+		return clickhouse.FromNumber(start, column.Timestamp)
 	}
-	return "fromUnixTimestamp64Micro(" + start + ", 'UTC')"
+	return ""
 }
 
 func (r *Rows) members(set []string) []string {

@@ -10,34 +10,27 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/column"
 )
 
-// An alias shadows a column of its name, even in WHERE, so all have this prefix.
-const aliasPrefix = "_glimpse_"
+const aliasPrefix = clickhouse.AliasPrefix
 
 // Table is a table, view or Distributed table on a server.
 type Table struct {
 	*clickhouse.Client
 	Address clickhouse.Address
 
-	columns []sourceColumn
-}
-
-type sourceColumn struct {
-	clickhouse.Mapping
-	name, typeName string
-	field          string // name, made to differ from the others in more than case
+	columns []clickhouse.Column
 }
 
 // Open reads a table's columns. The caller must close it.
 func Open(ctx context.Context, address clickhouse.Address) (*Table, error) {
 	t := &Table{Client: clickhouse.NewClient(address), Address: address}
-	if err := t.describe(ctx); err != nil {
+	var err error
+	if t.columns, err = t.Describe(ctx); err != nil {
 		t.Close()
 		return nil, err
 	}
@@ -46,54 +39,30 @@ func Open(ctx context.Context, address clickhouse.Address) (*Table, error) {
 
 func (t *Table) name() string { return clickhouse.QuoteName(t.Address.Database, t.Address.Table) }
 
-func (t *Table) describe(ctx context.Context) error {
-	rows, err := t.QueryAll(ctx, "DESCRIBE TABLE "+t.name())
-	if err != nil {
-		return err
-	}
-	taken := map[string]bool{}
-	for row := range rows[0].Len() {
-		c := sourceColumn{name: rows[0].Value(row).Text, typeName: rows[1].Value(row).Text}
-		if strings.HasPrefix(c.name, aliasPrefix) {
-			return fmt.Errorf("%s has a column %q, and names that start with %s are reserved: import a view without it", t.Address, c.name, aliasPrefix)
-		}
-		if rows[2].Value(row).Text == "EPHEMERAL" {
-			continue
-		}
-		c.Mapping, c.field = clickhouse.Map(c.name, c.typeName), c.name
-		for n := 2; taken[strings.ToLower(c.field)]; n++ {
-			c.field = c.name + "_" + strconv.Itoa(n)
-		}
-		taken[strings.ToLower(c.field)] = true
-		t.columns = append(t.columns, c)
-	}
-	return nil
-}
-
 // hasVirtuals reports whether the table's engine has these hidden columns. A
 // Distributed table claims those of a MergeTree whatever lies under it, so the
 // only test is to read them.
 func (t *Table) hasVirtuals(ctx context.Context, names ...string) (bool, error) {
-	if slices.ContainsFunc(t.columns, func(c sourceColumn) bool { return slices.Contains(names, c.name) }) {
+	if slices.ContainsFunc(t.columns, func(c clickhouse.Column) bool { return slices.Contains(names, c.Name) }) {
 		return false, nil
 	}
-	_, err := t.QueryAll(ctx, fmt.Sprintf("SELECT cityHash64(%s) = 0 FROM %s LIMIT 1", strings.Join(names, ", "), t.name()))
+	_, err := t.QueryAll(ctx, fmt.Sprintf("SELECT CAST(cityHash64(%s) = 0, 'UInt8') FROM %s LIMIT 1", strings.Join(names, ", "), t.name()))
 	if errors.Is(err, clickhouse.ErrNoColumn) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
-func (t *Table) column(field string) (sourceColumn, error) {
+func (t *Table) column(field string) (clickhouse.Column, error) {
 	var known []string
 	for _, c := range t.columns {
-		if strings.EqualFold(c.field, field) && c.Type != 0 {
+		if strings.EqualFold(c.Field, field) && c.Type != 0 {
 			return c, nil
 		} else if c.Type != 0 {
-			known = append(known, c.field)
+			known = append(known, c.Field)
 		}
 	}
-	return sourceColumn{}, fmt.Errorf("%s has no column %q that can be read; it has: %s", t.Address, field, strings.Join(known, ", "))
+	return clickhouse.Column{}, fmt.Errorf("%s has no column %q that can be read; it has: %s", t.Address, field, strings.Join(known, ", "))
 }
 
 // Fields settles how the rows that meet a condition are read, and says what is
@@ -105,20 +74,20 @@ func (t *Table) Fields(ctx context.Context, condition string, types map[string]c
 		if err != nil {
 			return nil, nil, fmt.Errorf("--type: %w", err)
 		}
-		chosen[c.field] = types[name]
+		chosen[c.Field] = types[name]
 	}
 	for _, c := range t.columns {
 		if c.Type == 0 {
-			notes = append(notes, fmt.Sprintf("left out column %q: its type, %s, is not supported", c.name, c.typeName))
+			notes = append(notes, fmt.Sprintf("left out column %q: its type, %s, is not supported", c.Name, c.TypeName))
 			continue
 		}
-		if c.field != c.name {
-			notes = append(notes, fmt.Sprintf("column %q is named %q, since another differs from it only in letter case", c.name, c.field))
+		if c.Field != c.Name {
+			notes = append(notes, fmt.Sprintf("column %q is named %q, since another differs from it only in letter case", c.Name, c.Field))
 		}
-		field := column.Field{Name: c.field, Type: cmp.Or(chosen[c.field], c.Type)}
-		earlier := column.Find(prior, c.field)
+		field := column.Field{Name: c.Field, Type: cmp.Or(chosen[c.Field], c.Type)}
+		earlier := column.Find(prior, c.Field)
 		switch {
-		case chosen[c.field] != 0:
+		case chosen[c.Field] != 0:
 		case c.Wide && earlier >= 0 && prior[earlier].Type == column.String:
 			field.Type = column.String
 		case c.Wide:
@@ -128,10 +97,10 @@ func (t *Table) Fields(ctx context.Context, condition string, types map[string]c
 			}
 			if !fits {
 				field.Type = column.String
-				notes = append(notes, fmt.Sprintf("column %q has values beyond a signed 64-bit integer and is read as text; --type %s=float rounds them instead", c.name, c.field))
+				notes = append(notes, fmt.Sprintf("column %q has values beyond a signed 64-bit integer and is read as text; --type %s=float rounds them instead", c.Name, c.Field))
 			}
 		case c.Loss != "":
-			notes = append(notes, fmt.Sprintf("column %q is %s and loses %s; --type %s=string keeps them", c.name, c.typeName, c.Loss, c.field))
+			notes = append(notes, fmt.Sprintf("column %q is %s and loses %s; --type %s=string keeps them", c.Name, c.TypeName, c.Loss, c.Field))
 		}
 		fields = append(fields, field)
 	}
@@ -141,8 +110,8 @@ func (t *Table) Fields(ctx context.Context, condition string, types map[string]c
 	return fields, notes, nil
 }
 
-func (t *Table) fitsInt(ctx context.Context, c sourceColumn, condition string) (bool, error) {
+func (t *Table) fitsInt(ctx context.Context, c clickhouse.Column, condition string) (bool, error) {
 	beyond, err := t.QueryAll(ctx, fmt.Sprintf("SELECT 1 FROM %s WHERE %s AND (%[3]s > 9223372036854775807 OR %[3]s < -9223372036854775808) LIMIT 1",
-		t.name(), condition, clickhouse.QuoteName(c.name)))
+		t.name(), condition, clickhouse.QuoteName(c.Name)))
 	return err == nil && beyond[0].Len() == 0, err
 }
