@@ -1,5 +1,12 @@
 package query
 
+import (
+	"context"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/catalog"
+)
+
 // Options configure a DB. The zero value is ready to use.
 type Options struct {
 	// Workers is the number of goroutines a statement may use (default: all cores).
@@ -18,6 +25,8 @@ type Options struct {
 	// LogWorkload records the column sets of statements in the store, for the
 	// advisor, when the DB is closed. A store that refuses the write still answers.
 	LogWorkload bool
+	// Rescan reads a segment that keeps no base rows from its sources again. Set it to builder.Scan.
+	Rescan func(ctx context.Context, table *catalog.Table, segment *catalog.Segment, emit func([]*column.Vector) error) error
 }
 
 // Fallback is a policy for cells that no bucket can bring within the bound.

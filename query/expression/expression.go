@@ -6,7 +6,6 @@ package expression
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/expr"
@@ -33,60 +32,11 @@ func SplitList(text string) ([]string, error) {
 // Compile reads a scalar expression. Text that is a field's name, in any letter
 // case, is that column, even if SQL would need quotes around it.
 func Compile(text string, fields []column.Field) (*Expression, error) {
-	i := column.Find(fields, text)
-	if i < 0 {
-		i = column.Find(fields, strings.TrimSpace(text))
-	}
-	if i >= 0 {
-		return newExpression(fields[i].Name, expr.NewSlot(i, fields[i].Type)), nil
-	}
-	tree, err := sql.ParseExpr(text)
+	node, canonical, err := expr.Member(text, fields)
 	if err != nil {
-		if hint := sql.Suggest(text, names(fields)); hint != "" {
-			return nil, fmt.Errorf("unknown column %q%s", text, hint)
-		}
 		return nil, err
 	}
-	node, err := expr.Bind(tree, func(e *sql.Expr) (*expr.Node, error) { return resolve(e, fields) })
-	if err != nil {
-		return nil, sql.Locate(err, text)
-	}
-	if tree.Kind == sql.Column {
-		return newExpression(tree.Name, node), nil
-	}
-	return newExpression(tree.String(), node), nil
-}
-
-func newExpression(text string, node *expr.Node) *Expression {
-	return &Expression{text: text, node: node, evaluator: expr.NewEvaluator(node)}
-}
-
-// resolve finds a column, and gives it the field's spelling in the tree.
-func resolve(e *sql.Expr, fields []column.Field) (*expr.Node, error) {
-	switch {
-	case e.Kind == sql.Call && e.Value.Type == column.Timestamp:
-		return nil, sql.Errorf(e.Span, "%s changes with time, so rows cannot be stored by it", e.Name)
-	case e.Kind != sql.Column:
-		return nil, nil
-	}
-	name := e.Name
-	if e.Table != "" {
-		name = e.Table + "." + name
-	}
-	i := column.Find(fields, name)
-	if i < 0 {
-		return nil, sql.Errorf(e.Span, "unknown column %q%s", name, sql.Suggest(name, names(fields)))
-	}
-	e.Table, e.Name = "", fields[i].Name
-	return expr.NewSlot(i, fields[i].Type), nil
-}
-
-func names(fields []column.Field) []string {
-	all := make([]string, len(fields))
-	for i, field := range fields {
-		all[i] = field.Name
-	}
-	return all
+	return &Expression{text: canonical, node: node, evaluator: expr.NewEvaluator(node)}, nil
 }
 
 // String returns a column's own name, and otherwise canonical SQL. Compile reads it back.

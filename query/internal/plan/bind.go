@@ -41,6 +41,9 @@ func Bind(snapshot *scan.Snapshot, s *sql.Select, wideSums bool) (_ *Query, err 
 			return nil, err
 		}
 	}
+	if len(b.Tables) == 0 {
+		b.Tables, b.Goal = []Table{{Table: snapshot.Blank()}}, sql.Goal{}
+	}
 	return &b.Query, nil
 }
 

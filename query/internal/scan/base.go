@@ -82,6 +82,37 @@ func Prune(ctx context.Context, pieces []Piece, bounds []Bound) ([]Piece, error)
 	return pieces, nil
 }
 
+// RowsWithin returns about how many base rows Prune would leave, without listing them.
+func (t *Table) RowsWithin(ctx context.Context, bounds []Bound) (rows int64, _ error) {
+	if len(bounds) == 0 || !t.HasBase() {
+		return t.Rows(), nil
+	}
+	for _, segment := range t.Segments {
+		file, err := t.open(ctx, segment.Base)
+		if err != nil {
+			return 0, err
+		}
+		least := segment.Rows
+		for _, bound := range bounds {
+			var blocks int64
+			if col := file.columns[bound.Column]; col >= 0 {
+				posts, err := file.reader.Guideposts(ctx, col)
+				if err != nil {
+					return 0, err
+				}
+				for i := range posts {
+					if bound.Admits(expr.Range{Low: posts[i].Min, High: posts[i].Max}) {
+						blocks++
+					}
+				}
+			}
+			least = min(least, blocks*int64(file.reader.BlockRows()))
+		}
+		rows += least
+	}
+	return rows, nil
+}
+
 // Collect reads one column of some pieces into one vector.
 func (t *Table) Collect(ctx context.Context, pieces []Piece, col int) (*column.Vector, error) {
 	all := &column.Vector{Type: t.Columns[col].Type}

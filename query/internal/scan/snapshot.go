@@ -70,3 +70,8 @@ func (t *Table) HasBase() bool {
 	}
 	return true
 }
+
+// Blank returns a table without columns or segments, for a query without FROM.
+func (s *Snapshot) Blank() *Table {
+	return &Table{Table: &catalog.Table{ColumnSets: [][]string{nil}}, snapshot: s}
+}

@@ -1,0 +1,274 @@
+// Package cover works out what a family's strata alone say about a query: which
+// strata its filter leaves, and which groups each can hold. It reads no rows.
+package cover
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/catalog"
+	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/group"
+	"github.com/glimpse/glimpse/query/internal/join"
+	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/scan"
+)
+
+// Cover is a family of the driver, held against a query.
+type Cover struct {
+	Family *scan.Family
+	// Strata are those that may hold matching rows, ascending.
+	Strata []int32
+	// Slots and Rows give what is known of each of Strata, for expressions from Rewrite.
+	Slots []*column.Vector
+	Rows  []int32
+	// Filter is the part of the driver's filter that the strata do not decide.
+	Filter []*expr.Node
+	// Decided says that every row of Strata passes every condition and joins once.
+	Decided bool
+
+	// Keys lists the grouping keys that the strata determine. Strata that agree on
+	// them form a slice: Slices numbers those, and SliceOf has that of each of Strata.
+	Keys    []int
+	Slices  *group.Table
+	SliceOf []int32
+
+	members []*expr.Node
+	first   int    // the slot of the first member
+	known   []bool // by row slot
+}
+
+// All returns the cover of the uniform family, and of each other that says something about the query.
+func All(ctx context.Context, p *join.Plan) ([]*Cover, error) {
+	sets, err := members(p.Driver.Table)
+	if err != nil {
+		return nil, err
+	}
+	used := plan.Slots(p.Query.Needs(), p.Filter)
+	for _, step := range p.Steps {
+		used = plan.Slots(used, step.Probe)
+	}
+	bounds := p.Bounds()
+	var covers []*Cover
+	for i, set := range sets {
+		if i > 0 && !slices.ContainsFunc(plan.Slots(nil, set), func(col int) bool { return slices.Contains(used, p.Driver.Offset+col) }) {
+			continue
+		}
+		c := &Cover{first: p.Width(), known: make([]bool, p.Width())}
+		if c.Family, err = p.Driver.Family(ctx, i); err != nil {
+			return nil, err
+		}
+		if err := c.load(ctx, p, set, bounds); err != nil {
+			return nil, err
+		}
+		// A stratum's key may fail an expression that its rows never reach, for
+		// another condition stops them. Such a family is no help, and no fault.
+		if err := c.apply(ctx, p); err == nil {
+			covers = append(covers, c)
+		} else if i == 0 {
+			return nil, err
+		}
+	}
+	return covers, nil
+}
+
+// members returns each column set as expressions over the table's columns.
+func members(table *scan.Table) ([][]*expr.Node, error) {
+	type membersKey struct{}
+	sets, err := scan.Remember(table, membersKey{}, func() (*[][]*expr.Node, int64, error) {
+		sets := make([][]*expr.Node, len(table.ColumnSets))
+		for i, set := range table.ColumnSets {
+			for _, text := range set {
+				node, _, err := expr.Member(text, table.Columns)
+				if err != nil {
+					return nil, 0, err
+				}
+				sets[i] = append(sets[i], node)
+			}
+		}
+		return &sets, 0, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return *sets, nil
+}
+
+func (c *Cover) load(ctx context.Context, p *join.Plan, set []*expr.Node, bounds []scan.Bound) error {
+	c.Slots = make([]*column.Vector, c.first+len(set))
+	for i, member := range set {
+		member = member.Rewrite(func(n *expr.Node) *expr.Node {
+			if n.Op != expr.Slot {
+				return nil
+			}
+			return expr.NewSlot(p.Driver.Offset+n.Slot, n.Type)
+		})
+		keys, err := c.Family.Column(ctx, catalog.StratumKey(i), member.Type)
+		if err != nil {
+			return err
+		}
+		c.members, c.Slots[c.first+i] = append(c.members, member), keys
+	}
+	c.Rows = expr.Rows(0, len(c.Family.Sizes))
+	for _, bound := range bounds {
+		slot := expr.NewSlot(p.Driver.Offset+bound.Column, p.Driver.Columns[bound.Column].Type)
+		if slot.Type == column.Bool || slices.ContainsFunc(c.members, slot.Same) {
+			continue
+		}
+		ranges, err := c.Family.Ranges(ctx, bound.Column)
+		if err != nil {
+			return err
+		}
+		c.Rows = slices.DeleteFunc(slices.Clone(c.Rows), func(h int32) bool { return !bound.Admits(ranges[h]) })
+	}
+	return nil
+}
+
+// Rewrite returns an expression over Slots, or nil where the strata do not determine it.
+func (c *Cover) Rewrite(n *expr.Node) *expr.Node {
+	determined := true
+	n = n.Rewrite(func(part *expr.Node) *expr.Node {
+		if i := slices.IndexFunc(c.members, part.Same); i >= 0 {
+			return expr.NewSlot(c.first+i, part.Type)
+		}
+		if part.Op == expr.Slot && !c.known[part.Slot] {
+			determined = false
+		}
+		return nil
+	})
+	if !determined {
+		return nil
+	}
+	return n
+}
+
+func (c *Cover) split(nodes []*expr.Node) (determined, rest []*expr.Node) {
+	for _, node := range nodes {
+		if rewritten := c.Rewrite(node); rewritten != nil {
+			determined = append(determined, rewritten)
+		} else {
+			rest = append(rest, node)
+		}
+	}
+	return determined, rest
+}
+
+func (c *Cover) apply(ctx context.Context, p *join.Plan) (err error) {
+	var filter, keys []*expr.Node
+	filter, c.Filter = c.split(p.Filter)
+	if c.Rows, err = plan.NewFilter(filter).Select(c.Slots, c.Rows); err != nil {
+		return err
+	}
+	c.Strata, c.Decided = c.Rows, len(c.Filter) == 0
+	if steps := c.steps(p); len(steps) > 0 {
+		if err := c.join(ctx, p, steps); err != nil {
+			return err
+		}
+	}
+	for i, key := range p.Query.Keys {
+		if key = c.Rewrite(key); key != nil {
+			c.Keys, keys = append(c.Keys, i), append(keys, key)
+		}
+	}
+	vectors, err := plan.NewEvaluators(keys).Eval(c.Slots, c.Rows)
+	if err != nil {
+		return err
+	}
+	c.Slices = group.NewTable(plan.Types(keys))
+	c.SliceOf = c.Slices.Assign(vectors, len(c.Rows))
+	return nil
+}
+
+// steps returns the joins that the strata can make by themselves: those on a
+// unique key that they determine. The joined table's columns are then known too.
+func (c *Cover) steps(p *join.Plan) (steps []*join.Step) {
+	for _, step := range p.Steps {
+		probe, rest := c.split(step.Probe)
+		if len(rest) > 0 || len(step.Residual) > 0 || !step.Unique() {
+			c.Decided = false
+			continue
+		}
+		for col := range step.Table.Columns {
+			c.known[step.Table.Offset+col] = true
+		}
+		own := *step
+		own.Probe = probe
+		own.After, rest = c.split(step.After)
+		c.Decided = c.Decided && len(rest) == 0
+		steps = append(steps, &own)
+	}
+	return steps
+}
+
+func (c *Cover) join(ctx context.Context, p *join.Plan, steps []*join.Step) error {
+	joined := make([]*column.Vector, len(c.Slots))
+	needs := slices.DeleteFunc(p.Query.Needs(), func(slot int) bool { return !c.known[slot] })
+	for _, slot := range needs {
+		joined[slot] = &column.Vector{Type: p.Query.Types[slot]}
+	}
+	for i, member := range c.members {
+		needs, joined[c.first+i] = append(needs, c.first+i), &column.Vector{Type: member.Type}
+	}
+	line := p.With(nil, steps).NewPipeline(needs, 0)
+	line.Slots = c.Slots
+	var origins []int32
+	err := line.Push(ctx, c.Rows, func(batch join.Batch) error {
+		for _, slot := range needs {
+			joined[slot].AppendRows(batch.Slots[slot], batch.Rows)
+		}
+		origins = append(origins, batch.Origins...)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	c.Rows = expr.Rows(0, len(origins))
+	order := slices.SortedFunc(slices.Values(c.Rows), func(a, b int32) int { return cmp.Compare(origins[a], origins[b]) })
+	for _, slot := range needs {
+		c.Slots[slot] = new(column.Vector)
+		c.Slots[slot].Gather(joined[slot], order)
+	}
+	slices.Sort(origins)
+	c.Strata = origins
+	return nil
+}
+
+// Whole returns the sample's rows of the strata that pick accepts, by their place
+// in Strata. It reports false unless the sample holds all their rows.
+func (c *Cover) Whole(ctx context.Context, pick func(place int) bool) ([]scan.Piece, bool, error) {
+	var stretches []scan.Stretch
+	for place, h := range c.Strata {
+		if !pick(place) {
+			continue
+		}
+		if c.Family.Stored[h] < c.Family.Sizes[h] {
+			return nil, false, nil
+		}
+		stretches = append(stretches, scan.Stretch{Stratum: h, To: c.Family.Sizes[h]})
+	}
+	pieces, err := c.Family.Pieces(ctx, stretches)
+	return pieces, err == nil, err
+}
+
+// ColumnSet returns the family's column set, empty but not nil for the uniform one.
+func (c *Cover) ColumnSet() []string {
+	return append([]string{}, c.Family.Table.ColumnSets[c.Family.Index]...)
+}
+
+// Size returns the number of the table's rows in Strata.
+func (c *Cover) Size() (rows int64) {
+	for _, h := range c.Strata {
+		rows += c.Family.Sizes[h]
+	}
+	return rows
+}
+
+// Bucket returns the smallest bucket that holds so many rows of each of Strata.
+func (c *Cover) Bucket(rows func(place int) int64) (bucket int) {
+	for place, h := range c.Strata {
+		bucket = max(bucket, c.Family.BucketOf(h, rows(place)))
+	}
+	return bucket
+}
