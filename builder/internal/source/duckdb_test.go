@@ -132,7 +132,7 @@ func TestSharedFilesAgainstDuckDB(t *testing.T) {
 
 func TestParquetWrittenByDuckDB(t *testing.T) {
 	const everyType = `SELECT CASE WHEN hash(i) % 5 > 0 THEN COLUMNS(* EXCLUDE i) END AS "\0" FROM (SELECT i,
-		i % 3 = 0 AS b, (i % 100)::TINYINT AS tiny, (i + 33000)::USMALLINT AS small, (i * 1e6 + 2e9)::UINTEGER AS medium, hash(i) // 2 AS large,
+		i % 3 = 0 AS b, (i % 100)::TINYINT AS tiny, (i + 33000)::USMALLINT AS small, (2.5e9 - i * 1e6)::UINTEGER AS medium, hash(i) // 2 AS large,
 		((hash(i) >> 32)::BIGINT - 2147483648)::INTEGER AS jumpy, (hash(i)::HUGEINT - 9223372036854775808)::BIGINT AS jumpier,
 		(i / 7)::FLOAT AS f, i / 7 AS d, (i / 7)::DECIMAL(9, 2) AS d9, (i * 1e12 / 7)::DECIMAL(18, 3) AS d18,
 		(i * 1e18 / 7)::DECIMAL(38, 10) AS d38, i::DECIMAL(38, 0) AS whole, 'é' || i AS s, 'k' || i % 3 AS few, md5(i::TEXT)::UUID AS u,
@@ -149,10 +149,16 @@ func TestParquetWrittenByDuckDB(t *testing.T) {
 			checkAgainstDuckDB(t, path)
 		})
 	}
-	t.Run("unsigned deltas that the library refuses", func(t *testing.T) {
+}
+
+// DuckDB writes no checksums, so the damage reaches the decoders.
+func TestDamagedParquetWithoutChecksums(t *testing.T) {
+	for _, options := range []string{"COMPRESSION uncompressed, PARQUET_VERSION v2", "COMPRESSION lz4_raw"} {
 		path := filepath.Join(t.TempDir(), "t.parquet")
-		duck(t, fmt.Sprintf("COPY (SELECT (range + 4e9)::UINTEGER AS u FROM range(99)) TO '%s' (PARQUET_VERSION v2)", path))
-		_, err := read(t, Options{}, path)
-		wantError(t, err, `column "u"`, "out of range")
-	})
+		duck(t, fmt.Sprintf("COPY (SELECT i::INT AS i, 'k' || i %% 3 AS k, 'x' || i AS x, nullif(i, 7) / 7 AS f FROM range(60) AS r(i)) TO '%s' (%s)", path, options))
+		content, err := os.ReadFile(path)
+		if must(t, err); damage(t, string(content), 300) == 0 {
+			t.Errorf("%s: no damage was noticed", options)
+		}
+	}
 }

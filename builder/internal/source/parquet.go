@@ -105,7 +105,6 @@ func (g *groupReader) run(_ context.Context, deliver func(func() error) error) e
 		if decode, asText := g.visitor.wants(&g.columns[i]); decode {
 			wanted = append(wanted, i)
 			b.parquet.cursors[i].Open(g.group, g.file.Columns[i], asText)
-			defer b.parquet.cursors[i].Close()
 		}
 	}
 	for at := int64(0); at < g.group.Rows; at += int64(g.batchRows) {

@@ -115,21 +115,26 @@ func TestParquetTypes(t *testing.T) {
 }
 
 func TestDamagedParquetNeverPanics(t *testing.T) {
-	content, folder := mixedParquet(t, 200), t.TempDir()
-	random := rand.New(rand.NewPCG(3, 4))
-	const trials = 600
-	failures := 0
-	for range trials {
-		damaged := []byte(content)
-		damaged[5+random.IntN(len(damaged)-5)] ^= byte(1 + random.IntN(255))
-		path := write(t, folder, "t.parquet", string(damaged))
+	const trials = 300
+	// Most of the file is pages, which have checksums.
+	if refused := damage(t, mixedParquet(t, 200), trials); refused < trials/4 {
+		t.Errorf("only %d of %d damaged files were refused", refused, trials)
+	}
+}
+
+// damage reads a Parquet file with one place overwritten each time, and counts the errors.
+func damage(t *testing.T, content string, trials int) (refused int) {
+	folder, random := t.TempDir(), rand.New(rand.NewPCG(3, 4))
+	for trial := range trials {
+		damaged, at := []byte(content), 5+random.IntN(len(content)-5)
+		if damaged[at] ^= byte(1 + random.IntN(255)); trial%3 == 0 {
+			copy(damaged[at:], "\xfe\xff\xff\x07") // a large count
+		}
+		path := write(t, folder, "damaged.parquet", string(damaged))
 		if _, err := read(t, Options{}, path); err != nil {
-			failures++
+			refused++
 			wantError(t, err, path)
 		}
 	}
-	// Most of the file is pages, which have checksums.
-	if failures < trials/4 {
-		t.Errorf("only %d of %d damaged files were refused", failures, trials)
-	}
+	return refused
 }

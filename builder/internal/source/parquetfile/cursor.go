@@ -1,27 +1,25 @@
 package parquetfile
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/glimpse/glimpse/blobs/column"
 )
 
 // Cursor reads one column of one row group, holding a page and the dictionary.
-// The zero value is closed; opening it again reuses its memory.
+// Opening it again reuses its memory.
 type Cursor struct {
-	name    string
-	decoder decoder
-	pages   parquet.Pages
+	name     string
+	physical parquet.Type
+	pages    pageReader
+	encoded  valueDecoder
+	decoder  decoder
 
-	dictionary    column.Vector
-	hasDictionary bool
+	dictionary column.Vector
 
-	page    parquet.Page
 	rows    int           // not yet read from the page
 	levels  []byte        // 1 for each of those with a value; nil if all have one
 	indexes []int32       // their values, as entries of the dictionary, or
@@ -29,24 +27,18 @@ type Cursor struct {
 	next    int
 	indexed bool
 
-	pageMemory, dictionaryMemory column.Vector
+	memory column.Vector
 }
 
 // Open points the cursor at a column. A Wide one gives digits if asText is set.
 func (c *Cursor) Open(g *Group, col Column, asText bool) {
-	c.name, c.hasDictionary, c.rows = col.Name, false, 0
+	c.name, c.physical, c.rows = col.Name, g.chunks[col.leaf].Type(), 0
 	c.decoder = decoder{storage: col.stored, as: col.Type, wide: c.decoder.wide}
 	if asText && col.Wide {
 		c.decoder.as = column.String
 	}
-	c.pages = g.chunks[col.leaf].Pages()
-}
-
-// Close gives back the cursor's buffers.
-func (c *Cursor) Close() {
-	parquet.Release(c.page)
-	c.pages.Close() // only returns buffers to a pool
-	c.page, c.pages = nil, nil
+	c.dictionary.Reset(c.decoder.as, 0)
+	c.pages.open(g, col)
 }
 
 // CutNanoseconds reports whether a time had digits below the microsecond.
@@ -67,7 +59,7 @@ func (c *Cursor) read(rows int, into *column.Vector) (err error) {
 	for at := 0; at < rows; {
 		if c.rows == 0 {
 			if err := c.nextPage(); err != nil {
-				return err
+				return fmt.Errorf("a Parquet page cannot be read: %w", err)
 			}
 			continue
 		}
@@ -153,33 +145,28 @@ func adopt(v *column.Vector, at, n int, dict, own *column.Dict) *column.Dict {
 }
 
 func (c *Cursor) nextPage() error {
-	parquet.Release(c.page)
-	c.page = nil
-	page, err := c.pages.ReadPage()
-	if err == io.EOF {
-		return errors.New("the Parquet file is corrupt: the pages end before the rows do")
-	}
+	p, err := c.pages.next()
 	if err != nil {
-		return fmt.Errorf("a Parquet page cannot be read: %w", err)
+		return err
 	}
-	c.page, c.rows, c.next, c.levels = page, int(page.NumRows()), 0, nil
-	present := c.rows - int(page.NumNulls())
-	if present < c.rows {
-		if c.levels = page.DefinitionLevels(); slices.Max(c.levels) > 1 {
-			return errors.New("the Parquet file is corrupt: a flat column has nested values")
-		}
-	}
-	dictionary, data := page.Dictionary(), page.Data()
-	if c.indexed = dictionary != nil; !c.indexed {
-		if present == 0 {
-			return nil
-		}
-		return c.decoder.decode(data, present, &c.values, &c.pageMemory)
-	}
-	c.indexes = slices.Clip(data.Int32())
-	if c.hasDictionary || present == 0 {
+	c.rows, c.next, c.levels = p.rows, 0, p.levels
+	c.indexed = p.encoding == format.PlainDictionary || p.encoding == format.RLEDictionary
+	if p.present == 0 {
 		return nil
 	}
-	c.hasDictionary = true
-	return c.decoder.decode(dictionary.Page().Data(), dictionary.Len(), &c.dictionary, &c.dictionaryMemory)
+	if c.indexed {
+		c.indexes, err = decodeIndexes(c.indexes, p)
+		return err
+	}
+	values, err := c.encoded.decode(c.physical, p)
+	if err == nil {
+		err = c.decoder.decode(values, p.present, &c.values, &c.memory)
+	}
+	if err == nil && p.isDictionary {
+		// A copy, as the values may lie in the page.
+		d, v := &c.dictionary, &c.values
+		d.Bools, d.Ints, d.Floats = append(d.Bools[:0], v.Bools...), append(d.Ints[:0], v.Ints...), append(d.Floats[:0], v.Floats...)
+		d.Codes, d.Dict = append(d.Codes[:0], v.Codes...), v.Dict
+	}
+	return err
 }

@@ -23,8 +23,9 @@ type Column struct {
 	// Wide marks integers that may pass int64.
 	Wide bool
 
-	leaf   int
-	stored storage
+	leaf     int
+	optional bool
+	stored   storage
 }
 
 // File is an open Parquet file. It is safe for concurrent use.
@@ -33,18 +34,22 @@ type File struct {
 	// LeftOut names the columns that no type can hold, each with what it is.
 	LeftOut []string
 	Groups  []Group
+
+	from      io.ReaderAt
+	readAhead int
 }
 
 // Group is a row group.
 type Group struct {
 	Rows int64
 
+	file   *File
 	chunks []parquet.ColumnChunk
 	meta   []format.ColumnChunk
 }
 
-// guard turns a panic into an error: the library trusts sizes and offsets that
-// it reads, so a damaged file can send it out of bounds.
+// guard turns a panic into an error: the sizes and offsets in a damaged file
+// can send a decoder out of bounds.
 func guard(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("the Parquet file is corrupt: %v", cause)
@@ -54,20 +59,22 @@ func guard(err *error) {
 // Open reads the footer. Each Cursor will hold a buffer of readAhead bytes.
 func Open(from io.ReaderAt, size int64, readAhead int) (_ *File, err error) {
 	defer guard(&err)
-	file, err := parquet.OpenFile(from, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(readAhead))
+	file, err := parquet.OpenFile(from, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return nil, fmt.Errorf("not a whole Parquet file: %w", err)
 	}
 	meta := file.Metadata()
-	f := new(File)
+	f := &File{from: from, readAhead: readAhead}
 	f.describe(meta.Schema)
 	var rows int64
 	for i, group := range file.RowGroups() {
-		g := Group{Rows: group.NumRows(), chunks: group.ColumnChunks(), meta: meta.RowGroups[i].Columns}
+		g := Group{Rows: group.NumRows(), file: f, chunks: group.ColumnChunks(), meta: meta.RowGroups[i].Columns}
 		for _, c := range f.Columns {
 			switch chunk := &g.meta[c.leaf].MetaData; {
 			case chunk.Codec == format.Lz4:
 				return nil, fmt.Errorf("column %q has Parquet's legacy LZ4 compression, which cannot be read; write the file again with LZ4_RAW, zstd or snappy", c.Name)
+			case chunk.TotalCompressedSize > size:
+				return nil, fmt.Errorf("the Parquet file is corrupt: column %q is larger than the file", c.Name)
 			case chunk.NumValues != g.Rows || g.Rows < 0:
 				return nil, fmt.Errorf("the Parquet file is corrupt: column %q has %d values in a row group of %d rows", c.Name, chunk.NumValues, g.Rows)
 			}
@@ -96,7 +103,7 @@ func (f *File) describe(schema []format.SchemaElement) {
 			f.LeftOut = append(f.LeftOut, fmt.Sprintf("%q (%s)", top.Name, unsupported))
 			continue
 		}
-		f.Columns = append(f.Columns, Column{Name: top.Name, Type: stored.result(), Wide: stored.wide(), leaf: first, stored: stored})
+		f.Columns = append(f.Columns, Column{Name: top.Name, Type: stored.result(), Wide: stored.wide(), leaf: first, optional: top.RepetitionType.V == format.Optional, stored: stored})
 	}
 }
 
