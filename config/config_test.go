@@ -136,7 +136,6 @@ func TestBadFiles(t *testing.T) {
 		"tables: [a]":                       "tables must consist of",
 		"tables: {t: {types: {a: money}}}":  `column "a": unknown type "money"`,
 		"tables: {t: {sources: [{a: b}]}}":  "a source must be",
-		"tables: {t: {budget: 250%}}":       "budget: use a share",
 		"tables: {t: {retention: 999999w}}": "retention: use a period",
 		"memory: 2":                         "memory: use a size",
 		"workers: -1":                       "workers: use a whole number",

@@ -85,22 +85,6 @@ func parseSize(text string) (int64, error) {
 	return int64(n), nil
 }
 
-// budget is checked here so that a misspelt one is a wrong call, found before any work.
-func budget(field *string) pflag.Value {
-	return &value[string]{field: field, kind: "share|size", parse: func(text string) (string, error) {
-		_, err := parseSize(text)
-		valid := err == nil
-		if number, isShare := strings.CutSuffix(text, "%"); isShare {
-			share, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-			valid = err == nil && share > 0 && share <= 100
-		}
-		if !valid {
-			return "", errors.New("use a share above 0% and up to 100%, such as 25%, or a size such as 2GB")
-		}
-		return text, nil
-	}}
-}
-
 func period(field *time.Duration) pflag.Value {
 	return &value[time.Duration]{field: field, kind: "period", parse: parsePeriod}
 }

@@ -65,6 +65,9 @@ func Describe(s *screen.Screen, table *catalog.Table, format string, o render.CS
 		return writeCSV(s, columns, o)
 	}
 	settings := []string{"keep " + t.Keep, "budget " + screen.Clean(t.Budget), fmt.Sprintf("seed %d", t.Seed)}
+	if t.Retention > 0 {
+		settings = append(settings, fmt.Sprintf("retention %.4gd", t.Retention))
+	}
 	if t.Dimension {
 		settings = append(settings, "dimension")
 	}

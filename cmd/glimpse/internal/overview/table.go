@@ -23,6 +23,7 @@ type Table struct {
 	Keep         string         `json:"keep"`
 	Dimension    bool           `json:"dimension"`
 	Budget       string         `json:"budget"`
+	Retention    float64        `json:"retention_days,omitempty"`
 	Seed         uint64         `json:"seed,string"` // a JSON number may lose digits
 	Columns      []column.Field `json:"columns"`
 	Families     []Family       `json:"families"`
@@ -48,7 +49,7 @@ type Segment struct {
 // Of sums up a table.
 func Of(t *catalog.Table) Table {
 	sum := Table{
-		Name: t.Name, Rows: t.Rows(), Keep: "all", Dimension: t.Dimension, Budget: t.Budget, Seed: t.Seed,
+		Name: t.Name, Rows: t.Rows(), Keep: "all", Dimension: t.Dimension, Budget: t.Budget, Seed: t.Seed, Retention: t.Retention.Hours() / 24,
 		Columns: t.Columns, Families: make([]Family, len(t.ColumnSets)), Segments: []Segment{},
 	}
 	if t.SamplesOnly {

@@ -1,0 +1,236 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/cmd/glimpse/internal/render"
+	"github.com/glimpse/glimpse/cmd/glimpse/internal/sqltext"
+	"github.com/glimpse/glimpse/query"
+)
+
+const (
+	// Sums in another order differ in their last digits.
+	roundingSlack = 1e-9
+	// More points than this make a plot slow to show, and no clearer.
+	pointsKept = 400
+	faultsKept = 5
+)
+
+// check collects what the answers to one statement got right and wrong.
+type check struct {
+	request query.Request
+	skipped string // why it cannot be audited
+	redrawn bool
+	joint   bool
+	// trimmed is set where HAVING, LIMIT or OFFSET picks among the groups, so that
+	// an estimate may rightly show others than the exact answer does.
+	trimmed bool
+	// truths has every group; expected has those of the exact answer.
+	truths, expected map[string][]query.Cell
+	exactTime        time.Duration
+
+	plan                      query.Plan
+	rounds                    []round
+	cells                     map[cellName]int // misses
+	errors                    []float64        // relative, of each estimate
+	estimates, misses, unmet  int
+	missing, displaced, extra int
+	plots                     []scatter // for each column
+	faults, notes             []string
+}
+
+type cellName struct{ group, column string }
+
+type round struct {
+	rowsRead   int64
+	elapsed    time.Duration
+	worstError float64
+	missed     bool
+}
+
+type scatter struct {
+	column string
+	points []point
+}
+
+type point struct {
+	group                   string
+	truth, value, low, high float64
+	held                    bool
+}
+
+func newCheck(ctx context.Context, db *query.DB, request query.Request) (*check, error) {
+	c := &check{request: request, cells: map[cellName]int{}}
+	if word := sqltext.FirstWord(request.SQL); word == "EXPLAIN" || word == "ANALYZE" || word == "SET" {
+		c.skipped = "it is not a query"
+		return c, nil
+	}
+	exact, err := runWarm(ctx, db, query.Request{SQL: request.SQL, Exact: true})
+	if err != nil {
+		return nil, err
+	}
+	if exact.Plan.Source == "tablesample" {
+		c.skipped = "a table sample has no exact answer"
+		return c, nil
+	}
+	whole := exact
+	if untrimmed, trimmed := untrim(request.SQL); trimmed && slices.ContainsFunc(exact.Columns, func(c query.Column) bool { return c.Aggregate }) {
+		if whole, err = db.Run(ctx, query.Request{SQL: untrimmed, Exact: true}); err != nil {
+			return nil, err
+		}
+		c.trimmed = true
+	}
+	if c.truths, err = render.Groups(whole); err == nil {
+		c.expected, err = render.Groups(exact)
+	}
+	if err != nil {
+		c.skipped = err.Error()
+	}
+	c.exactTime, c.plots = exact.Elapsed, make([]scatter, len(exact.Columns))
+	c.joint = regexp.MustCompile(`(?i)[\d%]\s*JOINT\b`).MatchString(sqltext.Code(request.SQL))
+	return c, nil
+}
+
+// untrim cuts a statement before its HAVING, ORDER BY, LIMIT or OFFSET, and
+// reports whether that can add groups.
+func untrim(sql string) (untrimmed string, trimmed bool) {
+	code := sqltext.Code(sql)
+	cut, depth := len(sql), 0
+	for _, at := range regexp.MustCompile(`(?i)[()]|\b(HAVING\b|ORDER\s+BY\b|(LIMIT|OFFSET)\s+\d)`).FindAllStringIndex(code, -1) {
+		switch first := code[at[0]:at[1]]; {
+		case first == "(":
+			depth++
+		case first == ")":
+			depth--
+		case depth == 0:
+			cut = min(cut, at[0])
+			trimmed = trimmed || first[1] != 'R' && first[1] != 'r'
+		}
+	}
+	return sql[:cut], trimmed
+}
+
+// runWarm times the second of two runs, so that neither side pays for a cold cache.
+func runWarm(ctx context.Context, db *query.DB, request query.Request) (*query.Result, error) {
+	if _, err := db.Run(ctx, request); err != nil {
+		return nil, err
+	}
+	return db.Run(ctx, request)
+}
+
+func (c *check) try(ctx context.Context, db *query.DB) error {
+	answer, err := runWarm(ctx, db, c.request)
+	if err == nil {
+		c.observe(answer)
+	}
+	return err
+}
+
+func (c *check) observe(answer *query.Result) {
+	c.plan = answer.Plan
+	r := round{rowsRead: answer.Plan.RowsRead, elapsed: answer.Elapsed}
+	shown := map[string]bool{}
+	for _, row := range answer.Rows {
+		group := render.GroupKey(answer.Columns, row)
+		truth := c.truths[group]
+		if truth == nil || shown[group] {
+			c.extra++
+			c.fault("the group (%s) is not in the table, or was given twice", group)
+			continue
+		}
+		shown[group] = true
+		for i, col := range answer.Columns {
+			if col.Aggregate {
+				c.plots[i].column = col.Name
+				c.observeCell(&r, &c.plots[i], cellName{group, col.Name}, row[i], truth[i].Value)
+			}
+		}
+	}
+	for group := range c.expected {
+		switch {
+		case shown[group]:
+		case c.trimmed:
+			c.displaced++
+		default:
+			c.missing++
+			if answer.Plan.GroupsComplete {
+				c.fault("groups were missing from an answer that said it had them all")
+			}
+		}
+	}
+	c.rounds = append(c.rounds, r)
+}
+
+func (c *check) observeCell(r *round, plot *scatter, name cellName, cell query.Cell, truth column.Value) {
+	held := holds(cell, truth, c.plan)
+	if cell.Status == query.Exact {
+		if !held {
+			c.fault("%s was given as exactly %s, but is %s", name, cell.Value, truth)
+		}
+		return
+	}
+	c.estimates++
+	if cell.Status == query.Unmet {
+		c.unmet++
+	}
+	misses := c.cells[name]
+	if !held {
+		misses++
+		c.misses++
+		r.missed = true
+	}
+	c.cells[name] = misses
+	x, estimate := truth.Number(), cell.Value.Number()
+	if truth.Null || cell.Value.Null || !truth.Type.Numeric() || !finite(x) || !finite(estimate) {
+		return
+	}
+	if relative := math.Abs(estimate/x - 1); finite(relative) {
+		c.errors = append(c.errors, relative)
+		r.worstError = max(r.worstError, relative)
+	}
+	if len(plot.points) < pointsKept || !held && len(plot.points) < 2*pointsKept {
+		plot.points = append(plot.points, point{name.group, x, estimate, cell.Low, cell.High, held})
+	}
+}
+
+// holds reports whether a cell kept its promise: an exact one equals the truth,
+// any other has it in its interval, and a met one is also as near as was asked.
+func holds(cell query.Cell, truth column.Value, plan query.Plan) bool {
+	x := truth.Number()
+	slack := roundingSlack * max(1, math.Abs(x))
+	switch unknown := math.IsInf(cell.Low, -1) && math.IsInf(cell.High, 1); {
+	case cell.Status == query.Unmet && (unknown || cell.Value.Null && truth.Null):
+		return true
+	case truth.Null || cell.Value.Null && cell.Status != query.Unmet:
+		return truth.Null == cell.Value.Null
+	case truth.Type == column.String || !finite(x) || cell.Status == query.Exact && truth.Type != column.Float && cell.Value.Type == truth.Type:
+		return truth.Compare(cell.Value) == 0
+	case cell.Status == query.Exact:
+		return math.Abs(cell.Value.Number()-x) <= slack
+	case x < cell.Low-slack || x > cell.High+slack:
+		return false
+	}
+	allowed := max(plan.RelativeError*math.Abs(x), plan.AbsoluteError)
+	return cell.Status == query.Unmet || plan.RelativeError+plan.AbsoluteError == 0 || math.Abs(cell.Value.Number()-x) <= allowed+slack
+}
+
+func (c *check) fault(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); len(c.faults) < faultsKept && !slices.Contains(c.faults, text) {
+		c.faults = append(c.faults, text)
+	}
+}
+
+func (n cellName) String() string {
+	if n.group == "" {
+		return n.column
+	}
+	return n.column + " of (" + n.group + ")"
+}
+
+func finite(x float64) bool { return !math.IsInf(x, 0) && !math.IsNaN(x) }

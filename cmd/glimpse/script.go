@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/term"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/glimpse/glimpse/query"
+)
+
+// A larger script is a data file given by mistake.
+const maxScriptBytes = 64 << 20
+
+func inputIsTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
+
+// readStatements takes SQL from the argument, the file of -f, or else standard input.
+func readStatements(ctx context.Context, args []string, file string) ([]string, error) {
+	var script string
+	var err error
+	switch {
+	case len(args) > 1:
+		return nil, wrongCallf("give the SQL as one argument, in quotes")
+	case len(args) == 1 && file != "":
+		return nil, wrongCallf("give the SQL either as an argument or with -f")
+	case len(args) == 1 && args[0] != "-":
+		script = args[0]
+	case file == "" && len(args) == 0 && inputIsTerminal():
+		return nil, wrongCallf("no SQL: give it as an argument, with -f FILE, or on standard input")
+	default:
+		if script, err = readScript(ctx, file); err != nil {
+			return nil, err
+		}
+	}
+	statements, rest := query.Split(script)
+	if rest != "" {
+		statements = append(statements, rest)
+	}
+	if len(statements) == 0 {
+		return nil, wrongCallf("no SQL statement was given")
+	}
+	return statements, nil
+}
+
+func readScript(ctx context.Context, file string) (string, error) {
+	var source io.Reader = &standardInput{ctx: ctx}
+	if file != "" && file != "-" {
+		opened, err := os.Open(file)
+		if err != nil {
+			return "", err
+		}
+		defer opened.Close()
+		source = opened
+	}
+	// Windows editors and shells save with a byte-order mark, or as UTF-16.
+	source = transform.NewReader(source, unicode.BOMOverride(encoding.Nop.NewDecoder()))
+	text, err := io.ReadAll(io.LimitReader(source, maxScriptBytes+1))
+	if len(text) > maxScriptBytes {
+		return "", fmt.Errorf("the script is larger than %d MiB: split it", maxScriptBytes>>20)
+	}
+	return string(text), err
+}
