@@ -59,6 +59,12 @@ func Year(days string) string {
 	return fmt.Sprintf("(toYear(%s) + 400 * %s)", Twin(days), FloorDiv(fmt.Sprintf("(%s + %d)", days, -cycleStart), cycleDays))
 }
 
+// DaysSince counts from the first of a month in a day's year. toDayOfYear is wrong
+// on the cycle's last day.
+func DaysSince(days, month string) string {
+	return fmt.Sprintf("(toInt32(%s) - toInt32(makeDate32(toYear(%[1]s), %s, 1)))", Twin(days), month)
+}
+
 // Truncate is date_trunc. It knows the units up to a year.
 func Truncate(unit, micros string) (_ string, known bool) {
 	if step := unitMicros[unit]; step != 0 {
@@ -66,10 +72,10 @@ func Truncate(unit, micros string) (_ string, known bool) {
 	}
 	days := FloorDiv(micros, MicrosPerDay)
 	elapsed, known := map[string]string{
-		"week":    "toDayOfWeek(%s) - 1",
-		"month":   "toDayOfMonth(%s) - 1",
-		"quarter": "toDayOfYear(%s) - toDayOfYear(makeDate32(toYear(%[1]s), 3 * toQuarter(%[1]s) - 2, 1))",
-		"year":    "toDayOfYear(%s) - 1",
+		"week":    "toDayOfWeek(" + Twin(days) + ") - 1",
+		"month":   "toDayOfMonth(" + Twin(days) + ") - 1",
+		"quarter": DaysSince(days, "3 * toQuarter("+Twin(days)+") - 2"),
+		"year":    DaysSince(days, "1"),
 	}[unit]
-	return fmt.Sprintf("((%s - (%s)) * %d)", days, fmt.Sprintf(elapsed, Twin(days)), MicrosPerDay), known
+	return fmt.Sprintf("((%s - (%s)) * %d)", days, elapsed, MicrosPerDay), known
 }

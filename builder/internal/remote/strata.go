@@ -35,8 +35,7 @@ func Untranslatable(sets [][]string, fields []column.Field) string {
 func member(text string, fields []column.Field) string {
 	if col := column.Find(fields, text); col >= 0 {
 		if fields[col].Type == column.Float {
-			// ClickHouse groups floats by their bits, which differ for -0 and among NaNs.
-			return fmt.Sprintf("multiIf(%[1]s = 0, 0., isNaN(%[1]s), nan, %[1]s)", alias(col))
+			return clickhouse.CanonicalFloat(alias(col))
 		}
 		return alias(col)
 	}
@@ -116,12 +115,10 @@ func statistics(t column.Type) []statisticTerm {
 	terms := []statisticTerm{{catalog.Count, "count($)"}}
 	switch t {
 	case column.Float:
-		// NaN is above every number, whereas min and max treat it by their whim.
-		// A compensated sum turns an infinity into NaN.
 		return append(terms,
-			statisticTerm{catalog.Min, "ifNull(minIfOrNull($, NOT isNaN($)), nan)"},
-			statisticTerm{catalog.Max, "if(countIf(isNaN($)) > 0, nan, max($))"},
-			statisticTerm{catalog.SumHigh, "if(isFinite(sum($)), sumKahan($), sum($))"},
+			statisticTerm{catalog.Min, clickhouse.MinFloat("$")},
+			statisticTerm{catalog.Max, clickhouse.MaxFloat("$")},
+			statisticTerm{catalog.SumHigh, clickhouse.SumFloat("$")},
 			statisticTerm{catalog.SumLow, "0."})
 	case column.Int:
 		terms = append(terms,

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/query/internal/cover"
+	"github.com/glimpse/glimpse/query/internal/engine"
 	"github.com/glimpse/glimpse/query/internal/exact"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/output"
@@ -86,6 +87,11 @@ func known(p *join.Plan, covers []*cover.Cover) *cover.Cover {
 }
 
 func (s *statement) follow(ctx context.Context, r route, skip *output.Groups) (answer *output.Answer, err error) {
+	if r.rescan {
+		if source := engine.FindSource(s.query); source != nil {
+			return s.atSource(ctx, source, r.plan, skip)
+		}
+	}
 	answer = &output.Answer{Source: r.source}
 	if len(r.plan.Steps) > 0 {
 		answer.Join = "hash"

@@ -1,0 +1,25 @@
+package clickhouse
+
+import "fmt"
+
+// These functions write SQL in which NaN is above every number and equals itself,
+// as it does in a vector. The aggregates are NULL where there are no values.
+
+// CanonicalFloat is for grouping, which ClickHouse does by a float's bits: they
+// differ for -0 and among NaNs.
+func CanonicalFloat(x string) string { return fmt.Sprintf("if(isNaN(%s), nan, %[1]s + 0.)", x) }
+
+// MinFloat is the least value.
+func MinFloat(x string) string {
+	return fmt.Sprintf("if(count(%s) = countIf(ifNull(isNaN(%[1]s), 0)), anyOrNull(%[1]s), minIf(%[1]s, NOT isNaN(%[1]s)))", x)
+}
+
+// MaxFloat is the greatest value.
+func MaxFloat(x string) string {
+	return fmt.Sprintf("if(countIf(ifNull(isNaN(%s), 0)) > 0, nan, maxOrNull(%[1]s))", x)
+}
+
+// SumFloat is a compensated sum, but for infinities, which that turns into NaN.
+func SumFloat(x string) string {
+	return fmt.Sprintf("if(isFinite(sum(%s)), sumKahanOrNull(%[1]s), sum(%[1]s))", x)
+}

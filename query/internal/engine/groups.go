@@ -1,0 +1,168 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"math/big"
+	"strings"
+
+	"github.com/glimpse/glimpse/blobs/clickhouse"
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/exact"
+	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/group"
+	"github.com/glimpse/glimpse/query/internal/memory"
+	"github.com/glimpse/glimpse/query/internal/output"
+	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/scan"
+)
+
+// secondOrder has the rows that each function needs, and its form.
+var secondOrder = map[plan.Func]struct {
+	rows int
+	form string
+}{
+	plan.VarSamp: {2, "varSampStable($1)"}, plan.VarPop: {1, "varPopStable($1)"},
+	plan.StddevSamp: {2, "stddevSampStable($1)"}, plan.StddevPop: {1, "stddevPopStable($1)"},
+	plan.CovarSamp: {2, "covarSampStable($1, $2)"}, plan.CovarPop: {1, "covarPopStable($1, $2)"},
+	plan.Corr: {1, "ifNotFinite(corrStable($1, $2), nan)"},
+}
+
+// sumsInts reports whether an aggregate comes as text, since it may pass 64 bits.
+func sumsInts(a plan.Aggregate) bool { return a.Func == plan.Sum && a.Args[0].Type == column.Int }
+
+// arguments returns an aggregate's arguments, as NULL where its FILTER fails.
+// That of count(*) is a constant.
+func (t *translator) arguments(a plan.Aggregate) []string {
+	args := t.all(a.Args)
+	if len(args) == 0 {
+		args = []string{"1"}
+	}
+	for i, arg := range args {
+		if a.Filter != nil {
+			args[i] = call("if", t.value(a.Filter), arg, "NULL")
+		} else {
+			args[i] = call("toNullable", arg)
+		}
+	}
+	return args
+}
+
+func (t *translator) aggregate(a plan.Aggregate) string {
+	args := t.arguments(a)
+	x, floats := args[0], len(a.Args) > 0 && a.Args[0].Type == column.Float
+	switch {
+	case a.Distinct && a.Func == plan.Count && floats:
+		x = clickhouse.CanonicalFloat(x)
+		fallthrough
+	case a.Distinct && a.Func == plan.Count:
+		return "ifNull(uniqExact(" + x + "), 0)"
+	case a.Distinct:
+	case a.Func == plan.Min && floats:
+		return clickhouse.MinFloat(x) + " + 0."
+	case a.Func == plan.Max && floats:
+		return clickhouse.MaxFloat(x) + " + 0."
+	case a.Func == plan.Count || a.Func == plan.Min || a.Func == plan.Max:
+		return call(string(a.Func), x)
+	case sumsInts(a):
+		return fill("sum(toInt128($1))", x)
+	case a.Func == plan.Sum:
+		return clickhouse.SumFloat(x)
+	case a.Func == plan.Avg && floats:
+		return fill("$2 / count($1)", x, clickhouse.SumFloat(x))
+	case a.Func == plan.Avg:
+		return fill("toFloat64(sum(toInt128($1))) / count($1)", x)
+	case a.Func.SecondOrder():
+		f := secondOrder[a.Func]
+		x, y := call("toFloat64", x), call("toFloat64", args[len(args)-1])
+		return fill(fmt.Sprintf("if(count($1 + $2) < %d, NULL, %s)", f.rows, f.form), x, y)
+	}
+	return t.refuse(a.Text)
+}
+
+// GroupsSQL selects the query's keys and aggregates, or fails with ErrCannotSend.
+func (s *Source) GroupsSQL() (string, error) {
+	t := translator{columns: s.values}
+	var terms, keys []string
+	for i, key := range s.query.Keys {
+		terms, keys = append(terms, typed(t.key(key), key.Type)), append(keys, fmt.Sprint(clickhouse.AliasPrefix, i))
+	}
+	for _, a := range s.query.Aggregates {
+		if sumsInts(a) {
+			a.Type = column.String
+		}
+		terms = append(terms, typed(t.aggregate(a), a.Type))
+	}
+	sql := "SELECT " + selectList(append(terms, "count()")) + " " + strings.Join(append([]string{s.from()}, t.all(s.query.Where)...), " AND ")
+	if len(keys) > 0 {
+		sql += " GROUP BY " + strings.Join(keys, ", ")
+	}
+	return sql, t.err
+}
+
+// Groups runs GroupsSQL, and leaves out the groups with skip's keys, if any.
+func (s *Source) Groups(ctx context.Context, sql string, skip *output.Groups, budget *memory.Budget) (*output.Groups, error) {
+	q, groups, account := s.query, new(output.Groups), budget.Open("its groups")
+	for _, key := range q.Keys {
+		groups.Slots = append(groups.Slots, &column.Vector{Type: key.Type})
+	}
+	for _, a := range q.Aggregates {
+		groups.Slots = append(groups.Slots, &column.Vector{Type: a.Type})
+	}
+	skipped := group.NewTable(plan.Types(q.Keys))
+	if skip != nil && len(q.Keys) > 0 {
+		skipped.Assign(skip.Slots[:len(q.Keys)], skip.Count)
+	}
+	finder := skipped.Finder()
+	return groups, s.client.Query(ctx, sql, func(columns []*column.Vector) error {
+		retype(columns, q.Keys)
+		rows := expr.Rows(0, columns[0].Len())
+		if skipped.Len() > 0 {
+			rows = nil
+			for row, g := range finder.Find(columns[:len(q.Keys)], columns[0].Len()) {
+				if g < 0 {
+					rows = append(rows, int32(row))
+				}
+			}
+		}
+		var held int64
+		for slot, into := range groups.Slots {
+			if i := slot - len(q.Keys); i < 0 || !sumsInts(q.Aggregates[i]) {
+				into.AppendRows(columns[slot], rows)
+			} else if err := appendSums(groups, slot, columns[slot], rows); err != nil {
+				return err
+			}
+			held += scan.Size(into)
+		}
+		groups.Count += len(rows)
+		return account.Hold(held)
+	})
+}
+
+// retype makes dates and timestamps of the numbers that stand for them.
+func retype(columns []*column.Vector, nodes []*expr.Node) {
+	for i, n := range nodes {
+		columns[i].Type = n.Type
+	}
+}
+
+func appendSums(groups *output.Groups, slot int, digits *column.Vector, rows []int32) error {
+	into := groups.Slots[slot]
+	for _, row := range rows {
+		text := digits.Value(int(row))
+		sum, _ := new(big.Int).SetString(text.Text, 10)
+		switch {
+		case sum == nil:
+			into.Append(column.Value{Null: true})
+		case into.Type == column.Float:
+			nearest, _ := sum.Float64()
+			groups.SetDigits(into.Len(), slot, sum.String())
+			into.Append(column.Value{Float: nearest})
+		case sum.IsInt64():
+			into.Append(column.Value{Int: sum.Int64()})
+		default:
+			return exact.ErrWideSum
+		}
+	}
+	return nil
+}

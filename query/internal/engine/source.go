@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/glimpse/glimpse/blobs/clickhouse"
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/scan"
+)
+
+// Source answers a query exactly, from the ClickHouse table that all of its
+// table's rows were imported from.
+type Source struct {
+	Address clickhouse.Address
+
+	client *clickhouse.Client
+	query  *plan.Query
+	slots  []int  // those that the query reads
+	rows   string // the condition that selects the imported rows
+	values []string
+}
+
+// FindSource returns nil unless the query reads one table, whose every batch came
+// from one ClickHouse table with all the columns that it needs.
+func FindSource(q *plan.Query) *Source {
+	s := &Source{query: q, slots: plan.Slots(q.Needs(), q.Where)}
+	if len(q.Tables) != 1 {
+		return nil
+	}
+	table := q.Tables[0]
+	var conditions []string
+	for _, segment := range table.Segments {
+		for _, read := range segment.Reads {
+			if slices.ContainsFunc(s.slots, func(slot int) bool { return column.Find(read.Columns, table.Columns[slot].Name) < 0 }) {
+				return nil
+			}
+		}
+		for _, source := range segment.Sources {
+			address, err := clickhouse.ParseAddress(source.Location)
+			if err != nil || source.Slice == nil || len(conditions) > 0 && address != s.Address {
+				return nil
+			}
+			s.Address, conditions = address, append(conditions, source.Slice.Condition())
+		}
+	}
+	if len(conditions) == 0 {
+		return nil
+	}
+	s.rows = "(" + strings.Join(conditions, " OR ") + ")"
+	return s
+}
+
+// Open finds the source's columns. The caller must close it, even after an error.
+func (s *Source) Open(ctx context.Context) error {
+	s.client = clickhouse.NewClient(s.Address)
+	described, err := s.client.Describe(ctx)
+	if err != nil {
+		return err
+	}
+	fields := s.query.Tables[0].Columns
+	s.values = make([]string, len(fields))
+	for _, slot := range s.slots {
+		i := slices.IndexFunc(described, func(c clickhouse.Column) bool { return strings.EqualFold(c.Field, fields[slot].Name) })
+		if i < 0 {
+			return fmt.Errorf("%s no longer has the column %q", s.Address, fields[slot].Name)
+		}
+		if s.values[slot], err = described[i].Select(fields[slot].Type); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close ends the connection.
+func (s *Source) Close() { s.client.Close() }
+
+func (s *Source) from() string {
+	return "FROM " + clickhouse.QuoteName(s.Address.Database, s.Address.Table) + " WHERE " + s.rows
+}
+
+// Check fails unless the source still has as many rows as were imported.
+func (s *Source) Check(ctx context.Context) error {
+	count, err := s.client.QueryAll(ctx, "SELECT count() "+s.from())
+	if err != nil {
+		return err
+	}
+	if now, then := count[0].Ints[0], s.query.Tables[0].Rows(); now != then {
+		return fmt.Errorf("%s now has %d rows where the import took %d: build the table again", s.Address, now, then)
+	}
+	return nil
+}
+
+// RowsSQL selects the columns that the query reads, of rows that may pass its filter.
+func (s *Source) RowsSQL() string {
+	var terms []string
+	for _, slot := range s.slots {
+		terms = append(terms, s.values[slot])
+	}
+	sql, t := "SELECT "+selectList(append(terms, "true"))+" "+s.from(), translator{columns: s.values}
+	for _, conjunct := range s.query.Where {
+		// One that cannot be sent may be the guard of those after it.
+		if text := t.value(conjunct); t.err == nil {
+			sql += " AND " + text
+		}
+	}
+	return sql
+}
+
+// Rows streams the result of RowsSQL. A piece is valid only during the call.
+func (s *Source) Rows(ctx context.Context, take func(scan.Piece) error) error {
+	vectors := make([]*column.Vector, len(s.values))
+	return s.client.Query(ctx, s.RowsSQL(), func(columns []*column.Vector) error {
+		for i, slot := range s.slots {
+			vectors[slot] = columns[i]
+		}
+		return take(scan.Piece{Vectors: vectors, Runs: []scan.Run{{To: int32(columns[0].Len())}}})
+	})
+}
+
+// selectList names every term, since a Distributed table mixes up equal ones.
+func selectList(terms []string) string {
+	named := make([]string, len(terms))
+	for i, term := range terms {
+		named[i] = fmt.Sprintf("%s AS %s%d", term, clickhouse.AliasPrefix, i)
+	}
+	return strings.Join(named, ", ")
+}
