@@ -51,7 +51,7 @@ type Options struct {
 	TempDir     string
 
 	// How text sources are read. All are detected by default.
-	Format, Delimiter, Encoding, DateFormat string
+	Format, Delimiter, Header, Encoding, DateFormat string
 	Types                                   map[string]column.Type
 	// SkipBadRows is how many rows may be passed over. They go to Rejects.
 	SkipBadRows int

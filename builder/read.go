@@ -82,7 +82,7 @@ func (j *job) read(ctx context.Context, table *catalog.Table, files []*sourceFil
 
 func sourceOptions(r catalog.Reading, prior []column.Field) source.Options {
 	return source.Options{
-		Format: r.Format, Delimiter: r.Delimiter, Encoding: r.Encoding, DateFormat: r.DateFormat,
+		Format: r.Format, Delimiter: r.Delimiter, Header: r.Header, Encoding: r.Encoding, DateFormat: r.DateFormat,
 		Types: r.Types, SkipBadRows: r.SkipBadRows, Prior: prior,
 	}
 }

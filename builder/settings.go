@@ -54,7 +54,7 @@ func (j *job) inherit(current *catalog.Table) (*catalog.Table, error) {
 
 func (j *job) reading(inherited catalog.Reading) catalog.Reading {
 	r := catalog.Reading{
-		Format: cmp.Or(j.Format, inherited.Format), Delimiter: cmp.Or(j.Delimiter, inherited.Delimiter),
+		Format: cmp.Or(j.Format, inherited.Format), Delimiter: cmp.Or(j.Delimiter, inherited.Delimiter), Header: cmp.Or(j.Header, inherited.Header),
 		Encoding: cmp.Or(j.Encoding, inherited.Encoding), DateFormat: cmp.Or(j.DateFormat, inherited.DateFormat),
 		SkipBadRows: cmp.Or(j.SkipBadRows, inherited.SkipBadRows), Types: inherited.Types,
 	}

@@ -3,7 +3,6 @@ package builder
 import (
 	"context"
 	"fmt"
-	"os"
 	"reflect"
 	"slices"
 
@@ -23,8 +22,7 @@ type sourceFile struct {
 }
 
 func newSourceFile(file source.File) *sourceFile {
-	info, err := os.Stat(file.Location)
-	return &sourceFile{File: file, pipe: file.Location == stdinLocation || err == nil && !info.Mode().IsRegular()}
+	return &sourceFile{File: file, pipe: file.IsPipe()}
 }
 
 func (f *sourceFile) record() catalog.Source {

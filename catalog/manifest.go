@@ -56,6 +56,7 @@ type Table struct {
 type Reading struct {
 	Format      string                 `json:"format,omitempty"`
 	Delimiter   string                 `json:"delimiter,omitempty"`
+	Header      string                 `json:"header,omitempty"`
 	Encoding    string                 `json:"encoding,omitempty"`
 	DateFormat  string                 `json:"date_format,omitempty"`
 	Types       map[string]column.Type `json:"types,omitempty"`
