@@ -32,8 +32,6 @@ var forms = map[expr.Op]string{
 	"log2":  "log2(" + positive + ")",
 	"log10": "log10(" + positive + ")",
 	"ln":    "log(" + positive + ")",
-	// ClickHouse takes an exponent past 2^53 to be odd.
-	"pow": "if(abs($2) < 9007199254740992, pow($1, $2), abs(pow($1, $2)))",
 
 	"length": "toInt64(lengthUTF8($1))", "strlen": "toInt64(length($1))", "strpos": "toInt64(positionUTF8($1, $2))",
 	"contains": "(position($1, $2) > 0)", "starts_with": "startsWith($1, $2)", "ends_with": "endsWith($1, $2)",
@@ -146,6 +144,12 @@ func (t *translator) operation(n *expr.Node, args []string) string {
 		return fmt.Sprintf("arraySort(arrayFilter(isNotNull, [%s, NULL]))[%d]", strings.Join(args, ", "), end)
 	case expr.Add, expr.Subtract, expr.Multiply, expr.Negate, "abs", expr.Quotient, expr.Modulo:
 		return t.arithmetic(n, args)
+	case "pow":
+		// ClickHouse's pow is wrong for huge exponents.
+		if exponent := n.Args[1]; exponent.Op != expr.Constant || !(math.Abs(exponent.Value.Float) <= 1000) {
+			return t.refuse("pow, but to a constant of at most 1000,")
+		}
+		return call("pow", args...)
 	case "round":
 		return t.round(n, args[0])
 	case expr.Cast:

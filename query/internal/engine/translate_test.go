@@ -83,7 +83,7 @@ func TestServerComputesWhatTheEvaluatorDoes(t *testing.T) {
 		i IN (1, -7); i NOT IN (1, 2); i IN (1, 2, NULL); x IN (0, 1.5, 'nan'::double); x NOT IN (0.5, 1000); s IN ('a\b', 'it''s $1'); p IN (true, false); d IN (DATE '1970-01-01', DATE '0001-01-01')
 		CASE WHEN p THEN i WHEN x > 0 THEN x ELSE 2 END; CASE s WHEN 'a' THEN t END; CASE WHEN p THEN q ELSE i > 0 END; CASE WHEN p THEN d ELSE DATE '2020-01-01' END
 		least(x, y); greatest(x, y, 1); least(i, j); greatest(s, t); least(p, q); greatest(ts, until)
-		isnan(x); isinf(x); isfinite(x); sign(x); floor(x); ceil(x); trunc(x); round(x); round(x, 2); pow(x, 2); pow(x, y); cbrt(x); exp(x)
+		isnan(x); isinf(x); isfinite(x); sign(x); floor(x); ceil(x); trunc(x); round(x); round(x, 2); pow(x, 2); pow(x, -0.5); pow(x, 3); cbrt(x); exp(x)
 		sqrt(x); sqrt(abs(x)); ln(i); CASE WHEN x > 0 THEN ln(x) END; floor(log10(abs(x) + 1000)); log2(abs(i) + 1); i > 0 AND ln(i) > 1
 		CAST(x AS int); CAST(i / 2 AS int); CAST(p AS int); CAST(p AS double); CAST(x AS bool); CAST(i AS bool); CAST(big AS text); CAST(ts AS date); CAST(d AS timestamp)
 		length(s); strlen(s); strpos(s, t); contains(s, t); starts_with(s, t); ends_with(s, t); s || t; s || i; concat(s, t, '$2'); concat(s); replace(s, 'a', '$1'); replace(s, t, 'x')
@@ -149,7 +149,7 @@ func TestServerKnowsEveryDayOfTheCalendar(t *testing.T) {
 func TestWhatWouldDifferIsRefusedByName(t *testing.T) {
 	fields := edgeRows().Fields
 	for text, name := range map[string]string{
-		"x % y": "% of floats", "trim(s)": "trim", "CAST(s AS int)": "cast from string to int", "s LIKE t": "like", "round(x, i)": "round",
+		"pow(x, y)": "pow", "x % y": "% of floats", "trim(s)": "trim", "CAST(s AS int)": "cast from string to int", "s LIKE t": "like", "round(x, i)": "round",
 		"ts + INTERVAL 1 MONTH": "adding months", "date_trunc('century', ts)": "date_trunc by century", "1 + sin(x)": "sin",
 		strings.Repeat("sign(", 30) + "x" + strings.Repeat(")", 30): "so large",
 	} {
