@@ -127,19 +127,19 @@ func expandS3(ctx context.Context, pattern string) ([]File, error) {
 	fileOf := func(key string, info blobs.Info) File {
 		return File{Location: s3Scheme + name + "/" + key, Bytes: info.Size, Modified: info.Modified, bucket: bucket, key: key}
 	}
-	prefix, glob := key, []string(nil)
-	if key != "" && !strings.HasSuffix(key, "/") {
-		info, err := bucket.Stat(ctx, key)
-		switch {
-		case err == nil:
+	isFolder := key == "" || strings.HasSuffix(key, "/")
+	if !isFolder {
+		if info, err := bucket.Stat(ctx, key); err == nil {
 			return []File{fileOf(key, info)}, nil
-		case strings.ContainsAny(key, wildcards):
-			prefix, glob = splitGlob(key)
-		case errors.Is(err, fs.ErrNotExist):
-			prefix += "/"
-		default:
+		} else if !errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(key, wildcards) {
 			return nil, err
 		}
+	}
+	prefix, glob := key, []string(nil)
+	if strings.ContainsAny(key, wildcards) {
+		prefix, glob = splitGlob(key)
+	} else if !isFolder {
+		prefix += "/"
 	}
 	if err := checkGlob(glob); err != nil {
 		return nil, err
