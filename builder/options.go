@@ -6,9 +6,11 @@ import (
 	"io"
 	"regexp"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/builder/internal/source"
 	"github.com/glimpse/glimpse/catalog"
 )
 
@@ -90,7 +92,8 @@ const (
 )
 
 // A name that needs no quotes in SQL is also safe in messages and in ClickHouse.
-var tableName = regexp.MustCompile(`^[\pL_][\pL\pM\pN_]{0,127}$`)
+// The pattern takes milliseconds to compile, which a query must not pay.
+var tableName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_][\pL\pM\pN_]{0,127}$`) })
 
 // optionError matches ErrOptions without putting its words in the message.
 type optionError struct{ error }
@@ -104,7 +107,7 @@ func wrongOption(format string, args ...any) error {
 // settled checks the options and fills in the defaults that no table overrides.
 func (o Options) settled() (Options, error) {
 	switch {
-	case !tableName.MatchString(o.Table):
+	case !tableName().MatchString(o.Table):
 		return o, wrongOption("%q cannot name a table: use up to 128 letters, digits and underscores, not starting with a digit", o.Table)
 	case o.MemoryBytes < 0 || o.Workers < 0 || o.SkipBadRows < 0 || o.Retention < 0:
 		return o, wrongOption("memory, workers, retention and the number of bad rows cannot be negative")
@@ -116,6 +119,10 @@ func (o Options) settled() (Options, error) {
 		return o, wrongOption("--append needs a source to add to table %s", o.Table)
 	case (o.Where != "" || o.Watermark != "") && !o.imports():
 		return o, wrongOption("--where and --watermark apply only to a clickhouse:// source")
+	}
+	reading := source.Options{Format: o.Format, Delimiter: o.Delimiter, Header: o.Header, Encoding: o.Encoding, DateFormat: o.DateFormat}
+	if err := reading.Check(); err != nil {
+		return o, optionError{err}
 	}
 	if o.Budget != "" {
 		if _, err := parseBudget(o.Budget); err != nil {

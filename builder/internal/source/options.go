@@ -69,6 +69,12 @@ type settings struct {
 	chunkBytes int
 }
 
+// Check reports an option that no file could be read with.
+func (o Options) Check() error {
+	_, err := o.parse()
+	return err
+}
+
 func (o Options) parse() (s settings, err error) {
 	s = settings{Options: o, format: formats[strings.ToLower(o.Format)], chunkBytes: 1 << 20}
 	if s.Workers <= 0 {
