@@ -72,6 +72,7 @@ type Table struct {
 	BlockRows   int
 	InputFormat string
 	Delimiter   string
+	Header      string
 	Encoding    string
 	DateFormat  string
 	SkipBadRows int
@@ -92,6 +93,7 @@ func (t *Table) scalars() *pflag.FlagSet {
 	f.Var(count(&t.BlockRows, maxCount), "block-rows", "rows in a block (default 8192)")
 	f.StringVar(&t.InputFormat, "input-format", "", "`format` of the sources: csv, tsv, jsonl or parquet (default detected)")
 	f.StringVar(&t.Delimiter, "delimiter", "", "`character` between CSV fields (default detected)")
+	f.StringVar(&t.Header, "header", "", "`line` that names the CSV columns, or none (default detected)")
 	f.StringVar(&t.Encoding, "encoding", "", "`name` of the sources' text encoding, such as windows-1252 (default UTF-8)")
 	f.StringVar(&t.DateFormat, "date-format", "", "`pattern` of dates in the sources, such as %d/%m/%Y")
 	f.Var(count(&t.SkipBadRows, maxCount), "skip-bad-rows", "skip up to this many bad rows, writing them to the rejects file")

@@ -40,12 +40,9 @@ func (a *app) configure(command *cobra.Command) error {
 // withStore makes a command's RunE out of a function of the open store.
 func (a *app) withStore(run func(ctx context.Context, store blobs.Store, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
-		if a.config.Store == "" {
-			return wrongCallf("--store is empty: give a folder or s3://bucket/prefix")
-		}
 		store, err := blobs.Open(command.Context(), a.config.Store)
 		if err != nil {
-			return err
+			return wrongCall{err} // opening only checks the location
 		}
 		return run(command.Context(), store, args)
 	}

@@ -34,7 +34,7 @@ is brought up to date.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	config.AddFlags(flags, "strata", "budget", "seed", "keep", "append", "retention", "dimension",
-		"type", "input-format", "delimiter", "encoding", "date-format", "skip-bad-rows", "rejects", "where", "watermark",
+		"type", "input-format", "delimiter", "header", "encoding", "date-format", "skip-bad-rows", "rejects", "where", "watermark",
 		"memory", "workers", "temp-dir", "block-rows")
 	command.RunE = a.withStore(func(ctx context.Context, store blobs.Store, args []string) error {
 		if len(args) == 0 {
@@ -95,8 +95,8 @@ func (a *app) build(ctx context.Context, store blobs.Store, t *config.Table) err
 	o := a.builderOptions(t.Name)
 	o.Sources, o.ColumnSets, o.Seed, o.Budget = t.Sources, t.ColumnSets, t.Seed, t.Budget
 	o.SamplesOnly, o.Append, o.Dimension, o.Retention, o.BlockRows = t.Keep == "samples", t.Append, t.Dimension, t.Retention, t.BlockRows
-	o.Format, o.Delimiter, o.Encoding, o.DateFormat, o.Types = t.InputFormat, t.Delimiter, t.Encoding, t.DateFormat, t.Types
-	o.SkipBadRows, o.Rejects, o.Stdin = t.SkipBadRows, rejects, &standardInput{ctx: ctx}
+	o.Format, o.Delimiter, o.Header, o.Encoding, o.DateFormat = t.InputFormat, t.Delimiter, t.Header, t.Encoding, t.DateFormat
+	o.Types, o.SkipBadRows, o.Rejects, o.Stdin = t.Types, t.SkipBadRows, rejects, &standardInput{ctx: ctx}
 	o.Where, o.Watermark = t.Where, t.Watermark
 	summary, err := builder.Build(ctx, store, o)
 	a.log.Done()

@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -51,7 +53,7 @@ func run(args []string) int {
 	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait for the cleanup
 	a := &app{out: screen.New(os.Stdout), log: screen.NewLog(screen.New(os.Stderr), false), releaseSignals: stop}
 	root := rootCommand(a)
-	root.SetArgs(args)
+	root.SetArgs(protectComments(args))
 	command, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:
@@ -65,6 +67,16 @@ func run(args []string) int {
 	}
 	a.log.Error(err)
 	return exitFailure
+}
+
+// protectComments keeps SQL that opens with a -- comment from being read as a flag.
+func protectComments(args []string) []string {
+	for i, arg := range args {
+		if name, _, _ := strings.Cut(arg, "="); strings.HasPrefix(arg, "--") && strings.ContainsFunc(name, unicode.IsSpace) && strings.Contains(arg, "\n") {
+			args[i] = " " + arg
+		}
+	}
+	return args
 }
 
 func rootCommand(a *app) *cobra.Command {
