@@ -170,7 +170,7 @@ func isDecimal(e *sql.Expr) bool {
 	if e.Kind == sql.Call && (e.Name == "+" || e.Name == "-" || e.Name == "*") {
 		return isDecimal(e.Args[0]) && (len(e.Args) == 1 || isDecimal(e.Args[1]))
 	}
-	return e.Kind == sql.Literal && e.Value.Type.Numeric()
+	return e.Kind == sql.Literal && e.Value.Type.Numeric() && !e.Scientific
 }
 
 // foldDecimal redoes arithmetic on literals in decimal, so that 0.06 + 0.01 is 0.07.

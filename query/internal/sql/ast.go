@@ -124,6 +124,7 @@ type Expr struct {
 	Distinct bool    // f(DISTINCT x)
 	Filter   *Expr   // f(x) FILTER (WHERE …)
 
+	Scientific       bool // a number with an exponent, which is a float and not a decimal
 	Try              bool // TRY_CAST
 	Precision, Scale int  // of a cast to DECIMAL; Precision is 0 for other casts
 

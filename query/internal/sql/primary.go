@@ -29,7 +29,9 @@ func (p *parser) numberLiteral(start int, sign string) *Expr {
 			return p.intLiteral(start, n)
 		}
 	}
-	return p.literal(start, column.Value{Type: column.Float, Float: p.float(sign+t.text, t.Span)})
+	e := p.literal(start, column.Value{Type: column.Float, Float: p.float(sign+t.text, t.Span)})
+	e.Scientific = strings.ContainsAny(t.text, "eE")
+	return e
 }
 
 func (p *parser) primary() *Expr {

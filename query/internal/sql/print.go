@@ -2,6 +2,8 @@ package sql
 
 import (
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -57,11 +59,7 @@ func (p *printer) expr(e *Expr, level int) {
 	}
 	switch e.Kind {
 	case Literal:
-		if e.Value.Type == column.String && !e.Value.Null {
-			p.text(quote(e.Value.Text, "'"))
-		} else {
-			p.text(e.Value.String())
-		}
+		p.literal(e)
 	case Column:
 		p.text(QuoteName(e.Name))
 	case Star:
@@ -78,6 +76,21 @@ func (p *printer) expr(e *Expr, level int) {
 		p.text(" ", strings.ToUpper(e.Name))
 	case Call:
 		p.call(e, "")
+	}
+}
+
+func (p *printer) literal(e *Expr) {
+	switch v := e.Value; {
+	case v.Type == column.String:
+		p.text(quote(v.Text, "'"))
+	case e.Scientific:
+		p.text(strconv.FormatFloat(v.Float, 'e', -1, 64))
+	case v.Type == column.Float && v.Float == math.Trunc(v.Float):
+		p.text(strconv.FormatFloat(v.Float, 'f', 1, 64))
+	case v.Type == column.Float:
+		p.text(strconv.FormatFloat(v.Float, 'f', -1, 64))
+	default:
+		p.text(v.String())
 	}
 }
 
