@@ -280,7 +280,7 @@ func scanSlice(ctx context.Context, recorded catalog.Source, read catalog.Read, 
 	return rows.Read(ctx, emit)
 }
 
-// remoteFeed streams all of some rows.
+// remoteFeed streams all of some rows, and any that have joined them since they were counted.
 type remoteFeed struct {
 	rows *remote.Rows
 	done int64
@@ -289,8 +289,12 @@ type remoteFeed struct {
 func (f *remoteFeed) Progress() float64 { return min(1, float64(f.done)/float64(f.rows.Count)) }
 
 func (f *remoteFeed) Read(ctx context.Context, emit func([]*column.Vector) error) error {
-	return f.rows.Read(ctx, func(columns []*column.Vector) error {
+	err := f.rows.Read(ctx, func(columns []*column.Vector) error {
 		f.done += int64(columns[0].Len())
 		return emit(columns)
 	})
+	if err == nil && f.done < f.rows.Count {
+		return remote.ErrChanged
+	}
+	return err
 }
