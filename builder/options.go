@@ -54,7 +54,7 @@ type Options struct {
 
 	// How text sources are read. All are detected by default.
 	Format, Delimiter, Header, Encoding, DateFormat string
-	Types                                   map[string]column.Type
+	Types                                           map[string]column.Type
 	// SkipBadRows is how many rows may be passed over. They go to Rejects.
 	SkipBadRows int
 	Rejects     io.Writer
