@@ -186,18 +186,22 @@ func TestLateValues(t *testing.T) {
 
 func TestValueInRowFiveMillion(t *testing.T) {
 	path := write(t, t.TempDir(), "t.csv", "v\n"+strings.Repeat("1\n", 4_999_999)+"0.5\n")
-	got, err := read(t, Options{}, path)
+	in, err := open(t, Options{}, path)
 	must(t, err)
 	sum := 0.0
-	for _, x := range got.columns[0].Floats {
-		sum += x
+	add := func(columns []*column.Vector) error {
+		for _, x := range columns[0].Floats {
+			sum += x
+		}
+		return nil
 	}
-	if sum != 4_999_999.5 {
-		t.Errorf("%s adds up to %v", got.schema(), sum)
+	wantError(t, in.Read(t.Context(), add), ErrWidened.Error())
+	if must(t, in.Read(t.Context(), add)); sum != 4_999_999.5 {
+		t.Errorf("%v adds up to %v", in.Fields(), sum)
 	}
-	in, err := open(t, Options{Types: types{"v": column.Int}}, path)
+	in, err = open(t, Options{Types: types{"v": column.Int}}, path)
 	must(t, err)
-	wantError(t, in.Read(t.Context(), func([]*column.Vector) error { return nil }), "line 5000001:", `"0.5"`)
+	wantError(t, in.Read(t.Context(), add), "line 5000001:", `"0.5"`)
 }
 
 func TestRejectsAreWrittenOnceInOrderByAnyWorkers(t *testing.T) {

@@ -150,6 +150,7 @@ func (c *Cursor) nextPage() error {
 		return err
 	}
 	c.rows, c.next, c.levels = p.rows, 0, p.levels
+	//lint:ignore SA1019 DuckDB and Spark still write it.
 	c.indexed = p.encoding == format.PlainDictionary || p.encoding == format.RLEDictionary
 	if p.present == 0 {
 		return nil
