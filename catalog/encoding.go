@@ -28,13 +28,14 @@ type envelope struct {
 	// it, newest first. By them a committer knows that its change is in.
 	Commits []string `json:"commits"`
 	Manifest
+	Statistics map[string]*Statistics `json:"statistics,omitempty"` // by table
 }
 
 func encode(m *Manifest) ([]byte, error) {
 	if err := m.validate(); err != nil {
 		return nil, err
 	}
-	object, err := json.Marshal(envelope{Format: format, Commits: m.commits, Manifest: *m})
+	object, err := json.Marshal(envelope{Format: format, Commits: m.commits, Manifest: *m, Statistics: m.statistics()})
 	if err != nil {
 		return nil, err
 	}
@@ -65,5 +66,6 @@ func decode(data []byte, version int64) (*Manifest, error) {
 		return nil, fmt.Errorf("it holds version %d", e.Version)
 	}
 	e.commits = e.Commits
+	e.attach(e.Statistics)
 	return &e.Manifest, e.validate()
 }

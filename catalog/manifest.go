@@ -50,6 +50,8 @@ type Table struct {
 	// Retired lists sources that were empty or have expired, so that an append
 	// passes them over.
 	Retired []Source `json:"retired,omitempty"`
+	// Statistics is nil until the table is analysed. The envelope stores it.
+	Statistics *Statistics `json:"-"`
 }
 
 // Reading is how source files are parsed.

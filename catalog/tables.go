@@ -7,6 +7,7 @@ import (
 
 // Put adds a table, in place of any with the same name in any letter case.
 func (m *Manifest) Put(table *Table) {
+	table.inherit(m.Table(table.Name))
 	if at := slices.Index(m.Tables, m.Table(table.Name)); at >= 0 {
 		m.Tables[at] = table
 		return
@@ -45,6 +46,7 @@ func (s *Segment) Files() []File {
 
 func (m *Manifest) files() (files []File) {
 	for _, table := range m.Tables {
+		files = append(files, table.Statistics.files()...)
 		for _, segment := range table.Segments {
 			files = append(files, segment.Files()...)
 		}

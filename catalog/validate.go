@@ -52,7 +52,7 @@ func (t *Table) validate() error {
 			return fmt.Errorf("segment %q: %w", segment.ID, err)
 		}
 	}
-	return nil
+	return t.Statistics.validate()
 }
 
 func (s *Segment) validate(t *Table) error {
