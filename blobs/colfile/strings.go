@@ -16,6 +16,7 @@ const (
 	maxMemoBytes = 4 << 20
 	// Hashing one string costs about as much as clearing this many memo entries.
 	entriesPerHash = 32
+	lookupBatch    = 64
 )
 
 // stringCoder gives a column's strings their codes: in the file's dictionary
@@ -40,28 +41,66 @@ func (s *stringCoder) appendCodes(codes []uint32, v *column.Vector) ([]uint32, e
 	start := len(codes)
 	codes = slices.Grow(codes, len(v.Codes))[:start+len(v.Codes)]
 	added, known, nulls := codes[start:], s.recall(v), v.Nulls
+	unknown := make([]int, 0, lookupBatch)
 	for i, code := range v.Codes {
-		if i < len(nulls) && nulls[i] != 0 {
+		switch {
+		case i < len(nulls) && nulls[i] != 0:
 			added[i] = 0
-			continue
-		}
-		remembered := uint(code) < uint(len(known))
-		if remembered && known[code] != 0 {
+		case uint(code) < uint(len(known)) && known[code] != 0:
 			added[i] = known[code] - 1
-			continue
-		}
-		if v.Dict == nil || uint(code) >= uint(v.Dict.Len()) {
+		case v.Dict == nil || uint(code) >= uint(v.Dict.Len()):
 			return nil, fmt.Errorf("code %d is not in its dictionary", code)
-		}
-		added[i] = s.entries.code(v.Dict.At(code))
-		if s.entries.dict.Bytes() > codec.MaxTextBytes {
-			return nil, fmt.Errorf("one block holds more than %d MiB of distinct text: use fewer rows a block", codec.MaxTextBytes>>20)
-		}
-		if remembered {
-			known[code] = added[i] + 1
+		default:
+			if unknown = append(unknown, i); len(unknown) < lookupBatch {
+				continue
+			}
+			if err := s.lookUp(v, unknown, added, known); err != nil {
+				return nil, err
+			}
+			unknown = unknown[:0]
 		}
 	}
-	return codes, nil
+	return codes, s.lookUp(v, unknown, added, known)
+}
+
+// lookUp finds the codes of some rows by their text. Each step is a loop of its
+// own, so that the rows' cache misses overlap.
+func (s *stringCoder) lookUp(v *column.Vector, rows []int, codes, known []uint32) error {
+	var (
+		texts, guesses [lookupBatch]string
+		slots          [lookupBatch]slot
+	)
+	for i, row := range rows {
+		texts[i] = v.Dict.At(v.Codes[row])
+		slots[i].hash = hashOf(texts[i])
+	}
+	if table := s.entries.slots; len(table) > 0 {
+		for i := range rows {
+			slots[i].code = table[slots[i].hash&uint32(len(table)-1)].code
+		}
+	}
+	for i := range rows {
+		if slots[i].code != 0 {
+			guesses[i] = s.entries.dict.At(slots[i].code - 1)
+		}
+	}
+	for i := range rows {
+		if guesses[i] != texts[i] {
+			slots[i].code = 0
+		}
+	}
+	for i, row := range rows {
+		if slots[i].code == 0 {
+			slots[i].code = s.entries.code(texts[i], slots[i].hash) + 1
+			if s.entries.dict.Bytes() > codec.MaxTextBytes {
+				return fmt.Errorf("one block holds more than %d MiB of distinct text: use fewer rows a block", codec.MaxTextBytes>>20)
+			}
+		}
+		if codes[row] = slots[i].code - 1; int(v.Codes[row]) < len(known) {
+			known[v.Codes[row]] = slots[i].code
+		}
+	}
+	return nil
 }
 
 // recall returns the memo for v's dictionary. It stays short of the dictionary
@@ -106,7 +145,7 @@ func (s *stringCoder) endBlock(e *codec.Encoder, block *column.Vector) {
 		s.closeDict(e)
 		for i, code := range block.Codes {
 			if !block.IsNull(i) {
-				block.Codes[i] = s.entries.code(all.At(code))
+				block.Codes[i] = s.entries.code(all.At(code), hashOf(all.At(code)))
 			}
 		}
 	}
@@ -123,6 +162,8 @@ func (s *stringCoder) closeDict(e *codec.Encoder) {
 
 var hashSeed = maphash.MakeSeed()
 
+func hashOf(text string) uint32 { return uint32(maphash.String(hashSeed, text)) }
+
 // interner numbers distinct strings in order of first appearance. Unlike a map,
 // it holds no pointers for the collector to follow.
 type interner struct {
@@ -135,11 +176,11 @@ type slot struct {
 	code uint32 // plus one; 0 in a free slot
 }
 
-func (n *interner) code(text string) uint32 {
+func (n *interner) code(text string, hash uint32) uint32 {
 	if 2*n.dict.Len() >= len(n.slots) {
 		n.grow()
 	}
-	hash, mask := uint32(maphash.String(hashSeed, text)), uint32(len(n.slots)-1)
+	mask := uint32(len(n.slots) - 1)
 	for at := hash & mask; ; at = (at + 1) & mask {
 		s := &n.slots[at]
 		if s.code == 0 {
