@@ -16,6 +16,9 @@ const maxCopies = 200_000
 type binder struct {
 	resolve func(*sql.Expr) (*Node, error)
 	copies  int
+	// bound keeps operands that were bound to learn their type. Binding them again
+	// would double the work with every level of nesting.
+	bound map[*sql.Expr]*Node
 }
 
 // Bind types an expression, spells out its casts and folds its constants.
@@ -50,6 +53,9 @@ func locate(err error, e *sql.Expr) error {
 }
 
 func (b *binder) bind(e *sql.Expr) (*Node, error) {
+	if n := b.bound[e]; n != nil {
+		return n, nil
+	}
 	n, err := b.node(e)
 	return n, locate(err, e)
 }
@@ -81,17 +87,17 @@ func (b *binder) call(e *sql.Expr) (*Node, error) {
 		return nil, sql.Errorf(e.Span, "unknown function %q%s", e.Name, sql.Suggest(e.Name, append(Functions(), aggregateNames...)))
 	case e.Distinct || e.Filter != nil:
 		return nil, sql.Errorf(e.Span, "DISTINCT and FILTER belong to aggregates, and %s is not one", e.Name)
-	case (op == Add || op == Subtract) && isInterval(e.Args[0]) != isInterval(e.Args[1]):
-		return b.dateArithmetic(e)
 	case e.Value.Type == column.Timestamp && len(e.Args) == 0: // the parser's clock
 		return Convert(NewConstant(e.Value), functions[op].result)
 	}
-	args := make([]*Node, len(e.Args))
-	for i, arg := range e.Args {
-		var err error
-		if args[i], err = b.bind(arg); err != nil {
-			return nil, err
+	if len(e.Args) > 0 {
+		if n, err := b.intervalForm(op, e); n != nil || err != nil {
+			return n, err
 		}
+	}
+	args, err := b.bindAll(e.Args)
+	if err != nil {
+		return nil, err
 	}
 	if err := b.countCopies(op, args); err != nil {
 		return nil, err
@@ -101,6 +107,14 @@ func (b *binder) call(e *sql.Expr) (*Node, error) {
 		return foldDecimal(op, args[0].Value, args[1].Value, n), nil
 	}
 	return n, err
+}
+
+func (b *binder) bindAll(list []*sql.Expr) (nodes []*Node, err error) {
+	nodes = make([]*Node, len(list))
+	for i := 0; i < len(list) && err == nil; i++ {
+		nodes[i], err = b.bind(list[i])
+	}
+	return nodes, err
 }
 
 // aggregateNames serve only as suggestions: resolve has the aggregates.
@@ -189,95 +203,4 @@ func foldDecimal(op Op, left, right column.Value, inBinary *Node) *Node {
 	}
 	nearest, _ := x.Float64()
 	return floatConstant(nearest)
-}
-
-func isInterval(e *sql.Expr) bool {
-	if e.Kind == sql.Call && (e.Name == "+" || e.Name == "-") {
-		return isInterval(e.Args[len(e.Args)-1]) && (len(e.Args) == 1 || isInterval(e.Args[0]))
-	}
-	if e.Kind == sql.Call && e.Name == "*" {
-		return isInterval(e.Args[0]) != isInterval(e.Args[1])
-	}
-	return e.Kind == sql.Interval
-}
-
-// shift is an interval: months are added first, as in DuckDB.
-type shift struct{ months, microseconds *Node }
-
-func (b *binder) dateArithmetic(e *sql.Expr) (*Node, error) {
-	moment, interval, sign := e.Args[0], e.Args[1], int64(1)
-	if e.Name == "-" {
-		sign = -1
-	} else if isInterval(moment) {
-		moment, interval = interval, moment
-	}
-	n, err := b.bind(moment)
-	if err != nil {
-		return nil, err
-	}
-	var total shift
-	if err = b.addInterval(&total, interval, intConstant(sign)); err == nil && total.months != nil {
-		n, err = Apply(AddMonths, n, total.months)
-	}
-	if err == nil && total.microseconds != nil {
-		n, err = Apply(AddMicroseconds, n, total.microseconds)
-	}
-	return n, err
-}
-
-// addInterval adds factor times an interval to total.
-func (b *binder) addInterval(total *shift, e *sql.Expr, factor *Node) (err error) {
-	switch {
-	case e.Kind == sql.Interval:
-		return b.addUnits(total, e, factor)
-	case e.Name == "*":
-		count, interval := e.Args[0], e.Args[1]
-		if isInterval(count) {
-			count, interval = interval, count
-		}
-		if factor, err = b.times(count, factor); err != nil {
-			return err
-		}
-		return b.addInterval(total, interval, factor)
-	case len(e.Args) == 2:
-		if b.copies += factor.size(); b.copies > maxCopies {
-			return errors.New("the interval is too large an expression: simplify it")
-		}
-		err = b.addInterval(total, e.Args[0], factor)
-	}
-	if err == nil && e.Name == "-" {
-		factor, err = Apply(Negate, factor)
-	}
-	if err != nil {
-		return err
-	}
-	return b.addInterval(total, e.Args[len(e.Args)-1], factor)
-}
-
-func (b *binder) addUnits(total *shift, e *sql.Expr, factor *Node) error {
-	unit, _ := sql.FindUnit(e.Name)
-	sum := &total.microseconds
-	if unit.Months > 0 {
-		sum = &total.months
-	}
-	factor, err := Apply(Multiply, factor, intConstant(unit.Months+unit.Microseconds))
-	if err == nil {
-		factor, err = b.times(e.Args[0], factor)
-	}
-	if err == nil && *sum != nil {
-		factor, err = Apply(Add, *sum, factor)
-	}
-	*sum = factor
-	return err
-}
-
-func (b *binder) times(count *sql.Expr, factor *Node) (*Node, error) {
-	n, err := b.bind(count)
-	if err != nil {
-		return nil, err
-	}
-	if n, err = coerce(n, column.Int); err != nil {
-		return nil, sql.Errorf(count.Span, "an interval takes a whole number here: use a smaller unit, or text such as INTERVAL '1.5 hours'")
-	}
-	return Apply(Multiply, n, factor)
 }

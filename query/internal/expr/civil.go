@@ -128,14 +128,20 @@ func (c *cursor) clock() int64 {
 	if c.skip(":") {
 		seconds = c.field("", 2)
 		if c.skip(".") {
-			for scale := int64(second / 10); c.atDigit(); scale /= 10 {
-				fraction += scale * c.field("", 1)
-			}
+			fraction = c.fraction()
 		}
 	}
 	clock := hours*hour + minutes*minute + seconds*second + fraction
 	c.bad = c.bad || minutes > 59 || seconds > 59 || clock > day
 	return clock
+}
+
+// fraction reads the digits after a second's point, as microseconds.
+func (c *cursor) fraction() (microseconds int64) {
+	for scale := int64(second / 10); c.atDigit(); scale /= 10 {
+		microseconds += scale * c.field("", 1)
+	}
+	return microseconds
 }
 
 func (c *cursor) zone() (offset int64) {

@@ -68,6 +68,7 @@ var dateParts = map[string]datePart{
 	"decade":      {of: func(t int64) int64 { return yearOf(t) / 10 }},
 	"year":        {of: yearOf},
 	"isoyear":     {of: func(t int64) int64 { year, _ := isoWeek(floorDiv(t, day)); return year }},
+	"yearweek":    {of: func(t int64) int64 { year, week := isoWeek(floorDiv(t, day)); return 100*year + week }},
 	"quarter":     {func(t int64) int64 { return (monthOf(t) + 2) / 3 }, "year", &Range{1, 4}},
 	"month":       {monthOf, "year", &Range{1, 12}},
 	"week":        {func(t int64) int64 { _, week := isoWeek(floorDiv(t, day)); return week }, "week", &Range{1, 53}},
@@ -99,25 +100,33 @@ func defineDates() {
 		}}
 	}
 	define(map[Op]*function{
-		DateTrunc:       {params: takes(text, moment), result: moment, bind: bindUnit, kernel: mapMoments},
-		DatePart:        {params: takes(text, moment), result: integer, bind: bindUnit, kernel: mapMoments},
-		DateDiff:        {params: takes(text, moment, moment), result: integer, bind: bindUnit, kernel: dateDiff},
-		AddMonths:       {params: takes(moment, integer), result: moment, kernel: moveByMonths, internal: true},
-		AddMicroseconds: {params: takes(moment, integer), result: moment, kernel: moveByMicroseconds, internal: true},
-		"epoch":         {params: takes(moment), result: column.Float, kernel: epoch},
-		"epoch_ms":      {params: takes(moment), result: integer, bind: bindEpochMs, kernel: epoch},
-		"epoch_us":      {params: takes(moment), result: integer, kernel: epoch},
-		"to_timestamp":  {params: takes(column.Float), result: moment, scalar: toTimestamp},
-		"make_date":     {params: takes(integer, integer, integer), result: column.Date, scalar: makeDate},
-		"last_day":      {params: takes(moment), result: column.Date, scalar: lastDay},
-		"strftime":      {params: takes(moment, text), result: text, bind: bindStrftime, scalar: strftime},
-		"now":           {params: []column.Type{}, result: moment, bind: bindClock},
-		"current_date":  {params: []column.Type{}, result: column.Date, bind: bindClock},
+		DateTrunc:        {params: takes(text, moment), result: moment, bind: bindUnit, kernel: mapMoments},
+		DatePart:         {params: takes(text, moment), result: integer, bind: bindUnit, kernel: mapMoments},
+		DateDiff:         {params: takes(text, moment, moment), result: integer, bind: bindUnit, kernel: dateDiff},
+		AddMonths:        {params: takes(moment, integer), result: moment, kernel: moveByMonths, internal: true},
+		AddMicroseconds:  {params: takes(moment, integer), result: moment, kernel: moveByMicroseconds, internal: true},
+		floorTo:          {params: takes(integer, integer), result: integer, kernel: floorToMultiple, internal: true},
+		"time_bucket":    {bind: refuseCall("time_bucket takes an interval and a timestamp, as in time_bucket(INTERVAL 5 MINUTE, ts)")},
+		"date_add":       {bind: refuseCall("date_add takes a timestamp and an interval, as in date_add(ts, INTERVAL 1 DAY)")},
+		"date":           {params: takes(alike), bind: func(_ Op, args []*Node) (*Node, error) { return Convert(args[0], column.Date) }},
+		"make_timestamp": {params: takes(integer, integer, integer, integer, integer, column.Float), result: moment, scalar: makeTimestamp},
+		"strptime":       {params: takes(text, text), result: moment, scalar: strptime},
+		"try_strptime":   {params: takes(text, text), result: moment, scalar: strptime},
+		"epoch":          {params: takes(moment), result: column.Float, kernel: epoch},
+		"epoch_ms":       {params: takes(moment), result: integer, bind: bindEpochMs, kernel: epoch},
+		"epoch_us":       {params: takes(moment), result: integer, kernel: epoch},
+		"to_timestamp":   {params: takes(column.Float), result: moment, scalar: toTimestamp},
+		"make_date":      {params: takes(integer, integer, integer), result: column.Date, scalar: makeDate},
+		"last_day":       {params: takes(moment), result: column.Date, scalar: lastDay},
+		"strftime":       {params: takes(moment, text), result: text, bind: bindStrftime, scalar: strftime},
+		"now":            {params: []column.Type{}, result: moment, bind: refuseCall("now takes its value from a parsed statement")},
+		"current_date":   {params: []column.Type{}, result: column.Date, bind: refuseCall("current_date takes its value from a parsed statement")},
 	})
 }
 
-func bindClock(op Op, _ []*Node) (*Node, error) {
-	return nil, fmt.Errorf("%s takes its value from a parsed statement", op)
+// refuseCall is for functions that are bound from their syntax, where that is right.
+func refuseCall(message string) func(Op, []*Node) (*Node, error) {
+	return func(Op, []*Node) (*Node, error) { return nil, errors.New(message) }
 }
 
 // bindUnit checks the first argument and gives it its one canonical spelling.
@@ -249,9 +258,26 @@ func toTimestamp(_ *step, args []column.Value) (column.Value, error) {
 func makeDate(_ *step, args []column.Value) (column.Value, error) {
 	year, month, dayOfMonth := args[0].Int, args[1].Int, args[2].Int
 	if !validDate(year, month, dayOfMonth) {
-		return column.Value{}, fmt.Errorf("make_date: there is no date %d-%d-%d", year, month, dayOfMonth)
+		return column.Value{}, fmt.Errorf("there is no date %d-%d-%d", year, month, dayOfMonth)
 	}
 	return intValue(daysOf(year, month, dayOfMonth)), nil
+}
+
+func makeTimestamp(s *step, args []column.Value) (column.Value, error) {
+	date, err := makeDate(s, args)
+	hours, minutes, seconds := args[3].Int, args[4].Int, args[5].Float
+	if err == nil && !(uint64(hours) < 24 && uint64(minutes) < 60 && seconds >= 0 && seconds < 60) {
+		err = fmt.Errorf("there is no time %d:%d:%v", hours, minutes, seconds)
+	}
+	return intValue(date.Int*day + hours*hour + minutes*minute + int64(math.Round(seconds*second))), err
+}
+
+func floorToMultiple(s *step) error {
+	in, size := s.in[0], s.in[1].Ints[0]
+	for i := range s.out.Ints {
+		s.out.Ints[i] = floorDiv(in.Ints[i&in.mask], size) * size
+	}
+	return nil
 }
 
 func lastDay(_ *step, args []column.Value) (column.Value, error) {

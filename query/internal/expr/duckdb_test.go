@@ -23,7 +23,8 @@ var edgeCases = strings.Split(`j + 1;j - 1;j * 2;-j;abs(j);j // -1;j % -1;y::BIG
 	TIMESTAMP '2024-01-31T05:00:00Z';TIMESTAMP '2024-01-31 05:00';'2024/1/5'::DATE;TRY_CAST('2023-02-29' AS DATE);' 1e2 '::BIGINT;'1_000'::BIGINT;
 	ts + INTERVAL '01:30:00';ts - INTERVAL '2' DAY;d + INTERVAL '1 day 1 month';make_date(2024, 2, i);epoch_ms(i);dayname(d);monthname(ts);dayofweek(d);
 	extract(epoch FROM ts);date_trunc('millennium', d);millennium(d);position('b' IN s);trim(LEADING 'a' FROM s);substring(s FOR 2);repeat(u, i % 3);
-	rpad(s, i::INTEGER, u);ascii(s);strlen(s);starts_with(s, u);regexp_full_match(s, 'a|abc');regexp_matches(s, 'B', 'i');regexp_replace(s, '[a-c]', '');
+	rpad(s, i::INTEGER, u);ascii(s);md5(s);chr(i::INTEGER + 300);make_timestamp(2024, 2, 29, 5, 6, 75e-1);epoch(d - 1);
+	strptime('March 5, 2024 7:08+02', '%B %d, %Y %H:%M%z')::TIMESTAMP;strptime(s, '%m');strlen(s);starts_with(s, u);regexp_full_match(s, 'a|abc');regexp_matches(s, 'B', 'i');regexp_replace(s, '[a-c]', '');
 	CASE WHEN x > 0 THEN ln(x) END;25e-1::BIGINT;1e-1 + 2e-1 = 0.3;coalesce(i, j + j);ifnull(s, 'none');atan2(x, i);cbrt(x);degrees(x);sin(x);1 IS NULL = true`, ";")
 
 func TestEvalEqualsDuckDB(t *testing.T) {

@@ -85,23 +85,25 @@ var grammar = map[string][2]string{
 		CASE WHEN $B THEN $I ELSE $I END;CASE $I WHEN 1 THEN $I WHEN $I THEN $I END;CASE WHEN i $C 3 THEN 7 ELSE i END`},
 	"F": {"x;x;x;y;0e0;25e-1;(-1e0);1e2", `($F + $F);($F - $I);($F * $F);($F / $F);($I / $I);($F % $F);($F // $F);(- $F);abs($F);round($F);round($F, 1);round($F, -1);
 		floor($F);ceil($F);trunc($F);sqrt($F);ln($F);log10($F);exp($F);pow($F, 2);pow($F, 3);pow($F, $F);atan($F);$I::DOUBLE;TRY_CAST($S AS DOUBLE);
-		$F::DECIMAL(9, 1)::DOUBLE;epoch($T);coalesce($F, $I);nullif($F, $F);least($F, $F);greatest($F, $F);CASE WHEN $B THEN $F WHEN $B THEN $I END;if($B, $F, $F);
+		$F::DECIMAL(9, 1)::DOUBLE;epoch($T);epoch($T - $T);extract(epoch FROM $T - $D);coalesce($F, $I);nullif($F, $F);least($F, $F);greatest($F, $F);CASE WHEN $B THEN $F WHEN $B THEN $I END;if($B, $F, $F);
 		CASE WHEN x $C 25e-1 THEN x END;CASE WHEN y $C 3 THEN 0 ELSE y END`},
 	"B": {"b;b;(x $C 25e-1);(y $C 3);(i $C 2);(j $C 9007199254740993);(s $C 'abc');(ts $C '2024-01-31');NULL::BOOLEAN", `($I $C $I);($F $C $F);($I $C $F);($S $C $S);($D $C $T);($B $C $B);
 		($F $C 1e0);($I $C 25e-1);($D $C '2020-12-31');($T $C DATE '2024-01-31');(year($T) $C 2021);(abs($I) $C 3);($B AND $B);($B OR $B);($B AND $B AND $B);(NOT $B);
 		($I IS NULL);($S IS NOT NULL);($B IS TRUE);($B IS NOT FALSE);($F IS DISTINCT FROM $F);($S IS NOT DISTINCT FROM $S);($I BETWEEN $I AND $I);($F NOT BETWEEN 0 AND 100);
 		($I IN (1, 3, 25));($I NOT IN (2, NULL));($I IN (0, 9007199254740993, $I));($F IN (25e-1, 0, 'nan'::DOUBLE));($S IN ('a', 'abc', '12'));
-		($S LIKE $S);($S ILIKE 'a%');($S NOT LIKE '%b_c%');($S LIKE '%!%' ESCAPE '!');contains($S, $S);regexp_matches($S, '^[a-c]+$');$I::BOOLEAN;coalesce($B, $B);isnan($F)`},
+		($S LIKE $S);($S ILIKE 'a%');($S NOT LIKE '%b_c%');($S LIKE '%!%' ESCAPE '!');contains($S, $S);regexp_matches($S, '^[a-c]+$');$I::BOOLEAN;coalesce($B, $B);isnan($F);
+		($T - $T $C INTERVAL '1 month 2 hours');($S ~ 'a.*');($S NOT SIMILAR TO '.b.');($I NOTNULL)`},
 	"S": {"s;s;u;'a';'abc'", `($S || $S);concat($S, $I, $B);concat_ws('-', $S, $S);upper($S);lower($S);trim($S);rtrim($S, 'c ');substring($S, i % 5, i % 4);substring($S FROM 2);
 		left($S, i % 4);right($S, i % 4);replace($S, $S, 'xy');split_part($S, $S, i % 3);lpad($S, 5, '*-');reverse($S);$I::VARCHAR;$T::VARCHAR;$D::VARCHAR;
 		regexp_replace($S, '([ab])', '<\1>', 'g');regexp_extract($S, '(\w)(\w)', 2);strftime($T, '%Y/%m/%-d %H:%M:%S.%g %a %B %j %U %W %I%p');coalesce($S, $S);nullif($S, $S);least($S, $S);
 		CASE WHEN $B THEN $S ELSE $S END`},
-	"D": {"d;d;DATE '2024-01-31'", "$T::DATE;($D + (i % 400)::INTEGER);($D - 31);last_day($T);greatest($D, $D)"},
+	"D": {"d;d;DATE '2024-01-31'", "$T::DATE;($D + (i % 400)::INTEGER);($D - 31);last_day($T);date($T);time_bucket(INTERVAL 2 WEEK, $D);greatest($D, $D)"},
 	"T": {"ts;ts;TIMESTAMP '2024-02-29 06:00:00'", `date_trunc('$U', $T);date_trunc('$U', $D);$D::TIMESTAMP;($T + INTERVAL 1 MONTH);($D - INTERVAL '1 year 2 days');
-		($T - INTERVAL (i) HOUR);($T + i * INTERVAL 3 MONTH);($T + INTERVAL '1.5 hours');coalesce($T, $D)`},
+		($T - INTERVAL (i) HOUR);($T + i * INTERVAL 3 MONTH);($T + INTERVAL '1.5 hours');time_bucket(INTERVAL 25 MINUTE, $T);time_bucket(INTERVAL 5 MONTH, $T);
+		try_strptime(strftime($T, '%-d %b %y %I:%M:%S.%f %p'), '%d %b %y %I:%M:%S.%f %p');try_strptime($S, '%d');date_add($T, '2 days'::INTERVAL);coalesce($T, $D)`},
 	"C": {"=;<>;<;<=;>;>="},
 	"U": {"millisecond;second;minute;hour;day;week;month;quarter;year;decade;century"},
-	"P": {"year;isoyear;quarter;month;week;day;dow;isodow;doy;hour;minute;second;millisecond;microsecond;decade;century"},
+	"P": {"year;isoyear;yearweek;quarter;month;week;day;dow;isodow;doy;hour;minute;second;millisecond;microsecond;decade;century"},
 }
 
 var grammarSymbol = regexp.MustCompile(`\$[A-Z]`)

@@ -54,6 +54,7 @@ const (
 	DateDiff        Op = "date_diff"        // constant unit, timestamp, timestamp
 	AddMonths       Op = "add_months"       // timestamp, integer
 	AddMicroseconds Op = "add_microseconds" // timestamp, integer
+	floorTo         Op = "floor_to"         // integer, positive constant
 )
 
 // Node is a typed expression with its casts spelt out. It is immutable.

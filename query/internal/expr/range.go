@@ -121,7 +121,7 @@ func (c *scope) bounds(n *Node) (r Range, nullable bool) {
 		return c.memberBounds(n)
 	case IsDistinct, NullIf:
 		return c.equalityBounds(n)
-	case "concat", "concat_ws":
+	case "concat", "concat_ws", "make_timestamp":
 		return unknown, true
 	}
 	var args [4]Range
@@ -133,7 +133,7 @@ func (c *scope) bounds(n *Node) (r Range, nullable bool) {
 		args[i], nullable = r, nullable || argNullable
 	}
 	switch n.Op {
-	case TryCast, TryDecimal:
+	case TryCast, TryDecimal, "try_strptime":
 		nullable = true
 	case Quotient, Modulo:
 		nullable = nullable || args[1].holds(0)

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"crypto/md5"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,7 +24,7 @@ func pure(f func(args []column.Value) column.Value) scalarFunc {
 
 func defineStrings() {
 	const text, integer, boolean = column.String, column.Int, column.Bool
-	for op, f := range map[Op]func(string) string{"lower": strings.ToLower, "upper": strings.ToUpper, "reverse": reverse} {
+	for op, f := range map[Op]func(string) string{"lower": strings.ToLower, "upper": strings.ToUpper, "reverse": reverse, "md5": hexDigest} {
 		functions[op] = &function{params: takes(text), result: text,
 			scalar: pure(func(a []column.Value) column.Value { return textValue(f(a[0].Text)) })}
 	}
@@ -48,6 +49,7 @@ func defineStrings() {
 		"strpos":     {params: takes(text, text), result: integer, scalar: pure(strpos)},
 		"split_part": {params: takes(text, text, integer), result: text, scalar: pure(splitPart)},
 		"replace":    {params: takes(text, text, text), result: text, scalar: replace},
+		"chr":        {params: takes(integer), result: text, scalar: character},
 		"repeat":     {params: takes(text, integer), result: text, scalar: repeat},
 		"lpad":       {params: takes(text, integer, text), result: text, scalar: pad},
 		"rpad":       {params: takes(text, integer, text), result: text, scalar: pad},
@@ -65,6 +67,16 @@ func reverse(text string) string {
 	runes := []rune(text)
 	slices.Reverse(runes)
 	return string(runes)
+}
+
+func hexDigest(text string) string { return fmt.Sprintf("%x", md5.Sum([]byte(text))) }
+
+func character(_ *step, args []column.Value) (column.Value, error) {
+	code := args[0].Int
+	if code != int64(rune(code)) || !utf8.ValidRune(rune(code)) {
+		return column.Value{}, fmt.Errorf("chr: there is no character %d", code)
+	}
+	return textValue(string(rune(code))), nil
 }
 
 func firstRune(text string) int {

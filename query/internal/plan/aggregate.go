@@ -3,6 +3,7 @@ package plan
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/expr"
@@ -30,13 +31,17 @@ const (
 )
 
 var funcs = map[string]Func{
-	"count": Count, "approx_count_distinct": Count, "count_if": Sum, "sum": Sum, "avg": Avg, "mean": Avg,
-	"min": Min, "bool_and": Min, "max": Max, "bool_or": Max,
-	"median": Quantile, "quantile_cont": Quantile, "quantile_disc": QuantileDisc, "quantile": QuantileDisc,
+	"count": Count, "approx_count_distinct": Count, "count_if": Sum, "countif": Sum, "sum": Sum, "avg": Avg, "mean": Avg,
+	"min": Min, "any_value": Min, "bool_and": Min, "max": Max, "bool_or": Max,
+	"median": Quantile, "quantile_cont": Quantile, "approx_quantile": Quantile, "quantile_disc": QuantileDisc, "quantile": QuantileDisc,
 	"variance": VarSamp, "var_samp": VarSamp, "var_pop": VarPop,
 	"stddev": StddevSamp, "stddev_samp": StddevSamp, "stddev_pop": StddevPop,
 	"covar_samp": CovarSamp, "covar_pop": CovarPop, "corr": Corr,
 }
+
+// unsupportedAggregates are DuckDB's most used others, which should not pass for misspellings.
+var unsupportedAggregates = strings.Fields(`arg_max arg_min argmax argmin array_agg bit_and bit_or entropy first geomean group_concat histogram
+	kurtosis last list listagg mad max_by min_by mode product regr_intercept regr_r2 regr_slope sem skewness string_agg`)
 
 // AggregateNames lists the names of the aggregate functions.
 func AggregateNames() []string { return slices.Sorted(maps.Keys(funcs)) }
@@ -79,9 +84,12 @@ func (b *binder) aggregate(call *sql.Expr, f Func) (*expr.Node, error) {
 	if len(args) != arity {
 		return nil, sql.Errorf(call.Span, "%s takes %s", call.Name, [...]string{1: "one argument", 2: "two arguments"}[arity])
 	}
-	inside := b.rowResolver("inside another aggregate")
+	inside, bind := b.rowResolver("inside another aggregate"), expr.Bind
+	if slices.Contains([]string{"count_if", "countif", "bool_and", "bool_or"}, call.Name) {
+		bind = expr.BindCondition
+	}
 	for _, arg := range args {
-		node, err := expr.Bind(arg, inside)
+		node, err := bind(arg, inside)
 		if err != nil {
 			return nil, err
 		}

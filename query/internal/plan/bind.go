@@ -18,7 +18,8 @@ const mostNodes = 1 << 20
 type binder struct {
 	Query
 	items    []sql.Item
-	merged   []int // right-hand slots of USING
+	sortKeys []*sql.Expr // as written, for each of Order
+	merged   []int       // right-hand slots of USING
 	wideSums bool
 	nodes    int
 }
@@ -53,7 +54,7 @@ func (b *binder) resolve(e *sql.Expr) (*expr.Node, error) {
 	case sql.Star:
 		return nil, sql.Errorf(e.Span, "* stands only alone in the select list, or in count(*)")
 	case sql.Column:
-		if node := b.alias(e); node != nil && !b.hasColumn(e.Name) {
+		if node := b.alias(e); node != nil && !hasColumn(b.Tables, e.Name) {
 			if b.count(node); b.nodes > mostNodes {
 				return nil, sql.Errorf(e.Span, "with its aliases written out, the query has more than %d parts", mostNodes)
 			}
@@ -63,6 +64,9 @@ func (b *binder) resolve(e *sql.Expr) (*expr.Node, error) {
 	}
 	if f, ok := funcs[e.Name]; ok {
 		return b.aggregate(e, f)
+	}
+	if slices.Contains(unsupportedAggregates, e.Name) {
+		return nil, sql.Errorf(e.Span, "the aggregate %s is not supported: there are count, sum, avg, min, max, quantiles, variance and correlation", e.Name)
 	}
 	return nil, nil
 }
@@ -185,6 +189,12 @@ func (b *binder) bindOrder(s *sql.Select) (err error) {
 		}
 	}
 	for _, order := range s.OrderBy {
+		if order.Expr.Kind == sql.Star {
+			for _, output := range b.Outputs {
+				b.addOrder(order, output.Node)
+			}
+			continue
+		}
 		node, err := b.ordinal(order.Expr)
 		if node == nil && err == nil {
 			node = b.named(order.Expr)
@@ -195,22 +205,30 @@ func (b *binder) bindOrder(s *sql.Select) (err error) {
 		if err != nil {
 			return err
 		}
-		b.Order = append(b.Order, Order{node, order.Descending, order.NullsFirst})
+		b.addOrder(order, node)
 	}
 	return nil
 }
 
-// named returns the output with a bare name, whether that is an alias or a column's own.
+func (b *binder) addOrder(order sql.Order, node *expr.Node) {
+	b.Order, b.sortKeys = append(b.Order, Order{node, order.Descending, order.NullsFirst}), append(b.sortKeys, order.Expr)
+}
+
+// named returns the one output with a bare name, whether that is an alias or a column's own.
 func (b *binder) named(e *sql.Expr) *expr.Node {
 	if node := b.alias(e); node != nil || e.Kind != sql.Column || e.Table != "" {
 		return node
 	}
+	var found *expr.Node
 	for _, output := range b.Outputs {
 		if strings.EqualFold(output.Name, e.Name) {
-			return output.Node
+			if found != nil && !found.Same(output.Node) {
+				return nil
+			}
+			found = output.Node
 		}
 	}
-	return nil
+	return found
 }
 
 func (b *binder) regroup(s *sql.Select) (err error) {
@@ -218,7 +236,7 @@ func (b *binder) regroup(s *sql.Select) (err error) {
 	for i, order := range b.Order {
 		if b.Distinct && !slices.ContainsFunc(b.Outputs, func(o Output) bool { return o.Node.Same(order.Node) }) &&
 			(b.Grouped || !b.fromOutputs(order.Node)) {
-			return sql.Errorf(s.OrderBy[i].Expr.Span, "with DISTINCT, ORDER BY may use only what is selected")
+			return sql.Errorf(b.sortKeys[i].Span, "with DISTINCT, ORDER BY may use only what is selected")
 		}
 	}
 	if !b.Grouped && b.Distinct {
@@ -236,7 +254,7 @@ func (b *binder) regroup(s *sql.Select) (err error) {
 		}
 	}
 	for i := range b.Order {
-		if b.Order[i].Node, err = b.overGroups(b.Order[i].Node, s.OrderBy[i].Expr); err != nil {
+		if b.Order[i].Node, err = b.overGroups(b.Order[i].Node, b.sortKeys[i]); err != nil {
 			return err
 		}
 	}

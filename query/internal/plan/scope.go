@@ -111,8 +111,8 @@ func (b *binder) tables(e *sql.Expr) ([]Table, error) {
 	return nil, sql.Errorf(e.Span, "%q is not in FROM%s", e.Table, sql.Suggest(e.Table, aliases))
 }
 
-func (b *binder) hasColumn(name string) bool {
-	return slices.ContainsFunc(b.Tables, func(t Table) bool { return column.Find(t.Columns, name) >= 0 })
+func hasColumn(tables []Table, name string) bool {
+	return slices.ContainsFunc(tables, func(t Table) bool { return column.Find(t.Columns, name) >= 0 })
 }
 
 func (b *binder) column(e *sql.Expr) (*expr.Node, error) {
@@ -133,7 +133,11 @@ func (b *binder) column(e *sql.Expr) (*expr.Node, error) {
 		found = expr.NewSlot(table.Offset+col, table.Columns[col].Type)
 	}
 	if found == nil {
-		return nil, sql.Errorf(e.Span, "unknown column %q%s", e.Name, sql.Suggest(e.Name, columnNames(tables...)))
+		hint := sql.Suggest(e.Name, columnNames(tables...))
+		if quoted := e.Table == "" && e.End-e.Start == len(e.Name)+2; quoted && hint == "" {
+			hint = "; double quotes are for names, and single quotes for strings"
+		}
+		return nil, sql.Errorf(e.Span, "unknown column %q%s", e.Name, hint)
 	}
 	return found, nil
 }
@@ -161,13 +165,22 @@ func (b *binder) expand(items []sql.Item) (expanded []sql.Item, _ error) {
 		if len(tables) == 0 {
 			return nil, sql.Errorf(item.Expr.Span, "* needs a FROM clause")
 		}
+		for _, name := range item.Exclude {
+			if !hasColumn(tables, name.Text) {
+				return nil, sql.Errorf(name.Span, "unknown column %q%s", name.Text, sql.Suggest(name.Text, columnNames(tables...)))
+			}
+		}
 		for _, table := range tables {
 			for col, field := range table.Columns {
-				if item.Expr.Table != "" || !slices.Contains(b.merged, table.Offset+col) {
+				excluded := slices.ContainsFunc(item.Exclude, func(name sql.Name) bool { return strings.EqualFold(name.Text, field.Name) })
+				if !excluded && (item.Expr.Table != "" || !slices.Contains(b.merged, table.Offset+col)) {
 					expanded = append(expanded, sql.Item{Expr: &sql.Expr{Span: item.Expr.Span, Kind: sql.Column, Table: table.Alias, Name: field.Name}})
 				}
 			}
 		}
+	}
+	if len(expanded) == 0 {
+		return nil, sql.Errorf(items[0].Expr.Span, "EXCLUDE leaves no column")
 	}
 	return expanded, nil
 }

@@ -37,11 +37,13 @@ type Select struct {
 
 // Item is one entry of the select list.
 type Item struct {
-	Expr  *Expr
-	Alias string
+	Expr    *Expr
+	Alias   string
+	Exclude []Name // of a Star
 }
 
-// Order is one sort key. NULLs come last in either direction unless asked.
+// Order is one sort key, or with a Star ORDER BY ALL. NULLs come last in either
+// direction unless asked.
 type Order struct {
 	Expr       *Expr
 	Descending bool

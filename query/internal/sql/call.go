@@ -27,6 +27,9 @@ func (p *parser) function(start int, name string) *Expr {
 	case name == "count":
 		e.Args = []*Expr{{Span: p.token.Span, Kind: Star}}
 	}
+	if p.token.key == "order" {
+		p.fail(p.token.Span, "ORDER BY inside a call is not supported")
+	}
 	p.expect(")")
 	if p.token.key == "within" && p.peek().key == "group" {
 		p.withinGroup(e)
@@ -39,7 +42,7 @@ func (p *parser) function(start int, name string) *Expr {
 		p.expect(")")
 	}
 	if p.token.key == "over" {
-		p.fail(p.token.Span, "window functions (OVER) are not supported: use GROUP BY")
+		p.fail(p.token.Span, noWindows)
 	}
 	if name == "now" || name == "today" {
 		p.clock(e)
@@ -118,7 +121,7 @@ func (p *parser) withinGroup(e *Expr) {
 	for _, key := range [...]string{"group", "(", "order", "by"} {
 		p.expect(key)
 	}
-	order, fraction := p.order(), e.Args[0]
+	order, fraction := p.direction(p.expr()), e.Args[0]
 	p.expect(")")
 	if order.Descending {
 		if name != "quantile_cont" {

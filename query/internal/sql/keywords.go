@@ -24,11 +24,11 @@ const longestKeyword = len("current_timestamp")
 var keywords = func() map[string]keyword {
 	all := map[string]keyword{}
 	for class, words := range [...]string{
-		free: `absolute analyze at bernoulli bernstein bootstrap both by chernoff columns compute confidence date
-			error escape explain extract filter first hoeffding interval joint last leading milliseconds nulls
-			percent repeatable sample seconds serfling statistics system table timestamp trailing try_cast within`,
-		noAlias: `anti asof cross except fetch for full inner intersect into left natural offset outer over qualify
-			right semi window`,
+		free: `absolute analyze at bernoulli bernstein bootstrap both by chernoff collate columns compute confidence date
+			error escape exclude explain extract filter first glob hoeffding interval joint last leading milliseconds nulls
+			percent repeatable sample seconds serfling statistics system table timestamp to trailing try_cast unknown within`,
+		noAlias: `anti asof cross except fetch for full inner intersect into isnull left natural notnull offset outer over
+			pivot positional qualify right semi similar unpivot window`,
 		reserved: `all and as asc between case cast current_date current_timestamp desc distinct else end false from
 			group having ilike in is join like limit not null on or order select tablesample then true union
 			using when where with`,

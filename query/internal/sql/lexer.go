@@ -69,11 +69,11 @@ func skipBlanks(text string, at int) (next int, closed bool) {
 			}
 			at += length
 		case c == '/' && strings.HasPrefix(text[at:], "/*"):
-			length := strings.Index(text[at+2:], "*/")
-			if length < 0 {
+			end := commentEnd(text, at)
+			if end < 0 {
 				return at, false
 			}
-			at += length + 4
+			at = end
 		case c < utf8.RuneSelf:
 			return at, true
 		default:
@@ -85,6 +85,21 @@ func skipBlanks(text string, at int) (next int, closed bool) {
 		}
 	}
 	return at, true
+}
+
+// commentEnd returns the end of a block comment, which may hold others, or -1.
+func commentEnd(text string, at int) int {
+	for depth := 0; at+1 < len(text); at++ {
+		switch text[at : at+2] {
+		case "/*":
+			depth, at = depth+1, at+1
+		case "*/":
+			if depth, at = depth-1, at+1; depth == 0 {
+				return at + 1
+			}
+		}
+	}
+	return -1
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
@@ -162,8 +177,10 @@ func scanSymbol(text string, at int) token {
 		return token{Span: Span{at, at + length}, kind: symbolToken, key: key, text: text[at : at+length]}
 	}
 	switch pair := text[at:min(at+2, len(text))]; pair {
-	case "<=", ">=", "<>", "||", "//", "::":
+	case "<=", ">=", "<>", "||", "//", "::", "!~":
 		return symbol(2, pair)
+	case "<<", ">>":
+		return bad(at, at+2, refusedSymbols[pair])
 	case "!=":
 		return symbol(2, "<>")
 	case "==":
@@ -173,10 +190,11 @@ func scanSymbol(text string, at int) token {
 	}
 	r, size := utf8.DecodeRuneInString(text[at:])
 	switch r {
-	case '(', ')', ',', '.', ';', '+', '-', '*', '/', '%', '^', '=', '<', '>':
+	case '(', ')', ',', '.', ';', '+', '-', '*', '/', '%', '^', '=', '<', '>', '~':
 		return symbol(1, text[at:at+1])
-	case '‘', '’', '“', '”', '„':
-		return bad(at, at+size, `curly quotes are not SQL: use ' around strings and " around names`)
+	}
+	if message, ok := refusedSymbols[text[at:at+size]]; ok {
+		return bad(at, at+size, message)
 	}
 	return bad(at, at+size, "unexpected character "+quoteClipped(text[at:at+size]))
 }

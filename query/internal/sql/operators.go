@@ -24,11 +24,11 @@ func infixLevel(key string) int {
 		return orLevel
 	case And:
 		return andLevel
-	case "is":
+	case "is", "isnull", "notnull":
 		return isLevel
 	case "=", "<>", "<", "<=", ">", ">=":
 		return compareLevel
-	case Not, Between, In, Like, ILike:
+	case Not, Between, In, Like, ILike, "similar", "~", "!~":
 		return matchLevel
 	case "||":
 		return concatLevel
@@ -47,7 +47,7 @@ func infixLevel(key string) int {
 func (p *parser) expr() *Expr { return p.operand(orLevel) }
 
 func (p *parser) exprs(list []*Expr) []*Expr {
-	for more := true; more; more = p.accept(",") {
+	for more := true; more; more = p.comma() {
 		list = append(list, p.expr())
 	}
 	return list
@@ -63,6 +63,7 @@ func (p *parser) operand(level int) *Expr {
 	for infixLevel(p.token.key) >= level {
 		left = p.infix(start, left)
 	}
+	p.refuseSuffix()
 	p.nesting--
 	return left
 }
@@ -117,7 +118,21 @@ func (p *parser) infix(start int, left *Expr) *Expr {
 		return p.call(start, key, args...)
 	case "is":
 		return p.is(start, left)
+	case "isnull":
+		return p.call(start, IsNull, left)
+	case "notnull":
+		return p.call(start, Not, p.call(start, IsNull, left))
+	case "similar", "~":
+		if key == "similar" {
+			p.expect("to")
+		}
+		return p.call(start, "regexp_full_match", left, p.operand(concatLevel))
+	case "!~":
+		return p.call(start, Not, p.call(start, "regexp_full_match", left, p.operand(concatLevel)))
 	case Not:
+		if p.accept("null") {
+			return p.call(start, Not, p.call(start, IsNull, left))
+		}
 		if infixLevel(p.token.key) != matchLevel || p.token.key == Not {
 			p.expected("IN, BETWEEN, LIKE or ILIKE after NOT", In, Between, Like, ILike)
 			return left
@@ -154,7 +169,7 @@ func (p *parser) infix(start int, left *Expr) *Expr {
 func (p *parser) is(start int, left *Expr) *Expr {
 	negated, e := p.accept(Not), left
 	switch {
-	case p.accept("null"):
+	case p.accept("null") || p.accept("unknown"):
 		e = p.call(start, IsNull, left)
 	case p.accept("true"):
 		e = p.call(start, IsTrue, left)

@@ -122,20 +122,20 @@ var clauseWords = []string{"from", "where", "group", "having", "order", "limit",
 
 // unexpected explains a token that is left over.
 func (p *parser) unexpected() {
-	switch t := p.token; t.key {
-	case "union", "intersect", "except":
-		p.fail(t.Span, "%s is not supported: run each SELECT on its own", strings.ToUpper(t.key))
-	case "window", "qualify":
-		p.fail(t.Span, "window functions are not supported")
-	case "into":
-		p.fail(t.Span, "SELECT INTO is not supported: queries only read")
-	case "fetch":
-		p.fail(t.Span, "FETCH is not supported: use LIMIT")
-	case "where", "group", "having", "order", "limit", "tablesample":
-		p.fail(t.Span, "%s is out of place: the order is FROM, TABLESAMPLE, WHERE, GROUP BY, HAVING, ORDER BY, LIMIT, WITH ERROR, WITHIN", strings.ToUpper(t.key))
-	default:
-		p.fail(t.Span, "unexpected %s%s", p.spelling(), suggestKeyword(t, clauseWords))
+	p.refuse(refusedClauses)
+	p.fail(p.token.Span, "unexpected %s%s", p.spelling(), suggestKeyword(p.token, clauseWords))
+}
+
+// comma passes a comma and reports whether the list goes on: it may end with one.
+func (p *parser) comma() bool {
+	if !p.accept(",") {
+		return false
 	}
+	switch p.token.key {
+	case ")", ";", "from", "where", "group", "having", "order", "limit", "with":
+		return false
+	}
+	return p.token.kind != endToken
 }
 
 func (p *parser) atName() bool {
@@ -164,7 +164,7 @@ func (p *parser) label(what string) string {
 
 func (p *parser) names() []Name {
 	names := []Name{p.name("a column")}
-	for p.accept(",") {
+	for p.comma() {
 		names = append(names, p.name("a column"))
 	}
 	return names

@@ -87,7 +87,11 @@ func (p *parser) named() *Expr {
 			return p.finish(t.Start, &Expr{Kind: Cast, Value: column.Value{Type: to}, Args: []*Expr{text}})
 		}
 	case p.accept("."):
-		return p.finish(t.Start, &Expr{Kind: Column, Table: t.text, Name: p.label("a column")})
+		e := p.finish(t.Start, &Expr{Kind: Column, Table: t.text, Name: p.label("a column")})
+		if p.token.key == "(" {
+			p.fail(e.Span, "chained calls are not supported: write %s(%s)", e.Name, QuoteName(e.Table))
+		}
+		return e
 	}
 	return &Expr{Span: t.Span, Kind: Column, Name: t.text}
 }
@@ -130,7 +134,7 @@ func (p *parser) castCall(start int, try bool) *Expr {
 	value := p.expr()
 	p.expect("as")
 	e := p.castTo(value)
-	e.Try = try
+	e.Try = try && e.Kind == Cast
 	p.expect(")")
 	return p.finish(start, e)
 }
@@ -138,7 +142,7 @@ func (p *parser) castCall(start int, try bool) *Expr {
 // findType returns the type of a name, or 0.
 func findType(name string) column.Type {
 	switch strings.ToLower(name) {
-	case "int2", "int4", "int8", "long", "hugeint":
+	case "int2", "int4", "int8", "long", "hugeint", "utinyint", "usmallint", "uinteger", "ubigint":
 		return column.Int
 	case "float4", "float8", "decimal", "numeric":
 		return column.Float
@@ -166,6 +170,9 @@ func (p *parser) acceptWords(words ...string) {
 }
 
 func (p *parser) castTo(value *Expr) *Expr {
+	if value.Kind == Literal && value.Value.Type == column.String && p.accept("interval") {
+		return p.intervalText(value.Start, value.Value.Text)
+	}
 	e := &Expr{Kind: Cast, Args: []*Expr{value}, Value: column.Value{Type: findType(p.token.text)}}
 	if p.token.kind != wordToken || e.Value.Type == 0 {
 		p.expected("a type (BOOLEAN, BIGINT, DOUBLE, DECIMAL, VARCHAR, DATE or TIMESTAMP)",

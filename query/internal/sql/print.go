@@ -42,7 +42,7 @@ func (e *Expr) level() int {
 		return signLevel
 	case strings.HasPrefix(e.Name, "is "):
 		return isLevel
-	case infixLevel(e.Name) > 0:
+	case infixLevel(e.Name) > 0 && findKeyword(e.Name).class != noAlias: // isnull(x) is a call
 		return infixLevel(e.Name)
 	}
 	return atomLevel

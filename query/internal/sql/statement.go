@@ -8,12 +8,13 @@ func (p *parser) statement() *Statement {
 		s.ExplainAnalyze = p.accept("analyze")
 	}
 	switch {
-	case p.accept("select"):
+	case p.token.key == "select" || p.token.key == "from":
 		s.Select = p.query()
 	case !s.Explain && p.accept("analyze"):
 		s.Analyze = p.analyze()
 	default:
-		p.refuseStatement()
+		p.refuse(refusedStatements)
+		p.expected("SELECT", "select", "explain", "analyze")
 	}
 	if p.accept(";") {
 		for p.accept(";") {
@@ -23,19 +24,6 @@ func (p *parser) statement() *Statement {
 		}
 	}
 	return s
-}
-
-func (p *parser) refuseStatement() {
-	switch word := strings.ToUpper(p.token.text); word {
-	case "WITH":
-		p.fail(p.token.Span, "WITH (common table expressions) is not supported: write one SELECT; WITH ERROR goes at its end")
-	case "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "ALTER", "DROP", "TRUNCATE", "COPY":
-		p.fail(p.token.Span, "%s is not supported: queries only read; use glimpse build and glimpse drop to change tables", word)
-	case "SHOW", "DESCRIBE":
-		p.fail(p.token.Span, "%s is not supported: use glimpse tables and glimpse describe", word)
-	default:
-		p.expected("SELECT", "select", "explain", "analyze")
-	}
 }
 
 func (p *parser) analyze() *Analyze {
@@ -57,20 +45,15 @@ func (p *parser) analyze() *Analyze {
 
 func (p *parser) query() *Select {
 	s := &Select{Limit: -1, Items: make([]Item, 0, 4)}
-	if s.Distinct = p.accept("distinct"); !s.Distinct {
-		p.accept("all")
-	} else if p.token.key == "on" {
-		p.fail(p.token.Span, "DISTINCT ON is not supported: use GROUP BY")
-	}
-	for more := true; more; more = p.accept(",") && p.token.key != "from" {
-		item := Item{Expr: p.starOrExpr()}
-		if item.Expr.Kind != Star {
-			item.Alias = p.alias()
+	if first := p.token.Span; !p.accept("from") {
+		p.selectList(s)
+		if p.accept("from") {
+			s.From = p.from()
 		}
-		s.Items = append(s.Items, item)
-	}
-	if p.accept("from") {
-		s.From = p.from()
+	} else if s.From = p.from(); p.token.key == "select" {
+		p.selectList(s)
+	} else {
+		s.Items = append(s.Items, Item{Expr: &Expr{Span: first, Kind: Star}})
 	}
 	if p.accept("where") {
 		s.Where = p.expr()
@@ -82,14 +65,52 @@ func (p *parser) query() *Select {
 		s.Having = p.expr()
 	}
 	if p.accept("order") {
-		p.expect("by")
-		for more := true; more; more = p.accept(",") {
-			s.OrderBy = append(s.OrderBy, p.order())
-		}
+		p.orderBy(s)
 	}
 	p.limit(s)
 	s.Goal = p.goal()
 	return s
+}
+
+func (p *parser) selectList(s *Select) {
+	p.expect("select")
+	if s.Distinct = p.accept("distinct"); !s.Distinct {
+		p.accept("all")
+	} else if p.token.key == "on" {
+		p.fail(p.token.Span, "DISTINCT ON is not supported: use GROUP BY")
+	}
+	if strings.EqualFold(p.token.text, "top") && p.peek().kind == numberToken {
+		p.fail(p.token.Span, "TOP is not supported: use LIMIT")
+	}
+	for more := true; more; more = p.comma() {
+		item := Item{Expr: p.starOrExpr()}
+		if item.Expr.Kind != Star {
+			item.Alias = p.alias()
+		} else if p.accept("exclude") {
+			item.Exclude = p.excluded()
+		}
+		s.Items = append(s.Items, item)
+	}
+}
+
+func (p *parser) excluded() []Name {
+	if !p.accept("(") {
+		return []Name{p.name("a column")}
+	}
+	names := p.names()
+	p.expect(")")
+	return names
+}
+
+func (p *parser) orderBy(s *Select) {
+	p.expect("by")
+	if at := p.token.Span; p.accept("all") {
+		s.OrderBy = []Order{p.direction(&Expr{Span: at, Kind: Star})}
+		return
+	}
+	for more := true; more; more = p.comma() {
+		s.OrderBy = append(s.OrderBy, p.direction(p.expr()))
+	}
 }
 
 func (p *parser) groupBy(s *Select) {
@@ -100,12 +121,40 @@ func (p *parser) groupBy(s *Select) {
 	if strings.EqualFold(p.token.text, "grouping") && strings.EqualFold(p.peek().text, "sets") {
 		p.fail(p.token.Span, "GROUPING SETS is not supported: run one query for each grouping")
 	}
-	s.GroupBy = p.exprs(nil)
+	if p.atKeyList() {
+		if p.next(); p.token.key != ")" {
+			s.GroupBy = p.exprs(nil)
+		}
+		p.expect(")")
+	} else {
+		s.GroupBy = p.exprs(nil)
+	}
+	if next := strings.ToUpper(p.peek().text); p.token.key == "with" && (next == "ROLLUP" || next == "CUBE") {
+		p.fail(p.token.Span, "%s is not supported: run one query for each grouping", next)
+	}
 	for _, key := range s.GroupBy {
 		if key.Kind == Call && (key.Name == "rollup" || key.Name == "cube") {
 			p.fail(key.Span, "%s is not supported: run one query for each grouping", strings.ToUpper(key.Name))
 		}
 	}
+}
+
+// atKeyList tells () and (a, b) from an expression that starts with a parenthesis.
+func (p *parser) atKeyList() bool {
+	if p.token.key != "(" {
+		return false
+	}
+	for t, depth := p.peek(), 1; depth > 0 && t.kind != endToken; t = scan(p.text, t.End) {
+		switch {
+		case t.key == "(":
+			depth++
+		case t.key == ")":
+			depth--
+		case t.key == "," && depth == 1:
+			return true
+		}
+	}
+	return p.peek().key == ")"
 }
 
 func (p *parser) limit(s *Select) {
@@ -115,14 +164,17 @@ func (p *parser) limit(s *Select) {
 	}
 	if p.accept("limit") && !p.accept("all") {
 		s.Limit = int64(p.count("LIMIT", 63))
+		if key := p.token.key; key == "percent" || key == "," || infixLevel(key) > 0 {
+			p.fail(p.token.Span, "LIMIT takes one whole number, as in LIMIT 10 OFFSET 20")
+		}
 	}
 	if !offsetFirst && p.accept("offset") {
 		s.Offset = int64(p.count("OFFSET", 63))
 	}
 }
 
-func (p *parser) order() Order {
-	o := Order{Expr: p.expr()}
+func (p *parser) direction(key *Expr) Order {
+	o := Order{Expr: key}
 	if !p.accept("asc") {
 		o.Descending = p.accept("desc")
 	}
@@ -160,7 +212,7 @@ func (p *parser) alias() string {
 func (p *parser) from() []TableRef {
 	tables := []TableRef{p.table()}
 	for {
-		switch t := p.token; t.key {
+		switch p.token.key {
 		case ",":
 			p.next()
 			tables = append(tables, p.table())
@@ -170,10 +222,6 @@ func (p *parser) from() []TableRef {
 			tables = append(tables, p.table())
 		case "join", "inner", "left":
 			tables = append(tables, p.join())
-		case "right":
-			p.fail(t.Span, "RIGHT JOIN is not supported: swap the tables and use LEFT JOIN")
-		case "full", "natural", "semi", "anti", "asof":
-			p.fail(t.Span, "%s JOIN is not supported: use JOIN or LEFT JOIN with ON or USING", strings.ToUpper(t.key))
 		default:
 			return tables
 		}
@@ -207,7 +255,10 @@ func (p *parser) table() TableRef {
 	switch {
 	case p.accept("("):
 		p.refuseSubquery()
+		p.refuse(refusedStatements)
 		p.fail(p.token.Span, "parentheses are not supported in FROM: join the tables from left to right")
+	case strings.EqualFold(p.token.text, "lateral") && p.peek().key == "(":
+		p.fail(p.token.Span, noSubqueries)
 	case p.token.kind == stringToken:
 		p.fail(p.token.Span, "expected a table, found a string: load a file with glimpse build first")
 	}
@@ -217,14 +268,11 @@ func (p *parser) table() TableRef {
 	}
 	table.Sample = p.tableSample()
 	table.Alias = p.alias()
+	if p.token.key == "(" {
+		p.fail(p.token.Span, "column aliases are not supported in FROM: name the columns in the select list")
+	}
 	if table.Sample == nil {
 		table.Sample = p.tableSample()
 	}
 	return table
-}
-
-func (p *parser) refuseSubquery() {
-	if p.token.key == "select" || p.token.key == "with" {
-		p.fail(p.token.Span, "subqueries are not supported: use a JOIN, or run the inner query first")
-	}
 }
