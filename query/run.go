@@ -65,6 +65,9 @@ func (s selection) run(ctx context.Context, wideSums bool) (*Result, error) {
 		return nil, err
 	}
 	settings := s.settings(q)
+	if s.statement.Explain {
+		return explain(ctx, q, settings, s.statement.ExplainAnalyze)
+	}
 	answer, err := execute.Run(ctx, q, settings)
 	if err != nil {
 		return nil, err
@@ -89,6 +92,9 @@ func (s selection) settings(q *plan.Query) execute.Settings {
 	settings := execute.Settings{
 		Workers: o.Workers, Budget: &memory.Budget{Limit: o.MemoryBytes}, SamplesOnly: o.Fallback != FallbackExact,
 		Join: o.Join, Rescan: o.Rescan, Started: s.started,
+	}
+	if o.Fallback == FallbackError {
+		settings.Unmet = ErrUnmet
 	}
 	if s.request.Progress != nil && !s.statement.Explain && !s.request.Exact {
 		settings.Progress = func(answer *output.Answer) {

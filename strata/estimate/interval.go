@@ -83,7 +83,7 @@ func (e *Evidence) halfWidth(x Estimate) (half, guardShare float64) {
 	}
 	z := e.Level.z
 	guard := z * e.Exposure.Guard * e.reach(x)
-	half = math.Hypot(math.Sqrt(e.Variance(x)), guard)
+	half = math.Hypot(math.Sqrt(e.Variance(x)+e.rounding(x)), guard)
 	if half == 0 || math.IsInf(half, 0) {
 		return half, 0
 	}
@@ -103,4 +103,15 @@ func (e *Evidence) reach(x Estimate) (reach float64) {
 		}
 	}
 	return reach
+}
+
+// rounding bounds the variance that cancellation may have lost, where values lie
+// close together and far from zero.
+func (e *Evidence) rounding(x Estimate) (squares float64) {
+	for k, slope := range x.gradient {
+		if slope != 0 {
+			squares += slope * slope * e.squares[k]
+		}
+	}
+	return 0x1p-46 * e.Exposure.heaviest * squares
 }

@@ -36,8 +36,9 @@ type Cover struct {
 	SliceOf []int32
 
 	members []*expr.Node
-	first   int    // the slot of the first member
-	known   []bool // by row slot
+	first   int          // the slot of the first member
+	known   []bool       // by row slot
+	made    []*join.Step // that the strata decide wholly
 }
 
 // All returns the cover of the uniform family, and of each other that says something about the query.
@@ -196,7 +197,9 @@ func (c *Cover) steps(p *join.Plan) (steps []*join.Step) {
 		own := *step
 		own.Probe = probe
 		own.After, rest = c.split(step.After)
-		c.Decided = c.Decided && len(rest) == 0
+		if c.Decided = c.Decided && len(rest) == 0; len(rest) == 0 {
+			c.made = append(c.made, step)
+		}
 		steps = append(steps, &own)
 	}
 	return steps
@@ -233,6 +236,20 @@ func (c *Cover) join(ctx context.Context, p *join.Plan, steps []*join.Step) erro
 	slices.Sort(origins)
 	c.Strata = origins
 	return nil
+}
+
+// Rest returns what is left of a plan for rows of Strata, of which these slots are
+// needed. The strata have passed part of the filter, and may have made a join.
+func (c *Cover) Rest(p *join.Plan, needs []int) *join.Plan {
+	steps := slices.Clone(p.Steps)
+	for i, step := range slices.Backward(p.Steps) {
+		if slices.Contains(c.made, step) && !slices.ContainsFunc(needs, step.Table.Has) {
+			steps = slices.Delete(steps, i, i+1)
+		} else {
+			needs = plan.Slots(slices.Clip(needs), slices.Concat(step.Probe, step.Residual, step.After))
+		}
+	}
+	return p.With(c.Filter, steps)
 }
 
 // Whole returns the sample's rows of the strata that pick accepts, by their place

@@ -4,10 +4,12 @@ package execute
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
+	"github.com/glimpse/glimpse/query/internal/approx"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/output"
@@ -19,9 +21,11 @@ import (
 type Settings struct {
 	Workers int
 	Budget  *memory.Budget
-	// SamplesOnly forbids an exact scan where the samples run out.
+	// SamplesOnly forbids an exact scan where the samples run out, and with Unmet that is this error.
 	SamplesOnly bool
-	Join        string // a forced method, or ""
+	Unmet       error
+	Engine      approx.Engine
+	Join        string // a forced method, or "auto"
 	Rescan      func(context.Context, *catalog.Table, *catalog.Segment, func([]*column.Vector) error) error
 	Started     time.Time
 	Progress    func(*output.Answer)
@@ -33,15 +37,50 @@ type statement struct {
 	query   *plan.Query
 	joins   join.Loader
 	samples map[*plan.Table]*scan.TableSample
+	notes   []string
+	loop    *approx.Loop // the last to run, for EXPLAIN ANALYZE
 }
 
 func newStatement(ctx context.Context, q *plan.Query, settings Settings) *statement {
 	s := &statement{Settings: settings, query: q}
+	for i := range q.Tables {
+		if t := &q.Tables[i]; t.Sample != nil && t.Sample.Fraction == 1 {
+			t.Sample = nil
+		}
+	}
 	s.joins = join.Loader{Budget: s.Budget, Rows: func(t *plan.Table) ([]scan.Piece, error) { return s.joinedRows(ctx, t) }}
 	return s
 }
 
 // Run answers a query.
 func Run(ctx context.Context, q *plan.Query, settings Settings) (*output.Answer, error) {
-	return newStatement(ctx, q, settings).exact(ctx, nil)
+	return newStatement(ctx, q, settings).run(ctx)
+}
+
+func (s *statement) run(ctx context.Context) (*output.Answer, error) {
+	switch {
+	case s.wantsExact():
+		return s.exact(ctx, nil)
+	case s.hasTableSample():
+		return s.scale(ctx)
+	}
+	return s.sample(ctx)
+}
+
+func (s *statement) hasTableSample() bool {
+	return slices.ContainsFunc(s.query.Tables, func(t plan.Table) bool { return t.Sample != nil })
+}
+
+// wantsExact reports whether no estimate was asked for, or none could differ from the exact answer.
+func (s *statement) wantsExact() bool {
+	q := s.query
+	switch {
+	case q.Tables[0].Name == "" || q.Grouped && len(q.Aggregates) == 0:
+		return true
+	case s.hasTableSample():
+		return q.Goal.Confidence == 0
+	case q.Goal.Relative == 0 && q.Goal.Absolute == 0 && q.Goal.Within == 0:
+		return s.Progress == nil || !q.Grouped
+	}
+	return false
 }

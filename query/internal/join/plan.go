@@ -180,3 +180,14 @@ func (s *Step) fanout() float64 {
 
 // Unique reports whether the table is read whole and no row has two partners in it.
 func (s *Step) Unique() bool { return s.Sample == nil && s.fanout() <= 1 }
+
+// Unloaded returns the same order with no table loaded.
+func (p *Plan) Unloaded() *Plan {
+	fresh := p.With(p.Filter, nil)
+	for _, step := range p.Steps {
+		own := *step
+		own.sides, own.Sample = nil, nil
+		fresh.Steps = append(fresh.Steps, &own)
+	}
+	return fresh
+}

@@ -217,6 +217,9 @@ func (l *Loader) Ripple(ctx context.Context, step *Step) error {
 	return nil
 }
 
+// Rows returns how many rows a ripple has loaded.
+func (s *Sample) Rows() int64 { return int64(len(s.StratumOf)) }
+
 // Left returns how many stored rows a ripple has not loaded.
 func (s *Sample) Left() (rows int64) {
 	for h, drawn := range s.drawn {
@@ -257,10 +260,15 @@ func (l *Loader) Grow(ctx context.Context, p *Plan, step *Step, rows int64) (und
 // rules out a foreign key without reading the table.
 func (l *Loader) Repeats(ctx context.Context, p *Plan, step *Step) (bool, error) {
 	const glanceRows = 4096
-	trial := *step
-	if err := l.Ripple(ctx, &trial); err != nil {
-		return false, err
-	}
-	_, err := l.Grow(ctx, p, &trial, glanceRows)
-	return len(trial.sides) > 0 && trial.sides[0].longest > 1, err
+	type repeatsKey string
+	keys, plain := step.keyName()
+	repeats, err := remember(step.Table.Table, plain, repeatsKey(keys), func() (*bool, int64, error) {
+		trial, glance := *step, Loader{Budget: l.Budget}
+		if err := glance.Ripple(ctx, &trial); err != nil {
+			return nil, 0, err
+		}
+		_, err := glance.Grow(ctx, p, &trial, glanceRows)
+		return new(len(trial.sides) > 0 && trial.sides[0].longest > 1), 1, err
+	})
+	return err == nil && *repeats, err
 }

@@ -100,3 +100,10 @@ func columnNodes(q *plan.Query, order []plan.Order) (nodes []*expr.Node) {
 	}
 	return nodes
 }
+
+// CopyDigits takes over what SetDigits recorded for a slot of another's group.
+func (g *Groups) CopyDigits(group int, from *Groups, its, slot int) {
+	if digits, ok := from.digits[[2]int{its, slot}]; ok {
+		g.SetDigits(group, slot, digits)
+	}
+}

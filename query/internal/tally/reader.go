@@ -1,0 +1,213 @@
+package tally
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/glimpse/glimpse/query/internal/exact"
+	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/join"
+	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/scan"
+)
+
+// Reader turns batches into terms, and adds them to a tally. It is for one goroutine.
+type Reader struct {
+	// UnitRows is the number of neighbouring rows that are drawn together.
+	UnitRows int64
+	// Partners has the slot with the row's number in each sampled, joined table.
+	Partners []int
+
+	spec   *Spec
+	keys   plan.Evaluators
+	inputs []inputReader
+	terms  [][]float64 // a presence is filled in only where it is needed
+	spares [][]float64 // by term
+
+	ends, parts []int32
+	units       []int64
+}
+
+type inputReader struct {
+	args plan.Evaluators
+	// absent flags the rows that lack the input, and is empty where none does.
+	absent, spareFlags []uint8
+	values, spares     [][]float64 // shifted, and zero where absent
+}
+
+// NewReader returns a reader that groups by these keys.
+func NewReader(spec *Spec, keys []*expr.Node) *Reader {
+	r := &Reader{UnitRows: 1, spec: spec, keys: plan.NewEvaluators(keys), terms: make([][]float64, spec.Terms()), spares: make([][]float64, spec.Terms())}
+	for _, input := range spec.Inputs {
+		n := len(input.Shifts)
+		r.inputs = append(r.inputs, inputReader{args: plan.NewEvaluators(input.Args), values: make([][]float64, n), spares: make([][]float64, n)})
+	}
+	return r
+}
+
+func sized[T any](values []T, n int) []T { return slices.Grow(values[:0], n)[:n] }
+
+func (in *inputReader) read(shifts []float64, batch join.Batch) error {
+	args, err := in.args.Eval(batch.Slots, batch.Rows)
+	if err != nil {
+		return err
+	}
+	n := len(batch.Rows)
+	in.absent = nil
+	for _, arg := range args {
+		if len(in.absent) == 0 {
+			in.absent = arg.Nulls
+		} else if len(arg.Nulls) > 0 {
+			in.spareFlags = sized(in.spareFlags, n)
+			for row, null := range arg.Nulls {
+				in.spareFlags[row] = in.absent[row] | null
+			}
+			in.absent = in.spareFlags
+		}
+	}
+	for i, shift := range shifts {
+		in.values[i] = exact.Floats(args[i], &in.spares[i])
+		if shift != 0 || len(in.absent) > 0 {
+			in.spares[i] = sized(in.spares[i], n)
+			shiftAndMask(in.spares[i], in.values[i], shift, in.absent)
+			in.values[i] = in.spares[i]
+		}
+	}
+	return nil
+}
+
+func (r *Reader) readTerms(batch join.Batch) error {
+	for i, input := range r.spec.Inputs {
+		if err := r.inputs[i].read(input.Shifts, batch); err != nil {
+			return err
+		}
+	}
+	n := len(batch.Rows)
+	for m, measure := range r.spec.Measures {
+		in := &r.inputs[measure.Input]
+		if r.spec.Units || len(r.spec.cross) > 0 {
+			r.terms[2*m] = sized(r.terms[2*m], n)
+			fillPresence(r.terms[2*m], in.absent)
+		}
+		switch len(measure.Factors) {
+		case 1:
+			r.terms[2*m+1] = in.values[measure.Factors[0]]
+		case 2:
+			product, y := sized(r.spares[2*m+1], n), in.values[measure.Factors[1]]
+			for row, x := range in.values[measure.Factors[0]] {
+				product[row] = x * y[row]
+			}
+			r.terms[2*m+1], r.spares[2*m+1] = product, product
+		}
+	}
+	return nil
+}
+
+// AddRuns adds a batch from a piece whose runs name their parts.
+func (r *Reader) AddRuns(into *Tally, batch join.Batch, runs []scan.Run) error {
+	r.ends, r.parts, r.units = r.ends[:0], r.parts[:0], r.units[:0]
+	byRun := len(into.Keys.Keys) == 0 && !r.spec.Units
+	from := 0
+	for _, run := range runs {
+		rows, _ := slices.BinarySearch(batch.Origins[from:], run.To)
+		switch {
+		case rows == 0:
+		case byRun:
+			r.ends, r.parts = append(r.ends, int32(from+rows)), append(r.parts, run.Stratum)
+		default:
+			r.parts = slices.Grow(r.parts, rows)[:from+rows]
+			for i := range r.parts[from:] {
+				r.parts[from+i] = run.Stratum
+			}
+		}
+		if r.spec.Units {
+			for _, origin := range batch.Origins[from:][:rows] {
+				r.units = append(r.units, (run.Rank+int64(origin-run.From))/r.UnitRows)
+			}
+		}
+		from += rows
+	}
+	if !byRun {
+		return r.addRows(into, batch, r.parts)
+	}
+	if err := r.readTerms(batch); err != nil {
+		return err
+	}
+	from = 0
+	for i, slot := range into.assign(into.Keys.Assign(nil, len(r.parts)), r.parts) {
+		r.addStretch(into, slot, from, int(r.ends[i]))
+		from = int(r.ends[i])
+	}
+	return nil
+}
+
+// AddCertain adds rows of parts that are read whole.
+func (r *Reader) AddCertain(into *Tally, batch join.Batch, parts []int32) error {
+	if r.spec.Units {
+		r.units = sized(r.units, len(parts))
+		clear(r.units)
+	}
+	return r.addRows(into, batch, parts)
+}
+
+func (r *Reader) addStretch(into *Tally, slot int32, from, to int) {
+	moments := into.row(slot)
+	for m, measure := range r.spec.Measures {
+		absent := r.inputs[measure.Input].absent
+		if len(absent) > 0 {
+			absent = absent[from:to]
+		}
+		present := to - from - bytes.Count(absent, []byte{1})
+		moments[2*m] += float64(present)
+		if measure.Summed() {
+			sum, squares := sumAndSquares(r.terms[2*m+1][from:to])
+			moments[2*m+1] += sum
+			moments[measure.square] += squares
+		} else if measure.Listed {
+			list := into.list(slot, m)
+			*list = appendPresent(*list, r.terms[2*m+1][from:to], absent)
+			into.listed += int64(present)
+		}
+	}
+	for _, p := range r.spec.cross {
+		moments[p.At] += dot(r.terms[p.A][from:to], r.terms[p.B][from:to])
+	}
+}
+
+func (r *Reader) addRows(into *Tally, batch join.Batch, parts []int32) error {
+	keys, err := r.keys.Eval(batch.Slots, batch.Rows)
+	if err != nil {
+		return err
+	}
+	if err := r.readTerms(batch); err != nil {
+		return err
+	}
+	slots := into.assign(into.Keys.Assign(keys, len(parts)), parts)
+	if r.spec.Units {
+		into.tuples.add(slots, r.units, r.terms, batch, r.Partners)
+		return nil
+	}
+	moments, width := into.moments, r.spec.Width
+	for m, measure := range r.spec.Measures {
+		absent := r.inputs[measure.Input].absent
+		if measure.Summed() {
+			scatterSums(moments[2*m:], width, measure.square-2*m, slots, r.terms[2*m+1], absent)
+			continue
+		}
+		scatterCounts(moments[2*m:], width, slots, absent)
+		for row := 0; measure.Listed && row < len(slots); row++ {
+			if len(absent) == 0 || absent[row] == 0 {
+				list := into.list(slots[row], m)
+				*list = append(*list, r.terms[2*m+1][row])
+				into.listed++
+			}
+		}
+	}
+	for _, p := range r.spec.cross {
+		a, b := r.terms[p.A], r.terms[p.B]
+		for row, slot := range slots {
+			moments[int(slot)*width+p.At] += a[row] * b[row]
+		}
+	}
+	return nil
+}
