@@ -154,13 +154,18 @@ func TestNamesStayInsideTheStore(t *testing.T) {
 
 func TestConcurrentPutsHaveOneWinner(t *testing.T) {
 	eachStore(t, func(t *testing.T, store Store) {
-		for _, name := range []string{"a", "b", "c", "d"} {
-			results := make([]error, 8)
-			var writers sync.WaitGroup
+		// SeaweedFS pauses ever longer for each loser of a race, so the races are many and small.
+		races := map[string][]error{}
+		var writers sync.WaitGroup
+		for _, name := range strings.Split("abcdefghijklmnop", "") {
+			results := make([]error, 3)
+			races[name] = results
 			for i := range results {
 				writers.Go(func() { results[i] = put(t.Context(), store, name, []byte{byte(i)}) })
 			}
-			writers.Wait()
+		}
+		writers.Wait()
+		for name, results := range races {
 			winner := slices.Index(results, nil)
 			for i, err := range results {
 				if i != winner {

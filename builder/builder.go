@@ -5,7 +5,9 @@ package builder
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/glimpse/glimpse/blobs"
 	"github.com/glimpse/glimpse/builder/internal/source"
@@ -91,6 +93,12 @@ func (j *job) replace(ctx context.Context, current *catalog.Table) (*catalog.Tab
 	if !j.holdsSources(current, next) {
 		return next, j.add(ctx, blank, next, j.files)
 	}
+	if lost, err := j.lostFile(ctx, current); err != nil {
+		return nil, err
+	} else if lost != "" {
+		j.note(fmt.Sprintf("%s is missing or has the wrong size, so the table is built again", lost))
+		return next, j.add(ctx, blank, next, j.files)
+	}
 	kept := *next
 	kept.Columns, kept.Segments, kept.Batches, kept.Retired = current.Columns, current.Segments, current.Batches, current.Retired
 	if err := j.adoptColumnSets(&kept); err != nil {
@@ -101,6 +109,21 @@ func (j *job) replace(ctx context.Context, current *catalog.Table) (*catalog.Tab
 		return &kept, j.refresh(ctx, current, &kept, kept.Rows())
 	}
 	return next, j.add(ctx, blank, next, j.files)
+}
+
+// lostFile names a file of the table that is gone or cut short, if one is.
+func (j *job) lostFile(ctx context.Context, table *catalog.Table) (string, error) {
+	for _, segment := range table.Segments {
+		for _, file := range segment.Files() {
+			switch info, err := j.store.Stat(ctx, file.Name); {
+			case err != nil && !errors.Is(err, fs.ErrNotExist):
+				return "", err
+			case err != nil || info.Size != file.Bytes:
+				return file.Name, nil
+			}
+		}
+	}
+	return "", nil
 }
 
 // add reads files into a new segment of next, which succeeds current.

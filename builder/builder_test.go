@@ -208,6 +208,19 @@ func TestUnchangedBuildDoesNothing(t *testing.T) {
 	}
 }
 
+func TestBuildMendsLostFiles(t *testing.T) {
+	store, rows := newStore(), events(0, 100)
+	o := Options{Sources: sourceOf(t, rows), ColumnSets: allSets}
+	gone := build(t, store, o).Table.Segments[0].Base.Name
+	delete(store.objects, gone)
+	wantNote(t, build(t, store, o), gone)
+
+	cut := check(t, store, rows).Segments[0].Families[1].Sample.Name
+	store.objects[cut] = store.objects[cut][:10]
+	wantNote(t, build(t, store, o), cut)
+	check(t, store, rows)
+}
+
 func TestRedrawNeedsNoSource(t *testing.T) {
 	rows := events(0, 8000)
 	store, fresh, sources := newStore(), newStore(), sourceOf(t, rows)

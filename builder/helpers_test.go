@@ -67,7 +67,7 @@ func (s *memoryStore) Stat(_ context.Context, name string) (blobs.Info, error) {
 
 func (s *memoryStore) Put(_ context.Context, name string, write func(io.Writer) error) error {
 	var data bytes.Buffer
-	if err := write(&data); err != nil {
+	if err := write(&interruptible{to: &data, enter: func() error { return s.enter("write", name) }}); err != nil {
 		return err
 	}
 	if err := s.enter("put", name); err != nil {
@@ -80,6 +80,22 @@ func (s *memoryStore) Put(_ context.Context, name string, write func(io.Writer) 
 	}
 	s.objects[name] = data.Bytes()
 	return nil
+}
+
+// interruptible may fail once it has taken some bytes, as a disk that fills up does.
+type interruptible struct {
+	to     io.Writer
+	enter  func() error
+	writes int
+}
+
+func (w *interruptible) Write(p []byte) (int, error) {
+	if w.writes++; w.writes == 2 {
+		if err := w.enter(); err != nil {
+			return 0, err
+		}
+	}
+	return w.to.Write(p)
 }
 
 func (s *memoryStore) List(_ context.Context, prefix string) (infos []blobs.Info, _ error) {

@@ -107,6 +107,24 @@ func TestConcurrentAppendIsNeverLost(t *testing.T) {
 	}
 }
 
+func TestConcurrentCollectionTakesNothingFromABuild(t *testing.T) {
+	store, first, second := must(blobs.Open(t.Context(), t.TempDir()))(t), events(0, 300), events(300, 200)
+	build(t, store, Options{Sources: sourceOf(t, first)})
+	// The compaction has read segments that a redraw then replaces.
+	appendRows(t, store, second)
+	must(interrupted(t, store, Compact, Options{}, func() {
+		build(t, store, Options{ColumnSets: allSets})
+		if done := must(catalog.Collect(t.Context(), store, catalog.CollectOptions{}))(t); done.Builds != 1 || done.Files != 0 {
+			t.Errorf("gc saw %d builds and removed %v", done.Builds, done.Names)
+		}
+	}))(t)
+	must(catalog.Collect(t.Context(), store, catalog.CollectOptions{}))(t)
+	table := check(t, store, first, second)
+	if left := must(store.List(t.Context(), ""))(t); len(table.Segments) != 1 || len(left) != len(table.Segments[0].Files())+1 {
+		t.Errorf("%d segments, and gc left %v", len(table.Segments), left)
+	}
+}
+
 func TestAppendAdoptsConcurrentColumnSets(t *testing.T) {
 	store, first, second := newStore(), events(0, 300), events(300, 200)
 	build(t, store, Options{Sources: sourceOf(t, first)})
@@ -135,10 +153,13 @@ func TestConcurrentConflictsFailClearly(t *testing.T) {
 }
 
 func TestManyConcurrentAppends(t *testing.T) {
-	store := must(blobs.Open(t.Context(), t.TempDir()))(t)
+	appendAtOnce(t, must(blobs.Open(t.Context(), t.TempDir()))(t), 6)
+}
+
+func appendAtOnce(t *testing.T, store blobs.Store, builders int) {
 	batches := map[string][]row{}
 	var group sync.WaitGroup
-	for i := range 6 {
+	for i := range builders {
 		rows := events(i*100, 100)
 		sources := sourceOf(t, rows)
 		batches[sources[0]] = rows

@@ -6,6 +6,9 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/glimpse/glimpse/builder/internal/parallel"
 	"github.com/glimpse/glimpse/builder/internal/source"
 	"github.com/glimpse/glimpse/catalog"
@@ -119,17 +122,17 @@ func (j *job) expire(table *catalog.Table) {
 	if table.Retention == 0 {
 		return
 	}
-	var segments, rows int64
+	var segments, rows int
 	table.Segments = slices.DeleteFunc(table.Segments, func(segment *catalog.Segment) bool {
 		if j.started.Sub(segment.Created) <= table.Retention {
 			return false
 		}
-		segments, rows = segments+1, rows+segment.Rows
+		segments, rows = segments+1, rows+int(segment.Rows)
 		table.Retired = retire(table.Retired, segment.Sources)
 		return true
 	})
 	if segments > 0 {
-		j.note(fmt.Sprintf("dropped %d rows in %d segment(s) older than %s", rows, segments, table.Retention))
+		j.note(fmt.Sprintf("dropped %s %s in %s past the retention", humanize.Comma(int64(rows)), english.PluralWord(rows, "row", ""), english.Plural(segments, "segment", "")))
 	}
 }
 

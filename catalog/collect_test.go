@@ -38,7 +38,7 @@ func TestCollectLeavesWhatIsNotItsOwn(t *testing.T) {
 	f := newFixture(t)
 	lease, _ := f.start("running")
 	foreign := []string{
-		"data/notes.col", "data/old/1-0123456789abcdef-1-base.col", "leases/flat.pdf", "manifests/1.json", "notes.txt", "tmp/mine.tmp", "workload/log",
+		"data/notes.col", "data/old/1-0123456789abcdef-1-base.col", "leases/flat.pdf", "manifests/1.json", "notes.txt", "tmp/mine.tmp", "workload/log", "statistics/t",
 		blobs.TempPrefix + lease.id + "-2-base.col.X" + blobs.TempSuffix,
 	}
 	stale, fresh := blobs.TempPrefix+"stale"+blobs.TempSuffix, blobs.TempPrefix+"fresh"+blobs.TempSuffix

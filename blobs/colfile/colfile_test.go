@@ -298,6 +298,45 @@ func TestNonsenseBehindSoundChecksums(t *testing.T) {
 	}
 }
 
+// FuzzFile overwrites part of a sound file and makes its checksums good again,
+// which a fuzzer alone would never manage.
+func FuzzFile(f *testing.F) {
+	sound := mixed(40).write(f, Options{BlockRows: 24}, 40)
+	r, trailer := open(f, sound), int64(len(sound)-tailBytes)
+	start := r.footer.indexes[len(r.footer.indexes)-1].end()
+	sections := slices.Concat([]extent{{start, trailer - start}, {trailer, trailerBytes}}, r.footer.indexes, r.footer.dicts)
+	for col := range r.Fields() {
+		x, err := r.index(f.Context(), col)
+		must(f, err)
+		sections = append(sections, x.chunks...)
+	}
+	sections = slices.DeleteFunc(sections, func(at extent) bool { return at.length == 0 })
+	for _, section := range sections {
+		f.Add(uint16(section.offset+1), []byte{0xff, 3})
+	}
+	f.Fuzz(func(t *testing.T, at uint16, patch []byte) {
+		data := slices.Clone(sound)
+		copy(data[int(at)%len(data):], patch)
+		for _, section := range sections {
+			seal(data[section.offset:section.end()], section.offset)
+		}
+		r, err := Open(t.Context(), &memory{data: data}, fileName)
+		if err == nil {
+			err = r.Verify(t.Context())
+		}
+		if err != nil && !errors.Is(err, ErrCorrupt) && !strings.Contains(err.Error(), "newer") {
+			t.Fatal(err)
+		}
+		for col := 0; err == nil && col < len(r.Fields()); col++ {
+			v, err := r.ReadAll(t.Context(), col)
+			must(t, err)
+			for row := range int(r.Rows()) {
+				v.Value(row)
+			}
+		}
+	})
+}
+
 func TestVerifyRereadsWhatWasLoaded(t *testing.T) {
 	tb := mixed(5)
 	data := tb.write(t, Options{}, 5)

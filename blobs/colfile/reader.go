@@ -113,7 +113,7 @@ func (r *Reader) readFooter(ctx context.Context) error {
 }
 
 func (r *Reader) corrupt(format string, args ...any) error {
-	return fmt.Errorf("%w %s: %s; restore it or build its table again", ErrCorrupt, r.name, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%w %s: %s; restore it, or drop its table and build it again", ErrCorrupt, r.name, fmt.Sprintf(format, args...))
 }
 
 func (r *Reader) readAt(ctx context.Context, p []byte, offset int64) error {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/builder/internal/parallel"
 	"github.com/glimpse/glimpse/builder/internal/shuffle"
@@ -13,6 +15,9 @@ import (
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/strata"
 )
+
+// While a family is drawn, each of its rows takes a key, a position and a pick.
+const drawBytes = 24
 
 // rowFile is a sample or an outlier list on its way to the store.
 type rowFile struct {
@@ -36,9 +41,19 @@ type family struct {
 func (w *Writer) emit(ctx context.Context, plan Plan, p parts, stored [][]int64, listRows int64, textBytes int) (*Samples, error) {
 	families := make([]family, len(stored))
 	var chosen atomic.Int64
+	room := max(1, w.MemoryBytes/2)
+	memory := semaphore.NewWeighted(room)
 	w.Progress("drawing", 0, 0)
 	err := parallel.Each(ctx, w.Workers, len(families), func(_, i int) error {
 		f := len(families) - 1 - i // the uniform family is quickest, so it goes last
+		var need int64
+		for _, rows := range stored[f] {
+			need = min(room, need+rows*drawBytes)
+		}
+		if err := memory.Acquire(ctx, need); err != nil {
+			return err
+		}
+		defer memory.Release(need)
 		found, err := p.lowest(ctx, f, stored[f])
 		if err != nil {
 			return err
