@@ -164,27 +164,21 @@ func (a *Aggregator) onlyExtremes() bool {
 // addExtremes reads, for each MIN or MAX, the most promising blocks until none left can beat it.
 func (a *Aggregator) addExtremes(ctx context.Context, pieces []scan.Piece) error {
 	w, read := a.worker(0, scan.Rows(pieces...)), make([]bool, len(pieces))
-	promise := make([]float64, len(pieces))
 	for i, aggregate := range a.plan.Query.Aggregates {
 		sign := 1.0
 		if aggregate.Func == plan.Min {
 			sign = -1
 		}
-		for p := range pieces {
-			values, err := pieces[p].Range(ctx, aggregate.Args[0].Slot-a.plan.Driver.Offset)
-			if err != nil {
-				return err
-			}
-			if promise[p] = values.High; sign < 0 {
-				promise[p] = -values.Low
-			}
+		promises, err := output.Promises(ctx, pieces, aggregate.Args[0].Slot-a.plan.Driver.Offset, sign > 0)
+		if err != nil {
+			return err
 		}
-		for _, p := range slices.SortedStableFunc(slices.Values(expr.Rows(0, len(pieces))), func(x, y int32) int { return cmp.Compare(promise[y], promise[x]) }) {
+		for _, promise := range promises {
 			best := w.states[i].value(0)
-			if beat := sign * best.Number(); !best.Null && promise[p] <= beat && math.Abs(beat) < 1<<53 {
+			if beat := sign * best.Number(); !best.Null && promise.Best <= beat && math.Abs(beat) < 1<<53 {
 				break
 			}
-			if !read[p] {
+			if p := promise.Piece; !read[p] {
 				read[p], a.RowsRead = true, a.RowsRead+scan.Rows(pieces[p])
 				if err := cmp.Or(ctx.Err(), w.line.Run(ctx, &pieces[p], w.add)); err != nil {
 					return err

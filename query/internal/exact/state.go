@@ -58,7 +58,7 @@ func newState(a plan.Aggregate) state {
 	case a.Func == plan.Min || a.Func == plan.Max:
 		return &extremes{Aggregate: a}
 	case a.Func == plan.Quantile || a.Func == plan.QuantileDisc:
-		return &quantiles{Aggregate: a}
+		return &quantiles{Aggregate: a, full: map[int32][]estimate.Weighted{}, wide: map[int32][]int64{}}
 	case a.Func.SecondOrder():
 		return &secondOrder{function: a.Func}
 	case a.Args[0].Type == column.Int:
@@ -121,10 +121,11 @@ type extremes struct {
 	plan.Aggregate
 	best  []column.Value
 	found []bool
+	text  int64 // bytes
 }
 
 func (e *extremes) grow(groups int) { e.best, e.found = grown(e.best, groups), grown(e.found, groups) }
-func (e *extremes) bytes() int64    { return int64(48 * cap(e.best)) }
+func (e *extremes) bytes() int64    { return int64(48*cap(e.best)) + e.text }
 
 func (e *extremes) value(g int) column.Value {
 	if !e.found[g] {
@@ -139,6 +140,7 @@ func (e *extremes) offer(g int32, value column.Value) {
 	}
 	if order := value.Compare(e.best[g]); !e.found[g] || order != 0 && order > 0 == (e.Func == plan.Max) {
 		value.Text, value.Float = strings.Clone(value.Text), value.Float+0
+		e.text += int64(len(value.Text) - len(e.best[g].Text))
 		e.best[g], e.found[g] = value, true
 	}
 }
@@ -163,68 +165,6 @@ func (e *extremes) merge(other state, to []int32) {
 	for g := range to {
 		e.offer(to[g], other.value(g))
 	}
-}
-
-// quantiles keeps every value, in lists of bounded length so that growing never copies much.
-type quantiles struct {
-	plan.Aggregate
-	open  [][]float64
-	full  map[int32][]estimate.Weighted
-	rows  int64
-	spare []float64
-}
-
-const listValues = 1 << 16
-
-func (q *quantiles) grow(groups int) { q.open = grown(q.open, groups) }
-func (q *quantiles) bytes() int64    { return 9*q.rows + int64(24*cap(q.open)) }
-
-func (q *quantiles) add(in input) {
-	values, nulls := Floats(in.args[0], &q.spare), in.nulls(0)
-	for i, g := range in.groups {
-		if nulls[i] != 0 {
-			continue
-		}
-		list := &q.open[g]
-		if len(*list) == cap(*list) && len(*list) >= listValues {
-			q.close(g, *list)
-			*list = make([]float64, 0, listValues)
-		}
-		*list = append(*list, values[i])
-	}
-	q.rows += int64(len(in.groups))
-}
-
-func (q *quantiles) close(g int32, values []float64) {
-	if q.full == nil {
-		q.full = map[int32][]estimate.Weighted{}
-	}
-	q.full[g] = append(q.full[g], estimate.Weighted{Values: values, Weight: 1})
-}
-
-func (q *quantiles) merge(other state, to []int32) {
-	from := other.(*quantiles)
-	for g, values := range from.open {
-		q.open[to[g]] = append(q.open[to[g]], values...)
-		for _, list := range from.full[int32(g)] {
-			q.close(to[g], list.Values)
-		}
-	}
-}
-
-func (q *quantiles) value(g int) column.Value {
-	if len(q.open[g]) == 0 {
-		return column.Value{Type: q.Type, Null: true}
-	}
-	return Quantile(q.Aggregate, append(slices.Clip(q.full[int32(g)]), estimate.Weighted{Values: q.open[g], Weight: 1}))
-}
-
-// Quantile returns the exact quantile of some values, at least one.
-func Quantile(a plan.Aggregate, lists []estimate.Weighted) column.Value {
-	if a.Func == plan.QuantileDisc {
-		return Number(a.Type, estimate.NewRanks(lists).Discrete(a.Fraction))
-	}
-	return Number(a.Type, estimate.NewRanks(lists).Interpolated(a.Fraction))
 }
 
 // distinct hands each different (group, arguments) to an inner state once.

@@ -254,11 +254,11 @@ func (s *secondOrder) value(g int) column.Value {
 	case plan.StddevSamp, plan.StddevPop:
 		return Number(column.Float, math.Sqrt(xx/divisor))
 	case plan.Corr:
-		spread := math.Sqrt(xx) * math.Sqrt(max(centred(p.count, p.y, p.y, p.yy), 0))
-		if spread == 0 {
+		yy := max(centred(p.count, p.y, p.y, p.yy), 0)
+		if xx == 0 || yy == 0 {
 			return Number(column.Float, math.NaN())
 		}
-		return Number(column.Float, max(-1, min(xy/spread, 1)))
+		return Number(column.Float, max(-1, min(xy/xx*math.Sqrt(xx/yy), 1)))
 	}
 	return Number(column.Float, xy/divisor)
 }

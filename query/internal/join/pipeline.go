@@ -12,7 +12,10 @@ import (
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
-const batchRows = 8192
+const (
+	batchRows = 8192
+	noPartner = -1 // a LEFT JOIN's row of NULLs
+)
 
 // Batch is filtered, joined rows. It is valid only while it is being handed over.
 type Batch struct {
@@ -47,6 +50,8 @@ type stage struct {
 	positions, partners []int32 // matched pairs
 	sources, origins    []int32
 	matched             []bool
+	absent              []uint8 // flags the pairs with noPartner; empty where there are none
+	present, kept       []int32
 }
 
 // NewPipeline returns a pipeline whose batches hold the needed slots, for about this many driver rows.
@@ -126,53 +131,71 @@ func (l *Pipeline) push(ctx context.Context, i int, in Batch, sink func(Batch) e
 	if s.Table.Left {
 		s.matched = append(s.matched[:0], make([]bool, len(in.Rows))...)
 	}
-	flush := func(from *side) error {
-		out, err := s.emit(in, from)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+	for j, from := range sides {
+		flush := func() error {
+			out, err := s.emit(in, from)
+			if err = cmp.Or(err, ctx.Err()); err != nil {
+				return err
+			}
+			return l.push(ctx, i+1, out, sink)
+		}
+		if err := l.match(s, from, in, keys, s.Table.Left && j == len(sides)-1, flush); err != nil {
 			return err
 		}
-		return l.push(ctx, i+1, out, sink)
 	}
-	for _, from := range sides {
-		if err := l.match(s, from, in, keys, flush); err != nil {
-			return err
-		}
-	}
-	if !s.Table.Left {
-		return nil
-	}
-	for position, matched := range s.matched {
-		if !matched {
-			s.positions = append(s.positions, int32(position))
-		}
-	}
-	return flush(nil)
+	return nil
 }
 
-// match pairs rows with their partners in a side, and flushes the pairs in batches.
-func (l *Pipeline) match(s *stage, from *side, in Batch, keys []*column.Vector, flush func(*side) error) error {
+// match pairs rows with their partners in a side, and flushes the pairs in batches. With
+// outer, a row that may stay unmatched is also paired with noPartner, in its own place, so
+// that the order of rows does not depend on the size of blocks.
+func (l *Pipeline) match(s *stage, from *side, in Batch, keys []*column.Vector, outer bool, flush func() error) error {
 	if s.finders[from] == nil {
 		s.finders[from] = new(from.keys.Finder())
 	}
-	walks := s.Sample != nil && s.Sample.Walks()
-	for position, key := range s.finders[from].Find(keys, len(in.Rows)) {
-		if key < 0 {
-			continue
+	found, walks := s.finders[from].Find(keys, len(in.Rows)), s.Sample != nil && s.Sample.Walks()
+	if from.longest == 1 && !walks && len(s.Residual) == 0 {
+		s.matchUnique(from, found, outer)
+		return flush()
+	}
+	for position, key := range found {
+		var partners []int32
+		if key >= 0 {
+			partners = from.list(key)
 		}
-		partners := from.list(key)
 		if walks && len(partners) > 0 {
 			partners = []int32{s.Sample.step(key, partners, l.pathWeight(s, in.Slots, int(in.Rows[position])))}
 		}
 		for _, partner := range partners {
-			if len(s.positions) == batchRows {
-				if err := flush(from); err != nil {
+			if len(s.positions) >= batchRows {
+				if err := flush(); err != nil {
 					return err
 				}
 			}
 			s.positions, s.partners = append(s.positions, int32(position)), append(s.partners, partner)
 		}
+		if outer && (len(partners) == 0 || len(s.Residual) > 0) {
+			s.positions, s.partners = append(s.positions, int32(position)), append(s.partners, noPartner)
+		}
 	}
-	return flush(from)
+	return flush()
+}
+
+// matchUnique is match, without branches, for a side with at most one row for a key.
+func (s *stage) matchUnique(from *side, found []int32, outer bool) {
+	positions, partners := slices.Grow(s.positions, len(found))[:len(found)], slices.Grow(s.partners, len(found))[:len(found)]
+	starts, rows, n, keepAll := from.starts, from.rows, 0, int32(0)
+	if outer {
+		keepAll = 1
+	}
+	for position, key := range found {
+		unknown := key >> 31
+		start := starts[key&^unknown]
+		missing := unknown | (starts[key&^unknown+1] - start - 1) // a NULL key has an empty list
+		positions[n], partners[n] = int32(position), rows[start&^missing]|missing
+		n += int((missing + 1) | keepAll)
+	}
+	s.positions, s.partners = positions[:n], partners[:n]
 }
 
 // pathWeight returns the weight of a row's walk before a stage.
@@ -197,7 +220,7 @@ func (s *Sample) arrive(keys []*column.Vector, n int) {
 	}
 }
 
-// emit turns the pairs so far into a batch. Without a side, the partners are NULL.
+// emit turns the pairs so far into a batch.
 func (s *stage) emit(in Batch, from *side) (out Batch, err error) {
 	positions, partners := s.positions, s.partners
 	s.positions, s.partners = s.positions[:0], s.partners[:0]
@@ -214,41 +237,67 @@ func (s *stage) emit(in Batch, from *side) (out Batch, err error) {
 	for _, slot := range s.carried {
 		s.slots[slot].Gather(in.Slots[slot], s.sources)
 	}
+	if s.absent = s.absent[:0]; s.Table.Left && slices.Contains(partners, noPartner) {
+		for i, partner := range partners {
+			s.absent, partners[i] = append(s.absent, uint8(partner>>31)&1), max(partner, 0)
+		}
+	}
 	for _, slot := range s.added {
-		s.add(slot, from, partners, len(positions))
+		s.add(slot, from, partners)
 	}
 	out = Batch{Slots: s.slots, Rows: expr.Rows(0, len(positions))}
-	if s.Table.Left && from != nil {
-		if out.Rows, err = s.residual.Select(out.Slots, out.Rows); err != nil {
+	if s.Table.Left && (len(s.Residual) > 0 || len(s.sides) > 1) {
+		if out.Rows, err = s.keepOuter(positions); err != nil {
 			return out, err
-		}
-		for _, row := range out.Rows {
-			s.matched[positions[row]] = true
 		}
 	}
 	if out.Rows, err = s.after.Select(out.Slots, out.Rows); err != nil {
 		return out, err
 	}
-	s.sources = pick(s.sources, positions, out.Rows)
-	s.origins = pick(s.origins, in.Origins, s.sources)
+	if len(out.Rows) < len(positions) {
+		s.sources = pick(s.sources, positions, out.Rows)
+		positions = s.sources
+	}
+	s.origins = pick(s.origins, in.Origins, positions)
 	out.Origins = s.origins
 	return out, nil
 }
 
-func (s *stage) add(slot int, from *side, partners []int32, n int) {
+// keepOuter returns the pairs that pass the rest of ON, and the NULLs of rows that have no such pair.
+func (s *stage) keepOuter(positions []int32) ([]int32, error) {
+	isAbsent := func(pair int32) bool { return len(s.absent) > 0 && s.absent[pair] != 0 }
+	s.present = slices.DeleteFunc(append(s.present[:0], expr.Rows(0, len(positions))...), isAbsent)
+	passed, err := s.residual.Select(s.slots, s.present)
+	s.kept = s.kept[:0]
+	for pair, position := range positions {
+		if len(passed) > 0 && int(passed[0]) == pair {
+			s.kept, s.matched[position], passed = append(s.kept, int32(pair)), true, passed[1:]
+		} else if isAbsent(int32(pair)) && !s.matched[position] {
+			s.kept = append(s.kept, int32(pair))
+		}
+	}
+	return s.kept, err
+}
+
+func (s *stage) add(slot int, from *side, partners []int32) {
 	vector, col := s.slots[slot], slot-s.Table.Offset
 	switch {
-	case from == nil && slot == s.Partner:
-		scan.FillNulls(vector, column.Int, n)
-	case from == nil:
-		scan.FillNulls(vector, s.Table.Columns[col].Type, n)
 	case slot == s.Partner:
-		vector.Reset(column.Int, n)
+		vector.Reset(column.Int, len(partners))
 		for i, partner := range partners {
 			vector.Ints[i] = from.first + int64(partner)
 		}
+	case from.longest == 0:
+		scan.FillNulls(vector, s.Table.Columns[col].Type, len(partners))
 	default:
 		vector.Gather(from.vectors[col], partners)
+	}
+	if len(vector.Nulls) == 0 {
+		vector.Nulls = append(vector.Nulls, s.absent...)
+		return
+	}
+	for i, absent := range s.absent {
+		vector.Nulls[i] |= absent
 	}
 }
 

@@ -43,9 +43,11 @@ type listWorker struct {
 
 // list is rows of the outputs, the sort keys and the weight.
 type list struct {
-	columns []*column.Vector
-	count   int
-	account memory.Account
+	columns  []*column.Vector
+	count    int
+	text     int64 // bytes
+	rowBytes int64 // at least
+	account  memory.Account
 }
 
 // NewLister returns an empty lister.
@@ -57,6 +59,9 @@ func NewLister(p *join.Plan, workers int, budget *memory.Budget) *Lister {
 
 func (l *Lister) newList() list {
 	fresh := list{account: l.budget.Open("its result")}
+	if Wanted(l.plan.Query) < 0 { // every row becomes cells: refuse too many while that is still quick
+		fresh.rowBytes = CellBytes * int64(len(l.nodes))
+	}
 	for _, t := range append(plan.Types(l.nodes), column.Float) {
 		fresh.columns = append(fresh.columns, &column.Vector{Type: t})
 	}
@@ -69,14 +74,26 @@ func (to *list) add(columns []*column.Vector, rows []int32) error {
 		if from.Len() > 0 {
 			to.columns[i].AppendRows(from, rows)
 		}
+		for j := 0; from.Type == column.String && j < len(rows); j++ {
+			to.text += int64(len(from.Dict.At(from.Codes[rows[j]])))
+		}
 		held += 2 * to.columns[i].Bytes()
 	}
 	to.count += len(rows)
-	return to.account.Hold(held)
+	return to.account.Hold(max(held, int64(to.count)*to.rowBytes) + to.text)
 }
 
-// Add reads pieces, a few at a time, until ErrFull.
+// Add reads pieces until ErrFull.
 func (l *Lister) Add(ctx context.Context, pieces []scan.Piece) error {
+	pieces, err := l.contenders(ctx, pieces)
+	if err != nil {
+		return err
+	}
+	return l.read(ctx, pieces)
+}
+
+// read takes a few pieces at a time, so that it can stop early and keep their order.
+func (l *Lister) read(ctx context.Context, pieces []scan.Piece) error {
 	q, total := l.plan.Query, scan.Rows(pieces...)
 	for wave := 1; len(pieces) > 0; wave = min(2*wave, 64) {
 		if l.full(l.kept.count) {
@@ -100,7 +117,9 @@ func (l *Lister) Add(ctx context.Context, pieces []scan.Piece) error {
 			err = l.kept.add(lists[i].columns, expr.Rows(0, lists[i].count))
 		}
 		if err == nil {
-			err = l.trim()
+			var trimmed bool
+			trimmed, err = l.trim(&l.kept)
+			l.trimmed = l.trimmed || trimmed
 		}
 		if err != nil {
 			return err
@@ -137,37 +156,39 @@ func (l *Lister) take(w *listWorker, piece *scan.Piece, batch join.Batch, into *
 			weights.Floats = append(weights.Floats, l.Weight(runs[0].Stratum))
 		}
 	}
-	if err := into.add(columns, rows); err != nil || !l.full(into.count) {
+	if err := into.add(columns, rows); err != nil {
 		return err
 	}
-	return ErrFull
-}
-
-func (l *Lister) sorted() []int32 {
-	q := l.plan.Query
-	return first(expr.Rows(0, l.kept.count), Wanted(q), comparison(q.Order, l.kept.columns[len(q.Outputs):len(l.nodes)]))
-}
-
-// trim drops the rows that ORDER BY and LIMIT can no longer want. Without a limit,
-// it refuses a result that will not fit while that is still quick.
-func (l *Lister) trim() error {
-	q := l.plan.Query
-	if Wanted(q) < 0 {
-		return l.kept.account.Hold(int64(l.kept.count) * CellBytes * int64(len(l.nodes)))
+	if l.full(into.count) {
+		return ErrFull
 	}
-	if len(q.Order) == 0 || l.kept.count < 2*Wanted(q) {
-		return nil
+	if into.count > 1<<13 { // a join can make many rows of one piece
+		_, err = l.trim(into)
+	}
+	return err
+}
+
+func (l *Lister) sorted(of *list) []int32 {
+	q := l.plan.Query
+	return first(expr.Rows(0, of.count), Wanted(q), comparison(q.Order, of.columns[len(q.Outputs):len(l.nodes)]))
+}
+
+// trim sorts a list and drops the rows that ORDER BY and LIMIT can no longer want, where those are many.
+func (l *Lister) trim(of *list) (trimmed bool, err error) {
+	q := l.plan.Query
+	if len(q.Order) == 0 || Wanted(q) < 0 || of.count < 2*Wanted(q) {
+		return false, nil
 	}
 	best := l.newList()
-	err := best.add(l.kept.columns, l.sorted())
-	l.kept.account.Release()
-	l.kept, l.trimmed = best, true
-	return err
+	of.account.Release()
+	err = best.add(of.columns, l.sorted(of))
+	*of = best
+	return true, err
 }
 
 // Finish returns the rows.
 func (l *Lister) Finish() *Table {
 	q := l.plan.Query
 	l.kept.account.Release()
-	return &Table{Columns: append(slices.Clip(l.kept.columns[:len(q.Outputs)]), l.kept.columns[len(l.nodes)]), Rows: page(q, l.sorted())}
+	return &Table{Columns: append(slices.Clip(l.kept.columns[:len(q.Outputs)]), l.kept.columns[len(l.nodes)]), Rows: page(q, l.sorted(&l.kept))}
 }

@@ -135,7 +135,7 @@ func (b *binder) typeAggregate(a *Aggregate, call *sql.Expr) (err error) {
 		return err
 	}
 	for i, arg := range a.Args {
-		if arg.Type == column.Bool {
+		if arg.Type == column.Bool && !quantile {
 			if a.Args[i], err = expr.Convert(arg, column.Int); err != nil {
 				return err
 			}
