@@ -13,6 +13,7 @@ import (
 
 	"github.com/glimpse/glimpse/blobs"
 	"github.com/glimpse/glimpse/catalog"
+	"github.com/glimpse/glimpse/query/internal/approx"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
@@ -21,6 +22,7 @@ import (
 type DB struct {
 	store   blobs.Store
 	options Options
+	recipe  approx.Recipe
 
 	mutex    sync.Mutex
 	snapshot *scan.Snapshot // nil once closed

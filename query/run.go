@@ -91,7 +91,7 @@ func (s selection) settings(q *plan.Query) execute.Settings {
 	o := s.db.options
 	settings := execute.Settings{
 		Workers: o.Workers, Budget: &memory.Budget{Limit: o.MemoryBytes}, SamplesOnly: o.Fallback != FallbackExact,
-		Join: o.Join, Rescan: o.Rescan, Started: s.started,
+		Join: o.Join, Rescan: o.Rescan, Started: s.started, Recipe: s.db.recipe,
 	}
 	if o.Fallback == FallbackError {
 		settings.Unmet = ErrUnmet

@@ -16,6 +16,9 @@ func confidence(q *plan.Query) float64 { return cmp.Or(q.Goal.Confidence, 0.95) 
 
 func (l *Loop) level() estimate.Level {
 	alpha := (1 - confidence(l.query)) / l.claims / float64(l.sheet.Intervals)
+	if l.Recipe == Textbook {
+		alpha *= 2
+	}
 	if !l.proven() {
 		return estimate.NewLevel(estimate.Guarded, alpha, 1)
 	}
@@ -39,6 +42,9 @@ func (l *Loop) exposure(s *slice) estimate.Exposure {
 		if step.Sample != nil {
 			exposure.Guard = max(exposure.Guard, weight*step.Sample.Guard()*l.plan.Fanout(i+1))
 		}
+	}
+	if l.Recipe != 0 {
+		exposure.Guard = min(exposure.Guard, math.SmallestNonzeroFloat64)
 	}
 	return exposure
 }

@@ -38,7 +38,19 @@ type Settings struct {
 	// Looked is called after each look but the last.
 	Looked func(*Loop) error
 	Engine Engine
+	Recipe Recipe
 }
+
+// Recipe is how intervals are made. Only tests choose another than the zero one,
+// to show what its parts are for.
+type Recipe uint8
+
+const (
+	// Unguarded leaves out the guard term.
+	Unguarded Recipe = iota + 1
+	// Textbook is the plain normal interval, without outliers either.
+	Textbook
+)
 
 // Loop estimates a query from one family.
 type Loop struct {

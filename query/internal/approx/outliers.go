@@ -146,7 +146,7 @@ func (l *Loop) cutsAt(depths []int) []Cut {
 }
 
 func (l *Loop) takesOutliers() bool {
-	return !l.Listing && len(l.design.Joined) == 0 && len(l.sheet.Demands()) > 0
+	return !l.Listing && l.Recipe != Textbook && len(l.design.Joined) == 0 && len(l.sheet.Demands()) > 0
 }
 
 // guessCuts chooses outliers before any row is read.

@@ -25,6 +25,7 @@ type Settings struct {
 	SamplesOnly bool
 	Unmet       error
 	Engine      approx.Engine
+	Recipe      approx.Recipe
 	Join        string // a forced method, or "auto"
 	Rescan      func(context.Context, *catalog.Table, *catalog.Segment, func([]*column.Vector) error) error
 	Started     time.Time

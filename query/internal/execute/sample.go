@@ -15,6 +15,7 @@ import (
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/output"
 	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/selectivity"
 	"github.com/glimpse/glimpse/selector"
 )
 
@@ -60,16 +61,10 @@ func (s *statement) counting() *plan.Query {
 
 func (s *statement) loopSettings(p *join.Plan) approx.Settings {
 	return approx.Settings{
-		Workers: s.Workers, Budget: s.Budget, Joins: &s.joins, Engine: s.Engine, Listing: !s.query.Grouped, Deadline: s.deadline(),
-		Patient: s.query.Goal.Within > 0 || s.SamplesOnly && s.query.Goal.Confidence > 0, Selectivity: selectivity(p),
+		Workers: s.Workers, Budget: s.Budget, Joins: &s.joins, Engine: s.Engine, Recipe: s.Recipe,
+		Listing: !s.query.Grouped, Deadline: s.deadline(),
+		Patient: s.query.Goal.Within > 0 || s.SamplesOnly && s.query.Goal.Confidence > 0, Selectivity: selectivity.Of(p.Filter, p.Driver),
 	}
-}
-
-func selectivity(p *join.Plan) float64 {
-	if len(p.Filter) == 0 {
-		return 1
-	}
-	return 0.4
 }
 
 func (s *statement) choose(ctx context.Context, p *join.Plan) (c choice, err error) {
@@ -83,7 +78,7 @@ func (s *statement) choose(ctx context.Context, p *join.Plan) (c choice, err err
 	case s.query.Grouped && known(p, c.covers) != nil:
 		c.exact = "the strata's statistics give the answer"
 	default:
-		c.Choice, err = approx.Choose(ctx, p, c.covers, selectivity(p))
+		c.Choice, err = approx.Choose(ctx, p, c.covers, selectivity.Of(p.Filter, p.Driver))
 	}
 	return c, err
 }
