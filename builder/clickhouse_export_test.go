@@ -174,7 +174,7 @@ func TestExportRefusesWrongOptions(t *testing.T) {
 	}
 	build(t, store, Options{Sources: []string{writeFile(t, "_weight\n1\n")}})
 	_, err := Export(t.Context(), store, load(t, store), ExportOptions{To: "clickhouse://127.0.0.1/d", DryRun: true})
-	wantError(t, err, `adds a column "_weight"`)
+	wantError(t, err, `reserves the name "_weight"`)
 }
 
 func TestClusterExportSpreadsRowsOverShards(t *testing.T) {

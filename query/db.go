@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/glimpse/glimpse/blobs"
+	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/approx"
 	"github.com/glimpse/glimpse/query/internal/scan"
@@ -22,6 +23,7 @@ import (
 type DB struct {
 	store   blobs.Store
 	options Options
+	engine  *clickhouse.Client // nil without Options.Engine
 	recipe  approx.Recipe
 
 	mutex    sync.Mutex
@@ -41,11 +43,15 @@ func Open(ctx context.Context, store blobs.Store, o Options) (*DB, error) {
 	case !slices.Contains([]string{"auto", "synopsis", "stratified", "wander", "ripple"}, o.Join):
 		return nil, fmt.Errorf("unknown join method %q: use auto, synopsis, stratified, wander or ripple", o.Join)
 	}
+	engine, err := openEngine(o.Engine)
+	if err != nil {
+		return nil, err
+	}
 	manifest, err := catalog.Load(ctx, store)
 	if err != nil {
 		return nil, err
 	}
-	return &DB{store: store, options: o, snapshot: scan.NewSnapshot(store, manifest, o.CacheBytes)}, nil
+	return &DB{store: store, options: o, engine: engine, snapshot: scan.NewSnapshot(store, manifest, o.CacheBytes)}, nil
 }
 
 // Close releases the store's files once running statements have ended.
@@ -57,6 +63,9 @@ func (db *DB) Close() error {
 	}
 	snapshot := db.snapshot
 	db.snapshot = nil
+	if db.engine != nil {
+		db.engine.Close()
+	}
 	return snapshot.Release()
 }
 

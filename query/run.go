@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/glimpse/glimpse/query/internal/engine"
 	"github.com/glimpse/glimpse/query/internal/exact"
 	"github.com/glimpse/glimpse/query/internal/execute"
 	"github.com/glimpse/glimpse/query/internal/memory"
@@ -56,7 +57,7 @@ type selection struct {
 	started   time.Time
 }
 
-func (s selection) run(ctx context.Context, wideSums bool) (*Result, error) {
+func (s selection) run(ctx context.Context, wideSums bool) (result *Result, err error) {
 	q, err := plan.Bind(s.snapshot, s.statement.Select, wideSums)
 	if err != nil {
 		return nil, err
@@ -65,6 +66,11 @@ func (s selection) run(ctx context.Context, wideSums bool) (*Result, error) {
 		return nil, err
 	}
 	settings := s.settings(q)
+	if s.db.engine != nil {
+		exported := &engine.Exported{Client: s.db.engine}
+		settings.Engine = exported.Sum
+		defer func() { reportEngine(exported, result) }()
+	}
 	if s.statement.Explain {
 		return explain(ctx, q, settings, s.statement.ExplainAnalyze)
 	}

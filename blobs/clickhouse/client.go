@@ -27,8 +27,8 @@ const (
 // ErrNoColumn matches the error of a statement that names an unknown column.
 var ErrNoColumn = errors.New("no such column")
 
-// The server puts the whole statement between its reason and its suggestion.
-var repeatedStatement = regexp.MustCompile(`(?s)[.:]? [Ii]n scope SELECT .*?(\. Maybe you meant.*)?$`)
+// The server puts the statement, or its plan, between its reason and its suggestion.
+var repeatedStatement = regexp.MustCompile(`(?s)[.:]? ([Ii]n scope SELECT|while executing) .*?(\. Maybe you meant.*)?$`)
 
 // Client sends statements to one server. It connects when first used, opens a
 // connection for each statement in flight, and is safe for concurrent use.
@@ -56,6 +56,9 @@ func (c *Client) Close() {
 // Received returns the bytes that have come from the server.
 func (c *Client) Received() int64 { return c.received.Load() }
 
+// Qualify spells the name of a table in the address's database.
+func (c *Client) Qualify(table string) string { return QuoteName(c.address.Database, table) }
+
 // Rows is a named set of columns. As an argument of Query it is a temporary
 // table, which unlike the statement's text has no limit on its size.
 type Rows struct {
@@ -78,7 +81,7 @@ func (c *Client) Insert(ctx context.Context, rows Rows) error {
 		names[i] = QuoteName(field.Name)
 	}
 	return c.send(ctx, ch.Query{
-		Body:     fmt.Sprintf("INSERT INTO %s (%s) VALUES", QuoteName(c.address.Database, rows.Name), strings.Join(names, ", ")),
+		Body:     fmt.Sprintf("INSERT INTO %s (%s) VALUES", c.Qualify(rows.Name), strings.Join(names, ", ")),
 		Input:    encodeRows(rows),
 		Settings: []ch.Setting{{Key: "async_insert", Value: "0"}, {Key: "insert_deduplicate", Value: "0"}},
 	}, func() bool { return false })
@@ -207,8 +210,10 @@ func (c *Client) explain(err error) error {
 		err = ErrExportChanged
 	case refusal.IsCode(proto.ErrAuthenticationFailed):
 		err = fmt.Errorf("the user %q could not log in: check the password, in the address or in CLICKHOUSE_PASSWORD", c.address.user)
+	case refusal.IsCode(proto.ErrDecimalOverflow):
+		err = errors.New("integer overflow: cast an operand to DOUBLE")
 	default:
-		reason := repeatedStatement.ReplaceAllString(strings.TrimPrefix(refusal.Message, refusal.Name+": "), "$1")
+		reason := repeatedStatement.ReplaceAllString(strings.TrimPrefix(refusal.Message, refusal.Name+": "), "$2")
 		if err = fmt.Errorf("%s (%w)", reason, refusal.Code); refusal.IsCode(proto.ErrUnknownIdentifier, proto.ErrNoSuchColumnInTable) {
 			err = fmt.Errorf("%w: %s", ErrNoColumn, reason)
 		}

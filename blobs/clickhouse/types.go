@@ -39,7 +39,7 @@ const AliasPrefix = "_glimpse_"
 
 // Describe returns the columns of the address's table.
 func (c *Client) Describe(ctx context.Context) (columns []Column, _ error) {
-	rows, err := c.QueryAll(ctx, "DESCRIBE TABLE "+QuoteName(c.address.Database, c.address.Table))
+	rows, err := c.QueryAll(ctx, "DESCRIBE TABLE "+c.Qualify(c.address.Table))
 	if err != nil {
 		return nil, err
 	}

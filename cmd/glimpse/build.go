@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -122,6 +123,9 @@ func (a *app) summarize(summary *builder.Summary, verb string) error {
 		ending = "already up to date"
 	} else if summary.Rows > 0 && summary.Rows != table.Rows {
 		ending += ", adding " + render.Count(summary.Rows, "row", "rows")
+	}
+	if summary.Received > 0 {
+		ending += "; received " + humanize.Bytes(uint64(summary.Received))
 	}
 	return a.out.Print(append(overview.Summary(a.out, table), ending)...)
 }

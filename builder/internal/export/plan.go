@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,32 +78,24 @@ type Plan struct {
 // NewPlan reads a table's strata and settles the names and columns of its export.
 func NewPlan(ctx context.Context, store blobs.Store, table *catalog.Table, o Options) (*Plan, error) {
 	p := &Plan{options: o, store: store, table: table}
-	p.record = clickhouse.Export{
-		Families: make([]string, len(table.ColumnSets)), Outliers: table.Name + "__outliers", Files: map[string][]byte{},
-	}
-	described := *table
-	described.Segments = nil
+	p.record = clickhouse.Export{Families: make([]string, len(table.ColumnSets)), Buckets: o.Buckets, Outliers: table.Name + "__outliers"}
 	for _, segment := range table.Segments {
-		copied := *segment
-		copied.Families = slices.Clone(segment.Families)
-		described.Segments = append(described.Segments, &copied)
+		p.record.Segments = append(p.record.Segments, segment.ID)
 	}
+	p.record.ID = fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprint(p.record.Segments, o.Buckets)))
 	for f, name := range p.familyNames() {
-		samples, err := p.readSamples(ctx, f, described.Segments)
+		if o.Families != nil && !slices.Contains(o.Families, f) {
+			continue
+		}
+		samples, err := p.readSamples(ctx, f)
 		if err != nil {
 			return nil, err
 		}
-		if o.Families == nil || slices.Contains(o.Families, f) {
-			p.record.Families[f] = name
-			p.Tables = append(p.Tables, p.familyTable(name, samples), p.strataTable(name+strataSuffix, table.ColumnSets[f], samples),
-				&Table{Name: name + viewSuffix, ViewOf: name})
-		}
+		p.record.Families[f] = name
+		p.Tables = append(p.Tables, p.familyTable(name, samples), p.strataTable(name+strataSuffix, table.ColumnSets[f], samples),
+			&Table{Name: name + viewSuffix, ViewOf: name})
 	}
-	record, err := p.recordTable(&described)
-	if err != nil {
-		return nil, err
-	}
-	p.Tables = append(p.Tables, p.outlierTable(), record)
+	p.Tables = append(p.Tables, p.outlierTable(), p.recordTable())
 	return p, p.checkNames()
 }
 
@@ -138,8 +129,8 @@ func (p *Plan) familyNames() []string {
 func (p *Plan) checkNames() error {
 	for _, table := range p.Tables {
 		for _, field := range table.data {
-			if slices.ContainsFunc(table.added, func(added column.Field) bool { return added.Name == field.Name }) {
-				return fmt.Errorf("the export adds a column %q, and table %q has one already: rename it in the source and build again", field.Name, p.table.Name)
+			if strings.HasPrefix(field.Name, clickhouse.AliasPrefix) || slices.ContainsFunc(table.added, func(added column.Field) bool { return added.Name == field.Name }) {
+				return fmt.Errorf("the export reserves the name %q, and table %q has such a column: rename it in the source and build again", field.Name, p.table.Name)
 			}
 		}
 		length := 0
@@ -156,26 +147,12 @@ func (p *Plan) checkNames() error {
 	return nil
 }
 
-func (p *Plan) recordTable(described *catalog.Table) (*Table, error) {
-	var err error
-	if p.record.Table, err = json.Marshal(described); err != nil {
-		return nil, err
-	}
-	p.record.ID = fmt.Sprintf("%016x", xxh3.Hash(p.record.Table))
-	head, err := json.Marshal(p.record)
-	if err != nil {
-		return nil, err
-	}
-	names, data := &column.Vector{Type: column.String}, &column.Vector{Type: column.String}
-	names.Append(column.Value{})
-	data.Append(column.Value{Text: string(head)})
-	for _, name := range slices.Sorted(maps.Keys(p.record.Files)) {
-		names.Append(column.Value{Text: name})
-		data.Append(column.Value{Text: string(p.record.Files[name])})
-	}
-	fields := []column.Field{{Name: "name", Type: column.String}, {Name: "data", Type: column.String}}
+func (p *Plan) recordTable() *Table {
+	text, _ := json.Marshal(p.record) // strings and numbers always marshal
+	record, fields := &column.Vector{Type: column.String}, []column.Field{{Name: "record", Type: column.String}}
+	record.Append(column.Value{Text: string(text)})
 	return &Table{
-		Name: clickhouse.ExportTable(p.table.Name), Rows: int64(names.Len()), added: fields, order: fields[:1],
-		produce: func(_ context.Context, emit emitter) error { return emit([]*column.Vector{names, data}) },
-	}, nil
+		Name: clickhouse.ExportTable(p.table.Name), Rows: 1, added: fields, order: fields,
+		produce: func(_ context.Context, emit emitter) error { return emit([]*column.Vector{record}) },
+	}
 }

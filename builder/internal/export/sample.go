@@ -1,65 +1,46 @@
 package export
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/colfile"
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/builder/internal/tally"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/strata"
 )
 
 // sample is one segment's part of a family, up to the largest exported bucket.
 type sample struct {
-	family        *catalog.Family
+	file          catalog.File
 	layout        *strata.Layout
 	sizes, stored []int64
 	keys          []*column.Vector
 }
 
-// readSamples also puts each Strata file in the record, and makes the segments
-// describe what is exported: a cut family looks like one built that small.
-func (p *Plan) readSamples(ctx context.Context, f int, segments []*catalog.Segment) ([]sample, error) {
-	samples := make([]sample, len(segments))
-	for i, segment := range segments {
-		family := &segment.Families[f]
-		fields, columns, err := p.readWhole(ctx, family.Strata.Name)
+func (p *Plan) readSamples(ctx context.Context, f int) (samples []sample, _ error) {
+	for _, segment := range p.table.Segments {
+		family := segment.Families[f]
+		file, err := tally.Load(ctx, p.store, family.Strata.Name)
 		if err != nil {
 			return nil, err
 		}
-		names := []string{catalog.StratumSize, catalog.StratumStored}
+		s := sample{file: family.Sample, sizes: file[catalog.StratumSize].Ints, stored: file[catalog.StratumStored].Ints}
 		for m := range p.table.ColumnSets[f] {
-			names = append(names, catalog.StratumKey(m))
+			s.keys = append(s.keys, file[catalog.StratumKey(m)])
 		}
-		var picked []*column.Vector
-		for _, name := range names {
-			col := column.Find(fields, name)
-			if col < 0 {
-				return nil, fmt.Errorf("%s lacks the column %q: %w", family.Strata.Name, name, colfile.ErrCorrupt)
-			}
-			picked = append(picked, columns[col])
+		if slices.Contains(s.keys, nil) {
+			return nil, fmt.Errorf("%s: %w: it lacks a key", family.Strata.Name, colfile.ErrCorrupt)
 		}
-		s := sample{family: family, sizes: picked[0].Ints, stored: picked[1].Ints, keys: picked[2:]}
 		s.cut(p.options.Buckets)
-
-		var file bytes.Buffer
-		writer := colfile.NewWriter(&file, fields, colfile.Options{})
-		if err := writer.Append(columns); err != nil {
-			return nil, err
-		}
-		if err := writer.Close(); err != nil {
-			return nil, err
-		}
-		p.record.Files[family.Strata.Name], family.Strata.Bytes = file.Bytes(), int64(file.Len())
-		samples[i] = s
+		samples = append(samples, s)
 	}
 	return samples, nil
 }
 
-// cut lowers stored, in place, to what so many buckets hold.
+// cut lowers the sample's rows to what so many buckets hold.
 func (s *sample) cut(buckets int) {
 	s.layout = strata.NewLayout(s.sizes, s.stored)
 	if buckets == 0 || buckets >= s.layout.Buckets() {
@@ -72,21 +53,5 @@ func (s *sample) cut(buckets int) {
 			s.stored[h] += to - from
 		}
 	}
-	s.family.Buckets, s.family.Sample.Rows = buckets, s.layout.Rows(buckets-1)
-}
-
-func (p *Plan) readWhole(ctx context.Context, name string) ([]column.Field, []*column.Vector, error) {
-	reader, err := colfile.Open(ctx, p.store, name)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer reader.Close()
-	fields := slices.Clone(reader.Fields())
-	columns := make([]*column.Vector, len(fields))
-	for col := range columns {
-		if columns[col], err = reader.ReadAll(ctx, col); err != nil {
-			return nil, nil, err
-		}
-	}
-	return fields, columns, nil
+	s.file.Rows = s.layout.Rows(buckets - 1)
 }

@@ -20,13 +20,13 @@ func (p *Plan) familyTable(name string, samples []sample) *Table {
 		order: []column.Field{bucketField, stratumField, rankField},
 	}
 	for _, s := range samples {
-		t.Rows += s.family.Sample.Rows
+		t.Rows += s.file.Rows
 	}
 	t.produce = func(ctx context.Context, emit emitter) error {
 		firstStratum := 0
 		for _, s := range samples {
 			bucket, h, ranks := 0, 0, make([]int64, len(s.sizes))
-			err := p.copyRows(ctx, t, s.family.Sample.Name, s.family.Sample.Rows, emit, func(row int64, added []*column.Vector) {
+			err := p.copyRows(ctx, t, s.file.Name, s.file.Rows, emit, func(row int64, added []*column.Vector) {
 				for _, end := s.layout.Increment(bucket, h); row >= end; _, end = s.layout.Increment(bucket, h) {
 					if h++; h == len(s.sizes) {
 						bucket, h = bucket+1, 0

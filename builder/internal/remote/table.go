@@ -37,7 +37,7 @@ func Open(ctx context.Context, address clickhouse.Address) (*Table, error) {
 	return t, nil
 }
 
-func (t *Table) name() string { return clickhouse.QuoteName(t.Address.Database, t.Address.Table) }
+func (t *Table) name() string { return t.Qualify(t.Address.Table) }
 
 // hasVirtuals reports whether the table's engine has these hidden columns. A
 // Distributed table claims those of a MergeTree whatever lies under it, so the

@@ -2,6 +2,7 @@ package approx
 
 import (
 	"context"
+	"errors"
 
 	"github.com/glimpse/glimpse/query/internal/cover"
 	"github.com/glimpse/glimpse/query/internal/expr"
@@ -13,6 +14,9 @@ import (
 
 // Engine adds up rows where a copy of the samples lies, in place of the store.
 type Engine func(context.Context, Order) (tally.Sums, error)
+
+// ErrNotThere is an Engine's answer for stretches that it lacks. The store then supplies them.
+var ErrNotThere = errors.New("the engine lacks these rows")
 
 // Order asks for the moments of the rows that pass Plan's filter, by part and Keys.
 type Order struct {

@@ -2,6 +2,7 @@ package approx
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -190,7 +191,9 @@ func (l *Loop) stretches(from, to []int64) (all []scan.Stretch) {
 
 func (l *Loop) scanStretches(ctx context.Context, stretches []scan.Stretch, add func(*reader, context.Context, *scan.Piece, *tally.Tally) error) ([]*tally.Tally, error) {
 	if l.Engine != nil && len(stretches) > 0 {
-		return l.ask(ctx, stretches)
+		if lanes, err := l.ask(ctx, stretches); !errors.Is(err, ErrNotThere) {
+			return lanes, err
+		}
 	}
 	pieces, err := l.cover.Family.Pieces(ctx, stretches)
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math/big"
-	"strings"
 
 	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/column"
@@ -83,9 +82,9 @@ func (t *translator) aggregate(a plan.Aggregate) string {
 // GroupsSQL selects the query's keys and aggregates, or fails with ErrCannotSend.
 func (s *Source) GroupsSQL() (string, error) {
 	t := translator{columns: s.values}
-	var terms, keys []string
-	for i, key := range s.query.Keys {
-		terms, keys = append(terms, typed(t.key(key), key.Type)), append(keys, fmt.Sprint(clickhouse.AliasPrefix, i))
+	var terms []string
+	for _, key := range s.query.Keys {
+		terms = append(terms, typed(t.key(key), key.Type))
 	}
 	for _, a := range s.query.Aggregates {
 		if sumsInts(a) {
@@ -93,10 +92,7 @@ func (s *Source) GroupsSQL() (string, error) {
 		}
 		terms = append(terms, typed(t.aggregate(a), a.Type))
 	}
-	sql := "SELECT " + selectList(append(terms, "count()")) + " " + strings.Join(append([]string{s.from()}, t.all(s.query.Where)...), " AND ")
-	if len(keys) > 0 {
-		sql += " GROUP BY " + strings.Join(keys, ", ")
-	}
+	sql := s.statement(append(terms, "count()"), t.all(s.query.Where)) + groupBy(len(s.query.Keys))
 	return sql, t.err
 }
 
@@ -137,13 +133,6 @@ func (s *Source) Groups(ctx context.Context, sql string, skip *output.Groups, bu
 		groups.Count += len(rows)
 		return account.Hold(held)
 	})
-}
-
-// retype makes dates and timestamps of the numbers that stand for them.
-func retype(columns []*column.Vector, nodes []*expr.Node) {
-	for i, n := range nodes {
-		columns[i].Type = n.Type
-	}
 }
 
 func appendSums(groups *output.Groups, slot int, digits *column.Vector, rows []int32) error {

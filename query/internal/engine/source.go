@@ -78,13 +78,14 @@ func (s *Source) Open(ctx context.Context) error {
 // Close ends the connection.
 func (s *Source) Close() { s.client.Close() }
 
-func (s *Source) from() string {
-	return "FROM " + clickhouse.QuoteName(s.Address.Database, s.Address.Table) + " WHERE " + s.rows
+// statement selects from the imported rows.
+func (s *Source) statement(terms, conditions []string) string {
+	return fmt.Sprintf("SELECT %s\nFROM %s\nWHERE %s", selectList(terms), s.client.Qualify(s.Address.Table), conjunction(append([]string{s.rows}, conditions...)))
 }
 
 // Check fails unless the source still has as many rows as were imported.
 func (s *Source) Check(ctx context.Context) error {
-	count, err := s.client.QueryAll(ctx, "SELECT count() "+s.from())
+	count, err := s.client.QueryAll(ctx, s.statement([]string{"count()"}, nil))
 	if err != nil {
 		return err
 	}
@@ -96,18 +97,18 @@ func (s *Source) Check(ctx context.Context) error {
 
 // RowsSQL selects the columns that the query reads, of rows that may pass its filter.
 func (s *Source) RowsSQL() string {
-	var terms []string
+	var terms, conditions []string
 	for _, slot := range s.slots {
 		terms = append(terms, s.values[slot])
 	}
-	sql, t := "SELECT "+selectList(append(terms, "true"))+" "+s.from(), translator{columns: s.values}
+	t := translator{columns: s.values}
 	for _, conjunct := range s.query.Where {
 		// One that cannot be sent may be the guard of those after it.
 		if text := t.value(conjunct); t.err == nil {
-			sql += " AND " + text
+			conditions = append(conditions, text)
 		}
 	}
-	return sql
+	return s.statement(append(terms, "true"), conditions)
 }
 
 // Rows streams the result of RowsSQL. A piece is valid only during the call.
@@ -119,13 +120,4 @@ func (s *Source) Rows(ctx context.Context, take func(scan.Piece) error) error {
 		}
 		return take(scan.Piece{Vectors: vectors, Runs: []scan.Run{{To: int32(columns[0].Len())}}})
 	})
-}
-
-// selectList names every term, since a Distributed table mixes up equal ones.
-func selectList(terms []string) string {
-	named := make([]string, len(terms))
-	for i, term := range terms {
-		named[i] = fmt.Sprintf("%s AS %s%d", term, clickhouse.AliasPrefix, i)
-	}
-	return strings.Join(named, ", ")
 }

@@ -112,6 +112,8 @@ func literal(v column.Value) string {
 	return clickhouse.Literal(v)
 }
 
+func float(x float64) string { return literal(column.Value{Type: column.Float, Float: x}) }
+
 func wireType(t column.Type) column.Type {
 	if t == column.Date || t == column.Timestamp {
 		return column.Int
@@ -216,7 +218,7 @@ func (t *translator) round(n *expr.Node, x string) string {
 	if n.Type != column.Float || digits < 0 || digits > 15 {
 		return t.refuse("round, but for a float to a constant 0 to 15 digits,")
 	}
-	scale := literal(column.Value{Type: column.Float, Float: math.Pow10(int(digits))})
+	scale := float(math.Pow10(int(digits)))
 	return fill("if(isFinite($2), (trunc($2) + trunc(2 * ($2 - trunc($2)))) / $3, $1)", x, fill("($1 * $2)", x, scale), scale)
 }
 
@@ -317,9 +319,4 @@ func (t *translator) text(n *expr.Node, args []string) string {
 // likePattern keeps a backslash from escaping.
 func likePattern(text string) string {
 	return clickhouse.QuoteText(strings.ReplaceAll(text, `\`, `\\`))
-}
-
-// typed gives a value a type that a result may have.
-func typed(value string, t column.Type) string {
-	return fmt.Sprintf("CAST(%s, 'Nullable(%s)')", value, clickhouse.TypeName(wireType(t)))
 }

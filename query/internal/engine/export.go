@@ -1,0 +1,209 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/glimpse/glimpse/blobs/clickhouse"
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/catalog"
+	"github.com/glimpse/glimpse/query/internal/approx"
+	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/tally"
+)
+
+// More strata than this go as a temporary table, lest the statement grow too long.
+const listedStrata = 1000
+
+// Exported reads one statement's samples from their export.
+type Exported struct {
+	Client *clickhouse.Client
+	// Sent has the statements so far.
+	Sent []string
+	// Missed says that the export lacked a bucket, which the store then supplied.
+	Missed bool
+
+	record *clickhouse.Export
+}
+
+// selection is the rows that an order is for.
+type selection struct {
+	table      string // empty where they were not exported
+	conditions []string
+	temporary  []clickhouse.Rows
+	// by tells a row's part, given those values.
+	by    []string
+	parts func(by []*column.Vector, rows int) ([]int32, error)
+}
+
+// Sum is an approx.Engine.
+func (e *Exported) Sum(ctx context.Context, o approx.Order) (tally.Sums, error) {
+	table := o.Plan.Driver.Table.Table
+	t := &translator{}
+	switch {
+	case len(o.Plan.Steps) > 0:
+		t.refuse("a join")
+	case o.Spec.Units:
+		t.refuse("USING BOOTSTRAP")
+	}
+	if t.err != nil {
+		return tally.Sums{}, refusal(t.err)
+	}
+	if err := e.find(ctx, table); err != nil {
+		return tally.Sums{}, err
+	}
+	for _, field := range table.Columns {
+		t.columns = append(t.columns, clickhouse.QuoteName(field.Name))
+	}
+	pick := e.sample
+	if len(o.Stretches) == 0 {
+		pick = e.outliers
+	}
+	rows := pick(t, o)
+	if rows.table == "" {
+		e.Missed = true
+		return tally.Sums{}, approx.ErrNotThere
+	}
+	sql := e.momentsSQL(t, o, rows)
+	if t.err != nil {
+		return tally.Sums{}, refusal(t.err)
+	}
+	e.Sent = append(e.Sent, sql)
+	columns, err := e.Client.QueryAll(ctx, sql, rows.temporary...)
+	if err != nil {
+		return tally.Sums{}, err
+	}
+	return decodeSums(o, rows, columns)
+}
+
+func refusal(err error) error { return fmt.Errorf("%w: run the statement without --engine", err) }
+
+func (e *Exported) find(ctx context.Context, table *catalog.Table) error {
+	if e.record != nil {
+		return nil
+	}
+	record, err := e.Client.ReadExport(ctx, table.Name)
+	if err != nil {
+		return err
+	}
+	if len(record.Families) != len(table.ColumnSets) ||
+		!slices.EqualFunc(record.Segments, table.Segments, func(id string, s *catalog.Segment) bool { return id == s.ID }) {
+		return fmt.Errorf("table %s has other samples than its export: run glimpse export again", table.Name)
+	}
+	e.record = record
+	return nil
+}
+
+// sample selects the order's stretches.
+func (e *Exported) sample(t *translator, o approx.Order) selection {
+	family, labels := o.Cover.Family, map[int64]int32{}
+	first, last := family.Buckets, 0
+	stretches := clickhouse.Rows{Name: clickhouse.AliasPrefix + "stretches"}
+	for name := range strings.FieldsSeq("stratum first beyond segment") {
+		stretches.Fields = append(stretches.Fields, column.Field{Name: name, Type: column.Int})
+		stretches.Columns = append(stretches.Columns, &column.Vector{Type: column.Int})
+	}
+	for _, s := range o.Stretches {
+		first, last = min(first, family.BucketOf(s.Stratum, s.From+1)), max(last, family.BucketOf(s.Stratum, s.To))
+		labels[int64(s.Stratum)] = s.Label
+		for i, n := range []int64{int64(s.Stratum), s.From, s.To, int64(family.Segments[s.Stratum])} {
+			stretches.Columns[i].Ints = append(stretches.Columns[i].Ints, n)
+		}
+	}
+	rows := selection{table: e.record.Families[family.Index], by: []string{"_stratum"}}
+	if e.record.Buckets > 0 && last >= e.record.Buckets {
+		return selection{}
+	}
+	array := func(i int) string { return integers(stretches.Columns[i].Ints) }
+	if len(o.Stretches) > listedStrata {
+		rows.temporary = []clickhouse.Rows{stretches}
+		array = func(i int) string {
+			return fmt.Sprintf("(SELECT arrayMap(pair -> pair.2, arraySort(groupArray((stratum, %s)))) FROM %s)", stretches.Fields[i].Name, stretches.Name)
+		}
+	}
+	ofStratum := func(i int) string {
+		if values := stretches.Columns[i].Ints; slices.Min(values) == slices.Max(values) {
+			return fmt.Sprint(values[0])
+		}
+		return fmt.Sprintf("transform(_stratum, %s, %s, toInt64(0))", array(0), array(i))
+	}
+	rows.conditions = []string{
+		fmt.Sprintf("_bucket BETWEEN %d AND %d", first, last), fmt.Sprintf("has(%s, _stratum)", array(0)),
+		"_rank >= " + ofStratum(1), "_rank < " + ofStratum(2),
+	}
+	for _, cut := range o.Cuts {
+		rows.conditions = append(rows.conditions, within(t, cut, ofStratum(3)))
+	}
+	rows.conditions = append(rows.conditions, t.all(o.Cover.Filter)...)
+	rows.parts = func(by []*column.Vector, _ int) (parts []int32, _ error) {
+		for _, stratum := range by[0].Ints {
+			parts = append(parts, labels[stratum])
+		}
+		return parts, nil
+	}
+	return rows
+}
+
+// outliers selects the rows beyond each cut from its list, less those of earlier lists.
+func (e *Exported) outliers(t *translator, o approx.Order) selection {
+	var lists, earlier []string
+	for _, cut := range o.Cuts {
+		name := o.Plan.Driver.Columns[cut.Column].Name
+		lengths := bySegment(cut, "_segment", func(level catalog.OutlierLevel) string { return fmt.Sprint(level.Rows) })
+		lists = append(lists, strings.Join(append([]string{"_column = " + clickhouse.QuoteText(name), "_rank < " + lengths}, earlier...), " AND "))
+		earlier = append(earlier, within(t, cut, "_segment"))
+	}
+	rows := selection{table: e.record.Outliers, conditions: append([]string{"(" + strings.Join(lists, " OR ") + ")"}, t.all(o.Plan.Filter)...)}
+	var covered []*expr.Node
+	for _, i := range o.Cover.Keys {
+		key := o.Plan.Query.Keys[i]
+		covered, rows.by = append(covered, key), append(rows.by, typed(t.key(key), key.Type))
+	}
+	rows.parts = func(by []*column.Vector, n int) ([]int32, error) {
+		retype(by, covered)
+		finder := o.Cover.Slices.Finder()
+		parts := finder.Find(by, n)
+		if slices.Contains(parts, -1) {
+			return nil, fmt.Errorf("%s has a row that belongs to no stratum: run glimpse export again", e.Client.Qualify(rows.table))
+		}
+		for i := range parts {
+			parts[i] += int32(len(o.Cover.Strata))
+		}
+		return parts, nil
+	}
+	return rows
+}
+
+// within is true of a row that is no outlier of a cut.
+func within(t *translator, cut approx.Cut, segment string) string {
+	end := func(open float64, of func(catalog.OutlierLevel) float64) string {
+		return bySegment(cut, segment, func(level catalog.OutlierLevel) string {
+			if level.Rows == 0 {
+				return float(open)
+			}
+			return float(of(level))
+		})
+	}
+	return fmt.Sprintf("ifNull(toFloat64(%s) BETWEEN %s AND %s OR isNaN(%[1]s), 1)", t.columns[cut.Column],
+		end(math.Inf(-1), func(level catalog.OutlierLevel) float64 { return level.Low }),
+		end(math.Inf(1), func(level catalog.OutlierLevel) float64 { return level.High }))
+}
+
+// bySegment spells a figure of the level that a cut has in a row's segment.
+func bySegment(cut approx.Cut, segment string, figure func(catalog.OutlierLevel) string) string {
+	figures := make([]string, len(cut.Levels))
+	for s, level := range cut.Levels {
+		figures[s] = figure(level)
+	}
+	if len(figures) == 1 {
+		return figures[0]
+	}
+	return fmt.Sprintf("[%s][%s + 1]", strings.Join(figures, ", "), segment)
+}
+
+func integers(values []int64) string {
+	return "CAST(" + strings.ReplaceAll(fmt.Sprint(values), " ", ", ") + ", 'Array(Int64)')"
+}
