@@ -66,7 +66,7 @@ func (s selection) run(ctx context.Context, wideSums bool) (result *Result, err 
 		return nil, err
 	}
 	settings := s.settings(q)
-	if s.db.engine != nil {
+	if s.db.engine != nil && q.Goal.Confidence > 0 {
 		exported := &engine.Exported{Client: s.db.engine}
 		settings.Engine = exported.Sum
 		defer func() { reportEngine(exported, result) }()
