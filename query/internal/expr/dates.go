@@ -118,7 +118,7 @@ func defineDates() {
 		"to_timestamp":   {params: takes(column.Float), result: moment, scalar: toTimestamp},
 		"make_date":      {params: takes(integer, integer, integer), result: column.Date, scalar: makeDate},
 		"last_day":       {params: takes(moment), result: column.Date, scalar: lastDay},
-		"strftime":       {params: takes(moment, text), result: text, bind: bindStrftime, scalar: strftime},
+		"strftime":       {params: takes(moment, text), result: text, bind: bindStrftime, kernel: formatMoments},
 		"now":            {params: []column.Type{}, result: moment, bind: refuseCall("now takes its value from a parsed statement")},
 		"current_date":   {params: []column.Type{}, result: column.Date, bind: refuseCall("current_date takes its value from a parsed statement")},
 	})
@@ -170,10 +170,38 @@ func (n *Node) momentFunc() func(int64) int64 {
 	return dateParts[n.Args[0].Value.Text].of
 }
 
+// calendar remembers a function of the day. A table spans few days, and a lookup
+// costs a fraction of the calendar's arithmetic.
+type calendar [1024]struct {
+	day   uint32 // plus shiftDays, and so never 0
+	value int64
+}
+
+// dayOf numbers the day of any timestamp as a calendar does.
+func dayOf(t int64) uint32 { return uint32(floorDiv(t, day) + shiftDays) }
+
+var clockUnits = []string{"microsecond", "millisecond", "second", "minute", "hour"}
+
 func mapMoments(s *step) error {
 	f, out, in, mask := s.node.momentFunc(), s.out.Ints, s.in[1].Ints, s.in[1].mask
+	if s.calendar == nil && (len(out) < 256 || slices.Contains(clockUnits, s.node.Args[0].Value.Text)) {
+		for i := range out {
+			out[i] = f(in[i&mask])
+		}
+		return nil
+	}
+	if s.calendar == nil {
+		s.calendar = new(calendar)
+	}
+	known := s.calendar
 	for i := range out {
-		out[i] = f(in[i&mask])
+		t := in[i&mask]
+		today := dayOf(t)
+		entry := &known[today%uint32(len(known))]
+		if entry.day != today {
+			entry.day, entry.value = today, f(t)
+		}
+		out[i] = entry.value
 	}
 	return nil
 }

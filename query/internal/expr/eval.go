@@ -28,10 +28,11 @@ type step struct {
 	source int  // the one string slot that it depends on, noSlots or otherSlots
 	safe   bool // cheap and unable to fail, so that it need not be guarded
 
-	memo  *memo // if set, args[0] is computed once for each dictionary entry
-	sieve *sieve
-	set   *memberSet
-	text  *textState
+	memo     *memo // if set, args[0] is computed once for each dictionary entry
+	sieve    *sieve
+	set      *memberSet
+	text     *textState
+	calendar *calendar
 }
 
 const (

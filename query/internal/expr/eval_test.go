@@ -152,6 +152,26 @@ func TestCivilDatesEqualTheStandardLibrary(t *testing.T) {
 	}
 }
 
+func TestCalendarAgreesWithSingleRows(t *testing.T) {
+	random, slots := rand.New(rand.NewPCG(11, 12)), make([]*column.Vector, len(testColumns))
+	slots[8] = &column.Vector{Type: column.Timestamp}
+	for range 3000 {
+		slots[8].Ints = append(slots[8].Ints, random.Int64N(2100*day)-1050*day)
+	}
+	for _, text := range []string{"date_trunc('month', ts)", "date_trunc('hour', ts)", "week(ts)", "minute(ts)", "dayname(ts)", "strftime(ts, '%d %-I')"} {
+		n := mustBind(t, text)
+		got, err := NewEvaluator(n).Eval(slots, Rows(0, 3000))
+		for row := 0; err == nil && row < 3000; row++ {
+			if want, _ := evalRow(n, slots, row); got.Value(row) != want {
+				t.Fatalf("%s of %v is %v, want %v", text, slots[8].Value(row), got.Value(row), want)
+			}
+		}
+		if err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 func BenchmarkKernels(b *testing.B) {
 	const rows = 8192
 	slots := randomRows(b, rand.New(rand.NewPCG(1, 1)), rows, 0)

@@ -91,11 +91,11 @@ var grammar = map[string][2]string{
 		($F $C 1e0);($I $C 25e-1);($D $C '2020-12-31');($T $C DATE '2024-01-31');(year($T) $C 2021);(abs($I) $C 3);($B AND $B);($B OR $B);($B AND $B AND $B);(NOT $B);
 		($I IS NULL);($S IS NOT NULL);($B IS TRUE);($B IS NOT FALSE);($F IS DISTINCT FROM $F);($S IS NOT DISTINCT FROM $S);($I BETWEEN $I AND $I);($F NOT BETWEEN 0 AND 100);
 		($I IN (1, 3, 25));($I NOT IN (2, NULL));($I IN (0, 9007199254740993, $I));($F IN (25e-1, 0, 'nan'::DOUBLE));($S IN ('a', 'abc', '12'));
-		($S LIKE $S);($S ILIKE 'a%');($S NOT LIKE '%b_c%');($S LIKE '%!%' ESCAPE '!');contains($S, $S);regexp_matches($S, '^[a-c]+$');$I::BOOLEAN;coalesce($B, $B);isnan($F);
+		($S LIKE $S);($S ILIKE 'a%');($S LIKE 'a%');($S NOT LIKE '%b_c%');($S LIKE '%!%' ESCAPE '!');contains($S, $S);regexp_matches($S, '^[a-c]+$');$I::BOOLEAN;coalesce($B, $B);isnan($F);
 		($T - $T $C INTERVAL '1 month 2 hours');($S ~ 'a.*');($S NOT SIMILAR TO '.b.');($I NOTNULL)`},
 	"S": {"s;s;u;'a';'abc'", `($S || $S);concat($S, $I, $B);concat_ws('-', $S, $S);upper($S);lower($S);trim($S);rtrim($S, 'c ');substring($S, i % 5, i % 4);substring($S FROM 2);
 		left($S, i % 4);right($S, i % 4);replace($S, $S, 'xy');split_part($S, $S, i % 3);lpad($S, 5, '*-');reverse($S);$I::VARCHAR;$T::VARCHAR;$D::VARCHAR;
-		regexp_replace($S, '([ab])', '<\1>', 'g');regexp_extract($S, '(\w)(\w)', 2);strftime($T, '%Y/%m/%-d %H:%M:%S.%g %a %B %j %U %W %I%p');coalesce($S, $S);nullif($S, $S);least($S, $S);
+		regexp_replace($S, '([ab])', '<\1>', 'g');regexp_extract($S, '(\w)(\w)', 2);strftime($T, '%Y/%m/%-d %H:%M:%S.%g %a %B %j %U %W %I%p');strftime($T, '%Y-%m %a');coalesce($S, $S);nullif($S, $S);least($S, $S);
 		CASE WHEN $B THEN $S ELSE $S END`},
 	"D": {"d;d;DATE '2024-01-31'", "$T::DATE;($D + (i % 400)::INTEGER);($D - 31);last_day($T);date($T);time_bucket(INTERVAL 2 WEEK, $D);greatest($D, $D)"},
 	"T": {"ts;ts;TIMESTAMP '2024-02-29 06:00:00'", `date_trunc('$U', $T);date_trunc('$U', $D);$D::TIMESTAMP;($T + INTERVAL 1 MONTH);($D - INTERVAL '1 year 2 days');

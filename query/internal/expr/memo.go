@@ -19,10 +19,11 @@ const (
 
 // textState is the working memory of a step that reads or makes strings.
 type textState struct {
-	dict   *column.Dict // of the results; code 0 is the empty string
-	codes  map[string]uint32
-	values []column.Value
-	buffer []byte
+	dict       *column.Dict // of the results; code 0 is the empty string
+	codes      map[string]uint32
+	values     []column.Value
+	buffer     []byte
+	calendarOf *column.Dict // whose codes the step's calendar holds
 
 	pattern, options string // what like or regexp was compiled from
 	like             *likePattern

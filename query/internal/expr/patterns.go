@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -104,6 +105,30 @@ func optionalText(args []column.Value, i int) string {
 		return args[i].Text
 	}
 	return ""
+}
+
+// matchLike spares the usual LIKE, with a constant pattern, the boxing of each row.
+func matchLike(s *step) (err error) {
+	text, pattern, t := s.in[0], s.node.Args[1], s.texts()
+	if pattern.Op != Constant || len(s.in) > 2 {
+		return s.eachRow(like)
+	}
+	if t.like == nil {
+		if t.like, err = compileLike(pattern.Value.Text, ""); err != nil {
+			return err
+		}
+	}
+	out, runs := s.out.Bools, t.like.runs
+	if len(runs) == 2 && len(runs[0]) == 1 && slices.Equal(runs[1], likeRun{""}) {
+		for i := range out {
+			out[i] = bit(strings.HasPrefix(text.Dict.At(text.Codes[i&text.mask]), runs[0][0]))
+		}
+		return nil
+	}
+	for i := range out {
+		out[i] = bit(t.like.matches(text.Dict.At(text.Codes[i&text.mask])))
+	}
+	return nil
 }
 
 func like(s *step, args []column.Value) (_ column.Value, err error) {

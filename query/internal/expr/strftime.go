@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -20,6 +21,32 @@ func bindStrftime(op Op, args []*Node) (*Node, error) {
 	}
 	return bindSignature(op, args)
 }
+
+// formatMoments spells each day once, where the format is a constant that leaves out the time.
+func formatMoments(s *step) (err error) {
+	in, format, t := s.in[0], s.node.Args[1], s.text
+	if format.Op != Constant || clockFields.MatchString(format.Value.Text) {
+		return s.eachRow(strftime)
+	}
+	if t.calendarOf != t.dict {
+		s.calendar, t.calendarOf = new(calendar), t.dict
+	}
+	for i := range s.out.Codes {
+		moment := in.Ints[i&in.mask]
+		today := dayOf(moment)
+		entry := &s.calendar[today%uint32(len(s.calendar))]
+		if entry.day != today {
+			if t.buffer, err = appendTime(t.buffer[:0], moment, format.Value.Text); err != nil {
+				return err
+			}
+			entry.day, entry.value = today, int64(t.code(t.built().Text))
+		}
+		s.out.Codes[i] = uint32(entry.value)
+	}
+	return nil
+}
+
+var clockFields = regexp.MustCompile(`%-?[HIMSfgpcXT]`)
 
 func strftime(s *step, args []column.Value) (_ column.Value, err error) {
 	s.text.buffer, err = appendTime(s.text.buffer[:0], args[0].Int, args[1].Text)

@@ -54,7 +54,7 @@ func defineStrings() {
 		"lpad":       {params: takes(text, integer, text), result: text, scalar: pad},
 		"rpad":       {params: takes(text, integer, text), result: text, scalar: pad},
 
-		Like:                {params: takes(text, text, text), optional: 1, result: boolean, scalar: like},
+		Like:                {params: takes(text, text, text), optional: 1, result: boolean, kernel: matchLike},
 		ILike:               {params: takes(text, text, text), optional: 1, result: boolean, scalar: like},
 		"regexp_matches":    {params: takes(text, text, text), optional: 1, result: boolean, bind: bindRegexp, scalar: regexpMatches},
 		"regexp_full_match": {params: takes(text, text, text), optional: 1, result: boolean, bind: bindRegexp, scalar: regexpMatches},
