@@ -29,6 +29,16 @@ const (
 type folder struct {
 	location string // as given
 	root     string // absolute, and ending in a separator
+	unsynced bool
+}
+
+// Unsynced returns a view of a store for objects that a crash may lose or tear.
+// In a folder, its Put and Delete do not wait for the disk.
+func Unsynced(store Store) Store {
+	if f, ok := store.(*folder); ok {
+		return &folder{location: f.location, root: f.root, unsynced: true}
+	}
+	return store
 }
 
 func openFolder(location string) (Store, error) {
@@ -99,7 +109,7 @@ func (f *folder) Put(ctx context.Context, name string, write func(io.Writer) err
 		return fmt.Errorf("write %s: %w", name, err)
 	}
 	defer os.Remove(temp)
-	if err := writeSynced(ctx, temp, write); err != nil {
+	if err := f.writeFile(ctx, temp, write); err != nil {
 		return err
 	}
 	if err := ctx.Err(); err != nil {
@@ -108,10 +118,13 @@ func (f *folder) Put(ctx context.Context, name string, write func(io.Writer) err
 	if err := os.Link(temp, location); err != nil {
 		return fmt.Errorf("write %s: %w", location, errors.Unwrap(err))
 	}
+	if f.unsynced {
+		return nil
+	}
 	return syncFolder(filepath.Dir(location))
 }
 
-func writeSynced(ctx context.Context, location string, write func(io.Writer) error) error {
+func (f *folder) writeFile(ctx context.Context, location string, write func(io.Writer) error) error {
 	file, err := os.OpenFile(location, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
@@ -124,8 +137,10 @@ func writeSynced(ctx context.Context, location string, write func(io.Writer) err
 	if err := buffered.Flush(); err != nil {
 		return err
 	}
-	if err := file.Sync(); err != nil {
-		return err
+	if !f.unsynced {
+		if err := file.Sync(); err != nil {
+			return err
+		}
 	}
 	return file.Close()
 }
@@ -163,7 +178,7 @@ func (f *folder) Delete(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if err = os.Remove(location); err == nil {
+	if err = os.Remove(location); err == nil && !f.unsynced {
 		// A crash must not undo this deletion and keep a later one.
 		err = syncFolder(filepath.Dir(location))
 	}

@@ -1,6 +1,7 @@
 package builder
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 	"strings"
@@ -47,6 +48,15 @@ func (b budget) of(table *catalog.Table, segment *catalog.Segment, tableRows int
 		return int64(float64(b.bytes) * (float64(segment.Rows) / float64(tableRows)))
 	}
 	return max(int64(b.share*float64(segment.NominalBytes)), leastShare, leastSharePerColumn*int64(len(table.Columns)*len(table.ColumnSets)))
+}
+
+// BudgetBytes returns the size that a budget, or for "" the table's own, allows its samples.
+func BudgetBytes(table *catalog.Table, text string) (bytes int64, _ error) {
+	limit, err := parseBudget(cmp.Or(text, table.Budget))
+	for _, segment := range table.Segments {
+		bytes += limit.of(table, segment, table.Rows())
+	}
+	return bytes, err
 }
 
 // sampleBytes returns the size of everything that a table's budget covers.

@@ -16,6 +16,7 @@ import (
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/approx"
 	"github.com/glimpse/glimpse/query/internal/scan"
+	"github.com/glimpse/glimpse/query/internal/workload"
 )
 
 // DB answers statements from one store. It is safe for concurrent use, and each
@@ -25,6 +26,8 @@ type DB struct {
 	options Options
 	engine  *clickhouse.Client // nil without Options.Engine
 	recipe  approx.Recipe
+
+	workload workload.Tally // for the log, on Close
 
 	mutex    sync.Mutex
 	snapshot *scan.Snapshot // nil once closed
@@ -63,6 +66,7 @@ func (db *DB) Close() error {
 	}
 	snapshot := db.snapshot
 	db.snapshot = nil
+	_ = db.workload.Write(db.store) // a store may be read-only
 	if db.engine != nil {
 		db.engine.Close()
 	}

@@ -78,6 +78,7 @@ func (s selection) run(ctx context.Context, wideSums bool) (result *Result, err 
 	if err != nil {
 		return nil, err
 	}
+	s.record(q)
 	return newResult(q, answer, settings.Budget)
 }
 

@@ -1,0 +1,169 @@
+// Package workload reduces queries to the columns that they group and filter by,
+// and keeps a log of those in the store. No literal of a query reaches it.
+package workload
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/join"
+	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/selectivity"
+	"github.com/glimpse/glimpse/query/internal/sql"
+)
+
+// Shape is what a family can do for a query. Its members are SQL over the columns
+// of the table that drives the query, as in a column set.
+type Shape struct {
+	Table   string   `json:"table"`
+	Groups  []string `json:"groups,omitempty"`
+	Filters []Filter `json:"filters,omitempty"`
+	// Summable says that strata which determine every member give the answer, unread.
+	Summable bool `json:"summable,omitempty"`
+	// Exact says that no sample can answer, as for a maximum.
+	Exact bool `json:"exact,omitempty"`
+}
+
+// Filter is the conditions on one member.
+type Filter struct {
+	Member string `json:"member"`
+	// Values is how many values it lists, and 0 for any other condition.
+	Values int `json:"values,omitempty"`
+	// Share is the part of the rows that pass, or 0 where that is unknown.
+	Share float64 `json:"share,omitempty"`
+}
+
+// Measure returns the share of a table's rows that pass conjuncts over one of its columns, or 0.
+type Measure func(conjuncts []*expr.Node, t *plan.Table) float64
+
+// FromStatistics is the Measure for the log. It reads nothing, and rounds to a power
+// of two, which neither tells the literal nor makes a shape for each one.
+func FromStatistics(conjuncts []*expr.Node, t *plan.Table) float64 {
+	if !selectivity.Informed(conjuncts[0], t) {
+		return 0
+	}
+	return math.Exp2(math.Round(math.Log2(selectivity.Of(conjuncts, t))))
+}
+
+// Of returns a query's shape, or false where no family could serve it.
+func Of(q *plan.Query, measure Measure) (Shape, bool) {
+	if !q.Grouped || slices.ContainsFunc(q.Tables, func(t plan.Table) bool { return t.Name == "" || t.Sample != nil }) {
+		return Shape{}, false
+	}
+	r := reducer{join.Orders(q)[0]}
+	s := Shape{Table: r.Driver.Name, Summable: true}
+	for _, key := range q.Keys {
+		s.Groups = append(s.Groups, r.members(key)...)
+	}
+	slices.Sort(s.Groups)
+	s.Groups = slices.Compact(s.Groups)
+	for _, a := range q.Aggregates {
+		extreme := a.Func == plan.Min || a.Func == plan.Max
+		s.Exact = s.Exact || extreme || a.Distinct
+		s.Summable = s.Summable && a.Filter == nil && !a.Distinct && (extreme || a.Func == plan.Count || a.Func == plan.Sum || a.Func == plan.Avg) &&
+			(len(a.Args) == 0 || a.Args[0].Op == expr.Slot && r.Driver.Has(a.Args[0].Slot) && (!extreme || a.Type != column.String && a.Type != column.Bool))
+	}
+	r.addFilters(&s, measure)
+	return s, true
+}
+
+type reducer struct{ *join.Plan }
+
+func (r reducer) addFilters(s *Shape, measure Measure) {
+	own := map[string][]*expr.Node{} // the conjuncts over one member alone
+	add := func(member string, share float64) *Filter {
+		at := slices.IndexFunc(s.Filters, func(f Filter) bool { return f.Member == member })
+		if at < 0 {
+			at, s.Filters = len(s.Filters), append(s.Filters, Filter{Member: member, Share: share})
+		}
+		return &s.Filters[at]
+	}
+	for _, condition := range r.Conditions() {
+		subject, values := condition, 0
+		if len(condition.Args) > 1 && !slices.ContainsFunc(condition.Args[1:], func(arg *expr.Node) bool { return arg.Op != expr.Constant }) {
+			if subject = condition.Args[0]; condition.Op == expr.Equal || condition.Op == expr.In {
+				values = len(condition.Args) - 1
+			}
+		} else if condition.Op == expr.Not {
+			subject = condition.Args[0]
+		}
+		members, slots := r.members(subject), condition.Slots(nil)
+		if len(members) != 1 || len(slots) != 1 || !r.Driver.Has(slots[0]) {
+			for _, member := range members {
+				add(member, 0)
+			}
+			continue
+		}
+		member := members[0]
+		if r.spell(subject) != member {
+			values = 0
+		}
+		if values == 0 && r.Query.Types[slots[0]] == column.Timestamp && member == r.spell(expr.NewSlot(slots[0], column.Timestamp)) {
+			// Days cannot decide a condition on moments, but those outside it are skipped.
+			member, s.Summable = "date_trunc('day', "+member+")", false
+		}
+		filter := add(member, 0)
+		filter.Values, own[member] = max(filter.Values, values), append(own[member], condition)
+	}
+	for i, filter := range s.Filters {
+		if conjuncts := own[filter.Member]; conjuncts != nil {
+			s.Filters[i].Share = measure(conjuncts, r.Driver)
+		}
+	}
+	for _, step := range r.Steps { // strata that make a join by themselves need its key
+		for _, probe := range step.Probe {
+			for _, member := range r.members(probe) {
+				add(member, 1)
+			}
+		}
+	}
+	slices.SortFunc(s.Filters, func(a, b Filter) int { return cmp.Compare(a.Member, b.Member) })
+}
+
+// members returns what determines an expression: itself where it can be spelt, or
+// else its columns. A joined table's column is determined by the foreign key.
+func (r reducer) members(n *expr.Node) (members []string) {
+	if text := r.spell(n); text != "" {
+		return []string{text}
+	}
+	if n.Op != expr.Slot {
+		for _, slot := range n.Slots(nil) {
+			members = append(members, r.members(expr.NewSlot(slot, r.Query.Types[slot]))...)
+		}
+		return members
+	}
+	for _, step := range r.Steps {
+		for i := 0; step.Table.Has(n.Slot) && i < len(step.Probe); i++ {
+			members = append(members, r.members(step.Probe[i])...)
+		}
+	}
+	return members
+}
+
+// spell writes one of the driver's columns, a unit of time in it, or a function of it
+// alone. It returns "" for anything else, which is how literals are kept out.
+func (r reducer) spell(n *expr.Node) string {
+	switch {
+	case n.Op == expr.Slot && r.Driver.Has(n.Slot):
+		return sql.QuoteName(r.Driver.Columns[n.Slot-r.Driver.Offset].Name)
+	case len(n.Args) == 0:
+		return ""
+	}
+	arg := n.Args[len(n.Args)-1]
+	if arg.Op == expr.Cast && arg.Type == column.Timestamp && arg.Args[0].Type == column.Date {
+		arg = arg.Args[0] // binding puts it back
+	}
+	switch inner := r.spell(arg); {
+	case inner == "":
+	case n.Op == expr.DateTrunc || n.Op == expr.DatePart:
+		return string(n.Op) + "('" + n.Args[0].Value.Text + "', " + inner + ")"
+	case n.Op == expr.Cast && n.Type == column.Date:
+		return "CAST(" + inner + " AS DATE)"
+	case len(n.Args) == 1 && slices.Contains(expr.Functions(), string(n.Op)):
+		return string(n.Op) + "(" + inner + ")"
+	}
+	return ""
+}
