@@ -2,6 +2,7 @@ package expr
 
 import (
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/keep"
 )
 
 // sieve tracks the rows that still need a result, and their places in the output.
@@ -26,12 +27,12 @@ func (v *sieve) take(flags []uint8) {
 	v.rowRoom, v.placeRoom = resize(v.rowRoom, n), resize(v.placeRoom, n)
 	v.takenRows, v.takenPlaces = resize(v.takenRows, n), resize(v.takenPlaces, n)
 	all := Rows(0, n)
-	v.takenPlaces = keepBytes(v.takenPlaces, all, flags, 1)
+	v.takenPlaces = keep.Flags(v.takenPlaces, all, flags, nil, true)
 	v.takenRows = v.takenRows[:len(v.takenPlaces)]
 	for j, i := range v.takenPlaces {
 		v.takenRows[j], v.takenPlaces[j] = v.rows[i], v.places[i]
 	}
-	v.left = keepBytes(resize(v.left, n), all, flags, 0)
+	v.left = keep.Flags(resize(v.left, n), all, flags, nil, false)
 	rows, places := v.rowRoom[:len(v.left)], v.placeRoom[:len(v.left)]
 	for j, i := range v.left {
 		rows[j], places[j] = v.rows[i], v.places[i]

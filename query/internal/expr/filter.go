@@ -1,10 +1,10 @@
 package expr
 
 import (
-	"encoding/binary"
 	"math"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/keep"
 )
 
 // filter returns the rows where a Bool has the wanted value. NULL has neither.
@@ -23,6 +23,8 @@ func (s *step) filter(slots []*column.Vector, rows []int32, want bool) (kept []i
 			}
 		}
 		return rows, nil
+	case op == And || op == Or:
+		return s.filterAny(slots, rows, want)
 	case op == Constant:
 		return allOrNone(rows, !s.node.Value.Null && (s.node.Value.Int == 1) == want), nil
 	case op == IsNull && s.args[0].node.Op == Slot:
@@ -30,7 +32,7 @@ func (s *step) filter(slots []*column.Vector, rows []int32, want bool) (kept []i
 		if len(nulls) == 0 {
 			return allOrNone(rows, !want), nil
 		}
-		return keepBytes(s.room(rows), rows, nulls, bit(want)), nil
+		return keep.Flags(s.room(rows), rows, nulls, nil, want), nil
 	case s.comparesWithNumber():
 		op, limit := s.node.Op, s.node.Args[1].Value
 		if !want {
@@ -39,6 +41,28 @@ func (s *step) filter(slots []*column.Vector, rows []int32, want bool) (kept []i
 		return s.filterBy(s.args[0], slots, rows, test{op, limit})
 	}
 	return s.filterBy(s, slots, rows, test{Equal, boolValue(want)})
+}
+
+// filterAny keeps the rows where some argument has the wanted value. An argument
+// that may fail, or costs much, sees only the rows that none before it has kept.
+func (s *step) filterAny(slots []*column.Vector, rows []int32, want bool) ([]int32, error) {
+	v := s.sift(rows)
+	v.flags = resize(v.flags, int(rows[len(rows)-1])+1)
+	found, pending := v.flags, rows
+	clear(found[rows[0]:])
+	for i, arg := range s.args {
+		if !arg.safe && i > 0 {
+			pending = keep.Flags(s.room(rows), pending, found, nil, false)
+		}
+		passed, err := arg.filter(slots, pending, want)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range passed {
+			found[row] = 1
+		}
+	}
+	return keep.Flags(s.room(rows), rows, found, nil, true), nil
 }
 
 func allOrNone(rows []int32, all bool) []int32 {
@@ -85,96 +109,29 @@ func (s *step) filterBy(value *step, slots []*column.Vector, rows []int32, t tes
 	return kept, nil
 }
 
-// keep writes the rows that pass to kept. Every order is put as "at most" or its
-// negation, which also leaves NaN above every number.
+// keep writes the rows that pass to kept. An order is put as "at most" or its negation,
+// which also leaves NaN above every number.
 func (t test) keep(kept, rows []int32, v *column.Vector) []int32 {
-	equality := t.op == Equal || t.op == NotEqual
-	negate := bit(t.op == NotEqual || t.op == Greater || t.op == GreaterEqual)
+	inside := t.op == Equal || t.op == Less || t.op == LessEqual
 	below := t.op == Less || t.op == GreaterEqual
 	switch x, n := t.limit.Float, t.limit.Int; {
 	case v.Type == column.Bool:
-		kept = keepBytes(kept, rows, v.Bools, uint8(n))
-	case v.Type == column.Float && equality:
-		kept = keepEqual(kept, rows, v.Floats, x, negate)
-	case equality:
-		kept = keepEqual(kept, rows, v.Ints, n, negate)
-	case below && (math.IsInf(x, -1) || n == math.MinInt64):
-		kept = kept[:copy(kept, allOrNone(rows, negate == 1))]
+		return keep.Flags(kept, rows, v.Bools, v.Nulls, n == 1)
 	case v.Type == column.Float:
-		if below {
-			x = math.Nextafter(x, math.Inf(-1))
+		low := math.Inf(-1)
+		if t.op == Equal || t.op == NotEqual {
+			low = x
+		} else if below && x == low {
+			low = 0 // nothing is below -Inf
+		} else if below {
+			x = math.Nextafter(x, low)
 		}
-		kept = keepAtMost(kept, rows, v.Floats, x, negate)
+		return keep.Floats(kept, rows, v.Floats, v.Nulls, low, x, inside)
+	case t.op == Equal || t.op == NotEqual:
+		return keep.Ints(kept, rows, v.Ints, v.Nulls, n, n, inside)
+	case below:
+		return keep.Ints(kept, rows, v.Ints, v.Nulls, n, math.MaxInt64, !inside)
 	default:
-		kept = keepAtMost(kept, rows, v.Ints, n-int64(bit(below)), negate)
+		return keep.Ints(kept, rows, v.Ints, v.Nulls, math.MinInt64, n, inside)
 	}
-	if len(v.Nulls) > 0 {
-		kept = keepBytes(kept, kept, v.Nulls, 0)
-	}
-	return kept
-}
-
-// The kernels below write every row and advance only past those that pass, so
-// that nothing depends on a branch. kept may be rows itself.
-
-func keepAtMost[T int64 | float64](kept, rows []int32, values []T, limit T, negate uint8) []int32 {
-	n := 0
-	if contiguous(rows) {
-		row := rows[0]
-		for values := values[row:][:len(rows)]; len(values) >= 4; values, rows, row = values[4:], rows[4:], row+4 {
-			n += keepFour(kept[n:], row, bit(values[0] <= limit)^negate, bit(values[1] <= limit)^negate,
-				bit(values[2] <= limit)^negate, bit(values[3] <= limit)^negate)
-		}
-	}
-	for _, row := range rows {
-		kept[n] = row
-		n += int(bit(values[row] <= limit) ^ negate)
-	}
-	return kept[:n]
-}
-
-func keepEqual[T int64 | float64](kept, rows []int32, values []T, limit T, negate uint8) []int32 {
-	n := 0
-	if contiguous(rows) {
-		row := rows[0]
-		for values := values[row:][:len(rows)]; len(values) >= 4; values, rows, row = values[4:], rows[4:], row+4 {
-			n += keepFour(kept[n:], row, bit(values[0] == limit)^negate, bit(values[1] == limit)^negate,
-				bit(values[2] == limit)^negate, bit(values[3] == limit)^negate)
-		}
-	}
-	for _, row := range rows {
-		kept[n] = row
-		n += int(bit(values[row] == limit) ^ negate)
-	}
-	return kept[:n]
-}
-
-// keepFour writes those of four rows from row on whose flag is 1, and counts them.
-func keepFour(kept []int32, row int32, a, b, c, d uint8) int {
-	to := (*[4]int32)(kept)
-	to[0] = row
-	to[a&3] = row + 1
-	to[(a+b)&3] = row + 2
-	to[(a+b+c)&3] = row + 3
-	return int(a + b + c + d)
-}
-
-func keepBytes(kept, rows []int32, flags []uint8, want uint8) []int32 {
-	n := 0
-	if contiguous(rows) {
-		row, flip := rows[0], uint64(want^1)*0x0101010101010101
-		for flags := flags[row:][:len(rows)]; len(flags) >= 8; flags, rows, row = flags[8:], rows[8:], row+8 {
-			// One multiplication leaves in each byte the count of the flags up to it.
-			sums := (binary.LittleEndian.Uint64(flags) ^ flip) * 0x0101010101010101
-			to := (*[8]int32)(kept[n:])
-			to[0], to[sums&7], to[sums>>8&7], to[sums>>16&7] = row, row+1, row+2, row+3
-			to[sums>>24&7], to[sums>>32&7], to[sums>>40&7], to[sums>>48&7] = row+4, row+5, row+6, row+7
-			n += int(sums >> 56)
-		}
-	}
-	for _, row := range rows {
-		kept[n] = row
-		n += int(flags[row] ^ want ^ 1)
-	}
-	return kept[:n]
 }
