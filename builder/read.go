@@ -108,7 +108,8 @@ func (j *job) baseWriter(ctx context.Context, table *catalog.Table) (_ *segment.
 	}
 	writer := *j.writer
 	writer.FileName = func(label string) string { return label + "-" + rand.Text() }
-	writer.Store, err = blobs.Open(ctx, j.scratch)
+	scratch, err := blobs.Open(ctx, j.scratch)
+	writer.Store = blobs.Unsynced(scratch)
 	return &writer, err
 }
 
