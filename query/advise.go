@@ -44,7 +44,7 @@ type AdvisedFamily struct {
 }
 
 // AdvisedQuery is Count queries that group and filter alike, with the rows that each
-// reads at a 5% error before and after the change, and the Family that it then reads.
+// reads before and after the change, and the Family that it then reads.
 type AdvisedQuery struct {
 	Groups     []string `json:"groups"`
 	Filters    []string `json:"filters"`

@@ -37,6 +37,7 @@ is brought up to date.`,
 	config.AddFlags(flags, "strata", "budget", "seed", "keep", "append", "retention", "dimension",
 		"type", "input-format", "delimiter", "header", "encoding", "date-format", "skip-bad-rows", "rejects", "where", "watermark",
 		"memory", "workers", "temp-dir", "block-rows")
+	workload := flags.String("workload", "", "add the column sets that the queries of this `file` need, as advise chooses them")
 	command.RunE = a.withStore(func(ctx context.Context, store blobs.Store, args []string) error {
 		if len(args) == 0 {
 			return a.buildAll(ctx, store, flags)
@@ -53,6 +54,9 @@ is brought up to date.`,
 				return wrongCallf("there is no table %q to redraw; a new one needs a source: glimpse build TABLE SOURCE", table.Name)
 			}
 		}
+		if flags.Changed("workload") {
+			return a.buildForWorkload(ctx, store, *table, *workload)
+		}
 		return a.build(ctx, store, table)
 	})
 	return command
@@ -64,8 +68,8 @@ func (a *app) buildAll(ctx context.Context, store blobs.Store, flags *pflag.Flag
 	if len(names) == 0 {
 		return wrongCallf("nothing to build: give a TABLE and its SOURCE, or declare tables in %s", cmp.Or(a.config.Path, "glimpse.yaml"))
 	}
-	if flags.Changed("strata") || flags.Changed("type") {
-		return wrongCallf("--strata and --type name columns of one table: give the TABLE too")
+	if flags.Changed("strata") || flags.Changed("type") || flags.Changed("workload") {
+		return wrongCallf("--strata, --type and --workload name columns of one table: give the TABLE too")
 	}
 	var failed []string
 	for i, name := range names {
@@ -92,6 +96,14 @@ func (a *app) buildAll(ctx context.Context, store blobs.Store, flags *pflag.Flag
 }
 
 func (a *app) build(ctx context.Context, store blobs.Store, t *config.Table) error {
+	summary, err := a.runBuild(ctx, store, t)
+	if err != nil {
+		return err
+	}
+	return a.summarize(summary, "built")
+}
+
+func (a *app) runBuild(ctx context.Context, store blobs.Store, t *config.Table) (*builder.Summary, error) {
 	rejects := &rejectsFile{wanted: cmp.Or(t.Rejects, t.Name+".rejects.jsonl")}
 	o := a.builderOptions(t.Name)
 	o.Sources, o.ColumnSets, o.Seed, o.Budget = t.Sources, t.ColumnSets, t.Seed, t.Budget
@@ -102,12 +114,12 @@ func (a *app) build(ctx context.Context, store blobs.Store, t *config.Table) err
 	summary, err := builder.Build(ctx, store, o)
 	a.log.Done()
 	if err != nil {
-		return errors.Join(err, rejects.discard())
+		return nil, errors.Join(err, rejects.discard())
 	}
 	if rejects.file != nil {
 		a.log.Note(fmt.Sprintf("%s skipped; see %s", render.Count(int64(summary.Rejected), "bad row", "bad rows"), rejects.file.Name()))
 	}
-	return errors.Join(rejects.close(), a.summarize(summary, "built"))
+	return summary, rejects.close()
 }
 
 // summarize reports a build or a compaction.

@@ -1,18 +1,23 @@
 package advise
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
 
+	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/workload"
+	"github.com/glimpse/glimpse/selector"
 	"github.com/glimpse/glimpse/strata"
+	"github.com/glimpse/glimpse/strata/estimate"
 )
 
 const (
-	// A 5% mean of a skewed column takes about this many matching rows, which is
-	// twice as many stored ones under a filter that passes half.
-	groupNeed = 5_000
+	// A query without a relative bound is planned for this one, at 95% confidence.
+	usualError = 0.05
+	// A stop comes a little after the rows that suffice, and outliers are read too.
+	overshoot = 1.3
 	// A stratum that is read at all gives the rows of its first bucket.
 	leastStratumRows = 32
 	// A condition of unknown effect is taken to pass this share.
@@ -29,6 +34,7 @@ type demand struct {
 	keys    []*member
 	filters []filter
 	groups  []matching
+	need    float64 // matching rows of each group
 }
 
 type filter struct {
@@ -47,7 +53,7 @@ type matching struct {
 
 // demand returns nil for a shape that the table's columns no longer fit.
 func (p *Profile) demand(ctx context.Context, e workload.Entry) (*demand, error) {
-	d := &demand{Entry: e}
+	d := &demand{Entry: e, need: p.need(e.Shape)}
 	for _, text := range e.Groups {
 		m, err := p.member(ctx, text)
 		if m == nil {
@@ -78,6 +84,27 @@ func (p *Profile) demand(ctx context.Context, e workload.Entry) (*demand, error)
 	}
 	d.groups = slices.DeleteFunc(d.groups, func(g matching) bool { return g.rows == 0 })
 	return d, nil
+}
+
+// need predicts the matching rows at which a group meets the bound, from the mean and
+// spread that each measure has without its outliers. None needs fewer than a count.
+func (p *Profile) need(s workload.Shape) float64 {
+	bound := cmp.Or(s.Error, usualError)
+	goal, z := selector.Goal{Relative: bound / (1 + bound)}, estimate.NewLevel(estimate.Guarded, 0.05, 1).Z()
+	need := goal.Need(selector.Column{Mean: 1, Deviation: 1, Reach: 1}, z)
+	largest := slices.MaxFunc(p.table.Segments, func(a, b *catalog.Segment) int { return cmp.Compare(a.Rows, b.Rows) })
+	for _, list := range largest.Outliers {
+		if level := list.Levels[len(list.Levels)-1]; slices.Contains(s.Measures, list.Column) {
+			c := selector.Column{Mean: level.Mean, Deviation: level.Deviation, Reach: level.High - level.Low}
+			if s.Totals {
+				c.Deviation = math.Hypot(c.Deviation, c.Mean)
+			}
+			if rows := goal.Need(c, z); rows > need { // and so not NaN
+				need = rows
+			}
+		}
+	}
+	return min(overshoot*need, 1e15)
 }
 
 // filter picks the value that stands for a filter, among those of some rows.
@@ -137,7 +164,7 @@ func (d *demand) reading(f *family) (r reading) {
 			places[key], r.slices = len(r.slices), append(r.slices, slice{})
 		}
 		s := &r.slices[places[key]]
-		if s.rate = max(s.rate, groupNeed/(groupNeed+g.rows)); d.Exact {
+		if s.rate = max(s.rate, d.need/(d.need+g.rows)); d.Exact {
 			s.rate = 1
 		}
 	}

@@ -21,6 +21,11 @@ type Shape struct {
 	Table   string   `json:"table"`
 	Groups  []string `json:"groups,omitempty"`
 	Filters []Filter `json:"filters,omitempty"`
+	// Measures are the columns that its aggregates read. Totals says that one is a count or sum.
+	Measures []string `json:"measures,omitempty"`
+	Totals   bool     `json:"totals,omitempty"`
+	// Error is the relative bound, or 0.
+	Error float64 `json:"error,omitempty"`
 	// Summable says that strata which determine every member give the answer, unread.
 	Summable bool `json:"summable,omitempty"`
 	// Exact says that no sample can answer, as for a maximum.
@@ -54,7 +59,7 @@ func Of(q *plan.Query, measure Measure) (Shape, bool) {
 		return Shape{}, false
 	}
 	r := reducer{join.Orders(q)[0]}
-	s := Shape{Table: r.Driver.Name, Summable: true}
+	s := Shape{Table: r.Driver.Name, Summable: true, Error: q.Goal.Relative}
 	for _, key := range q.Keys {
 		s.Groups = append(s.Groups, r.members(key)...)
 	}
@@ -62,10 +67,18 @@ func Of(q *plan.Query, measure Measure) (Shape, bool) {
 	s.Groups = slices.Compact(s.Groups)
 	for _, a := range q.Aggregates {
 		extreme := a.Func == plan.Min || a.Func == plan.Max
+		s.Totals = s.Totals || a.Func == plan.Count || a.Func == plan.Sum
+		for _, slot := range plan.Slots(nil, a.Args) {
+			if r.Driver.Has(slot) && a.Func != plan.Count {
+				s.Measures = append(s.Measures, r.Driver.Columns[slot-r.Driver.Offset].Name)
+			}
+		}
 		s.Exact = s.Exact || extreme || a.Distinct
 		s.Summable = s.Summable && a.Filter == nil && !a.Distinct && (extreme || a.Func == plan.Count || a.Func == plan.Sum || a.Func == plan.Avg) &&
 			(len(a.Args) == 0 || a.Args[0].Op == expr.Slot && r.Driver.Has(a.Args[0].Slot) && (!extreme || a.Type != column.String && a.Type != column.Bool))
 	}
+	slices.Sort(s.Measures)
+	s.Measures = slices.Compact(s.Measures)
 	r.addFilters(&s, measure)
 	return s, true
 }
