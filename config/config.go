@@ -26,22 +26,25 @@ type Config struct {
 // AddFlags offers the named settings as flags of a command.
 func AddFlags(flags *pflag.FlagSet, names ...string) {
 	all := new(Settings).flags()
-	all.AddFlagSet(new(Table).flags())
 	for _, name := range names {
+		if all.Lookup(name) == nil {
+			all.AddFlagSet(new(Table).flags())
+		}
 		flags.AddFlag(all.Lookup(name))
 	}
 }
 
-// Load resolves the settings of a command, given its parsed flags.
+// Load resolves the settings of a command, given its parsed flags. With an error
+// come the settings resolved so far, which say how to report it.
 func Load(flags *pflag.FlagSet) (*Config, error) {
 	c := &Config{flags: flags}
 	// The first pass only finds the file.
 	if err := c.resolve(c.Settings.flags(), nil); err != nil {
-		return nil, err
+		return c, err
 	}
 	var err error
 	if c.file, err = readFile(c.configFile); err != nil {
-		return nil, err
+		return c, err
 	}
 	c.Path = c.file.path
 	return c, c.resolve(c.Settings.flags(), c.file.settings)

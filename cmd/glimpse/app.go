@@ -28,7 +28,7 @@ type app struct {
 
 func (a *app) configure(command *cobra.Command) error {
 	settings, err := config.Load(command.Flags())
-	if settings != nil && settings.LogFormat == "json" {
+	if settings.LogFormat == "json" {
 		a.log = screen.NewLog(screen.New(os.Stderr), true)
 	}
 	if err == nil {

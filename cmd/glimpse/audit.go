@@ -38,9 +38,6 @@ each answer against the exact one. Exits 1 if a query breaks its promise.`,
 		if o.Rebuilds < 0 {
 			return wrongCallf("--rebuilds cannot be negative")
 		}
-		if a.config.Format == "csv" {
-			return wrongCallf("an audit has no CSV form: use --format table or json")
-		}
 		if err := query.CheckClause(o.DefaultClause); err != nil {
 			return wrongCallf("--clause: %w", err)
 		}
@@ -82,9 +79,12 @@ func checkPage(page, workload string) error {
 }
 
 func (a *app) printAudit(report *audit.Report, page string) (err error) {
-	if a.config.Format == "json" {
+	switch a.config.Format {
+	case "json":
 		err = render.JSONLine(a.out, report)
-	} else {
+	case "csv":
+		err = render.GridCSV(a.out, report.Figures(), a.csvOptions())
+	default:
 		err = a.out.Print(report.Lines(a.out)...)
 	}
 	if page != "" {

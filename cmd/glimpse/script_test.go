@@ -21,7 +21,7 @@ import (
 )
 
 // patience only turns a hang into a failure.
-const patience = time.Minute
+const patience = 30 * time.Second
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"glimpse": main}) }
 
@@ -30,6 +30,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 filepath.Join("..", "..", "testdata", "scripts"),
 		RequireExplicitExec: true,
+		Condition:           func(variable string) (bool, error) { return os.Getenv(variable) != "", nil },
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "requests": requests, "covers": covers, "jsonlines": jsonLines, "unescape": unescape,
 			"damage": damage, "fingerprint": fingerprint, "signal": signalWhen, "tty": tty, "s3": s3,

@@ -2,12 +2,15 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/glimpse/glimpse/blobs"
+	"github.com/glimpse/glimpse/blobs/colfile"
 	"github.com/glimpse/glimpse/builder"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/overview"
@@ -37,7 +40,9 @@ func verifyCommand(a *app) *cobra.Command {
 				manifest = chosen
 			}
 			sound, err := catalog.Verify(ctx, store, manifest)
-			if err != nil {
+			if errors.Is(err, colfile.ErrCorrupt) || errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("%w\nRestore what is damaged from a copy, or glimpse drop its table and build that again.", err)
+			} else if err != nil {
 				return err
 			}
 			a.log.Event("verified", "tables", sound.Tables, "files", sound.Files, "bytes", sound.Bytes)

@@ -16,12 +16,12 @@ import (
 // Lines lays the report out for a terminal.
 func (r *Report) Lines(s *screen.Screen) (lines []string) {
 	for i, f := range r.Queries {
-		lines = append(lines, s.Flow(strings.Fields(screen.Clean(fmt.Sprintf("%d. %s", i+1, f.SQL))), " ")...)
+		lines = append(lines, s.Wrap(screen.Clean(fmt.Sprintf("%d. %s", i+1, f.SQL)))...)
 	}
 	lines = slices.Concat(lines, []string{""}, r.grid().Lines(s), []string{""})
 	for i, f := range r.Queries {
 		for _, note := range f.Notes {
-			lines = append(lines, screen.Clean(fmt.Sprintf("%d: %s", i+1, note)))
+			lines = append(lines, s.Wrap(screen.Clean(fmt.Sprintf("%d: %s", i+1, note)))...)
 		}
 	}
 	return append(lines, r.conclusion())
@@ -39,6 +39,24 @@ func (r *Report) grid() screen.Grid {
 		}
 		grid.Add(strconv.Itoa(i+1), string(f.Verdict), f.asked(), percent(f.Coverage), percent(f.MedianError), percent(f.WorstError),
 			humanize.Comma(int64(f.MissingGroups)), humanize.Comma(f.RowsRead), render.Times(f.SpeedUp))
+	}
+	return grid
+}
+
+// Figures has the report's numbers unrounded, for CSV.
+func (r *Report) Figures() (grid screen.Grid) {
+	for title := range strings.FieldsSeq("query verdict rounds coverage median_error worst_error missing_groups rows_read speed_up sql") {
+		grid = append(grid, screen.Texts(title))
+	}
+	number := func(x *float64) string {
+		if x == nil {
+			return ""
+		}
+		return fmt.Sprint(*x)
+	}
+	for i, f := range r.Queries {
+		grid.Add(strconv.Itoa(i+1), string(f.Verdict), strconv.Itoa(f.Rounds), number(f.Coverage), number(f.MedianError), number(f.WorstError),
+			strconv.Itoa(f.MissingGroups), fmt.Sprint(f.RowsRead), number(&f.SpeedUp), f.SQL)
 	}
 	return grid
 }

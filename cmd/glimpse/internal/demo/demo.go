@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/glimpse/glimpse/blobs"
 	"github.com/glimpse/glimpse/builder"
@@ -66,7 +65,7 @@ func Show(ctx context.Context, db *query.DB, out *screen.Screen, table string) e
 			return err
 		}
 		lines := []string{"", out.Paint(screen.Bold, question.point)}
-		for _, line := range out.Flow(strings.Fields(sql), " ") {
+		for _, line := range out.Wrap(sql) {
 			lines = append(lines, out.Paint(screen.Accent, line))
 		}
 		if err := out.Print(slices.Concat(lines, []string{""}, comparison)...); err != nil {

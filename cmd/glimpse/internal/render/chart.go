@@ -23,7 +23,7 @@ func Chart(s *screen.Screen, r *query.Result, name string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	cells := cellsOf(r, col)[:min(len(r.Rows), chartRows)]
+	cells := firstCells(r, col, chartRows)
 	values := gridColumn(r.Columns[col], cells).Cells
 	labels := make([]string, len(cells))
 	var labelWidth, valueWidth int

@@ -72,6 +72,18 @@ func CSV(s *screen.Screen, r *query.Result, o CSVOptions) error {
 	return out.Flush()
 }
 
+// GridCSV writes a grid's texts as CSV, in which an empty one is NULL.
+func GridCSV(s *screen.Screen, grid screen.Grid, o CSVOptions) error {
+	r := &query.Result{Rows: make([][]query.Cell, len(grid[0].Cells))}
+	for _, c := range grid {
+		r.Columns = append(r.Columns, query.Column{Name: c.Title, Type: column.String})
+		for row, text := range c.Cells {
+			r.Rows[row] = append(r.Rows[row], query.Cell{Value: column.Value{Type: column.String, Text: text, Null: text == ""}})
+		}
+	}
+	return CSV(s, r, o)
+}
+
 func csvText(text string, raw, terminal bool) string {
 	if !raw && isFormula(text) {
 		text = "'" + text

@@ -8,32 +8,47 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/screen"
 	"github.com/glimpse/glimpse/query"
 )
 
 // Table lays a result out for people, with a footer that says what was read.
-func Table(s *screen.Screen, r *query.Result) (lines []string) {
+func Table(s *screen.Screen, r *query.Result) []string { return Head(s, r, len(r.Rows)) }
+
+// Head is Table for no more than the first few rows.
+func Head(s *screen.Screen, r *query.Result, rows int) (lines []string) {
 	if len(r.Explanation) > 0 {
 		for _, line := range r.Explanation {
 			lines = append(lines, screen.Clean(screen.Redact(line)))
 		}
 		return lines
 	}
-	grid := make(screen.Grid, len(r.Columns))
-	for i, c := range r.Columns {
-		grid[i] = gridColumn(c, cellsOf(r, i))
+	grid := Grid(r, rows)
+	count := Count(int64(len(r.Rows)), "row", "rows")
+	if rows < len(r.Rows) {
+		count = fmt.Sprintf("first %d of %s", rows, count)
 	}
-	return append(grid.Lines(s), footer(s, append([]string{Count(int64(len(r.Rows)), "row", "rows")}, account(r)...))...)
+	return append(grid.Lines(s), footer(s, append([]string{count}, account(r)...))...)
 }
 
-func cellsOf(r *query.Result, col int) []*query.Cell {
-	cells := make([]*query.Cell, len(r.Rows))
-	for i, row := range r.Rows {
+func firstCells(r *query.Result, col, rows int) []*query.Cell {
+	cells := make([]*query.Cell, min(rows, len(r.Rows)))
+	for i, row := range r.Rows[:len(cells)] {
 		cells[i] = &row[col]
 	}
 	return cells
+}
+
+// Grid spells the first few rows of a result.
+func Grid(r *query.Result, rows int) screen.Grid {
+	grid := make(screen.Grid, len(r.Columns))
+	for i, c := range r.Columns {
+		grid[i] = gridColumn(c, firstCells(r, i, rows))
+	}
+	return grid
 }
 
 // gridColumn spells cells so that their points and intervals line up. A nil cell is absent.
@@ -119,8 +134,10 @@ func account(r *query.Result) (parts []string) {
 	if p.Join != "" {
 		parts = append(parts, p.Join+" join")
 	}
-	if p.RowsTotal > 0 {
-		parts = append(parts, fmt.Sprintf("read %s of %s (%s)", group(fmt.Sprint(p.RowsRead), true),
+	if p.RowsRead > p.RowsTotal { // pilots and outliers, and then the whole table
+		parts = append(parts, fmt.Sprintf("read %s for a table of %s", Count(p.RowsRead, "row", "rows"), humanize.Comma(p.RowsTotal)))
+	} else if p.RowsTotal > 0 {
+		parts = append(parts, fmt.Sprintf("read %s of %s (%s)", humanize.Comma(p.RowsRead),
 			Count(p.RowsTotal, "row", "rows"), Percent(float64(p.RowsRead)/float64(p.RowsTotal))))
 	}
 	if p.Confidence > 0 && anyCell(r, estimated) {

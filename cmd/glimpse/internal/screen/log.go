@@ -48,7 +48,7 @@ func (l *Log) Note(message string) {
 		l.json.Warn(message)
 		return
 	}
-	l.print(l.screen.Paint(Faint, "note: ") + Clean(Redact(message)))
+	l.labelled(Faint, "note:", Clean(Redact(message)))
 }
 
 // Error reports a failure.
@@ -57,7 +57,15 @@ func (l *Log) Error(err error) {
 		l.json.Error(err.Error())
 		return
 	}
-	l.print(l.screen.Paint(Warning, "error: ") + safe(err.Error()))
+	l.labelled(Warning, "error:", safe(err.Error()))
+}
+
+// labelled wraps only the first line of a message: the others may line up with a caret.
+func (l *Log) labelled(style Style, label, message string) {
+	lines := strings.Split(label+" "+message, "\n")
+	lines = append(l.screen.Wrap(lines[0]), lines[1:]...)
+	lines[0] = l.screen.Paint(style, label) + lines[0][len(label):]
+	l.print(lines...)
 }
 
 // Event records a fact for programs that read JSON logs. People see it in the results.

@@ -105,6 +105,9 @@ func (s *Screen) erase() string {
 	return fmt.Sprintf("\r\x1b[%dA\x1b[J", up)
 }
 
+// Wrap breaks clean text into lines between its words.
+func (s *Screen) Wrap(text string) []string { return s.Flow(strings.Split(text, " "), " ") }
+
 // Flow joins parts with a separator into as few lines as the width allows.
 func (s *Screen) Flow(parts []string, separator string) (lines []string) {
 	width := s.Width()

@@ -15,6 +15,9 @@ import (
 	"github.com/glimpse/glimpse/query"
 )
 
+// screenfulRows is more than a terminal shows and less than it scrolls back.
+const screenfulRows = 100
+
 // Session is a connection with the settings that outlast a statement.
 type Session struct {
 	DB          *query.DB
@@ -23,6 +26,8 @@ type Session struct {
 	Format      string // "table", "csv" or "json"
 	CSV         render.CSVOptions
 	Progressive bool
+	// Screenful cuts tables short, for a person who can ask for the rest.
+	Screenful bool
 	// DefaultClause closes aggregate queries that have no clause. SET changes it.
 	DefaultClause string
 
@@ -44,7 +49,7 @@ func (s *Session) Run(ctx context.Context, sql string) (*query.Result, error) {
 			if s.format() == "json" {
 				printErr = errors.Join(printErr, render.JSON(s.Out, r, true))
 			} else {
-				s.Out.Draw(render.Table(s.Out, r)...)
+				s.Out.Draw(render.Head(s.Out, r, screenfulRows)...)
 			}
 		}
 	}
@@ -76,9 +81,13 @@ func (s *Session) print(r *query.Result) (err error) {
 		err = s.Out.Print("")
 	}
 	s.printed = true
-	if s.format() == "csv" {
+	switch {
+	case s.format() == "csv":
 		err = errors.Join(err, render.CSV(s.Out, r, s.CSV))
-	} else {
+	case s.Screenful && len(r.Rows) > screenfulRows && len(r.Explanation) == 0:
+		err = errors.Join(err, s.Out.Print(render.Head(s.Out, r, screenfulRows)...))
+		defer s.Log.Note(`\all shows every row`)
+	default:
 		err = errors.Join(err, s.Out.Print(render.Table(s.Out, r)...))
 	}
 	for _, note := range r.Notes {

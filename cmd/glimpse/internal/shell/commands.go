@@ -28,6 +28,7 @@ var manual = [][2]string{
 	{`\d [TABLE]`, "list the tables, or describe one"},
 	{`\exact`, "rerun the last query exactly, side by side"},
 	{`\chart [COLUMN]`, "draw the last result as bars with error whiskers"},
+	{`\all`, "show every row of the last result"},
 	{`\format [table|csv|json]`, "show or change the form of results"},
 	{`\progressive [on|off]`, "watch estimates converge; Ctrl-C keeps the last"},
 	{`\help`, "show this"},
@@ -45,7 +46,7 @@ func (sh *shell) command(ctx context.Context, line string) error {
 		return errQuit
 	case `\help`, `\h`, `\?`:
 		return sh.help()
-	case `\d`, `\dt`:
+	case `\d`, `\dt`, `\tables`, `\schema`:
 		return sh.describe(ctx, argument)
 	case `\format`:
 		return sh.format(strings.ToLower(argument))
@@ -53,6 +54,8 @@ func (sh *shell) command(ctx context.Context, line string) error {
 		return sh.progressive(strings.ToLower(argument))
 	case `\exact`:
 		return sh.exact(ctx)
+	case `\all`:
+		return sh.all()
 	case `\chart`:
 		return sh.chart(argument)
 	}
@@ -68,7 +71,7 @@ func (sh *shell) help() error {
 	for _, entry := range manual {
 		if limit := sh.Out.Width(); limit > 0 && keyWidth+textWidth > limit {
 			lines = append(lines, sh.Out.Paint(screen.Bold, entry[0]))
-			lines = append(lines, sh.Out.Flow(append([]string{" "}, strings.Fields(entry[1])...), " ")...)
+			lines = append(lines, sh.Out.Wrap("  "+entry[1])...)
 		} else {
 			lines = append(lines, sh.Out.Paint(screen.Bold, screen.PadRight(entry[0], keyWidth))+entry[1])
 		}
@@ -123,6 +126,13 @@ func (sh *shell) exact(ctx context.Context) error {
 		lines = render.Table(sh.Out, exact)
 	}
 	return sh.Out.Print(lines...)
+}
+
+func (sh *shell) all() error {
+	if sh.lastResult == nil {
+		return errNoQuery
+	}
+	return sh.Out.Print(render.Table(sh.Out, sh.lastResult)...)
 }
 
 func (sh *shell) chart(column string) error {

@@ -52,7 +52,7 @@ func complete(manifest *catalog.Manifest, pending, line string, cursor int) (hea
 			keywords = append(keywords, inCaseOf(typed, word))
 		}
 	}
-	if words = starting(names, typed); typed != "" || len(words) == 0 {
+	if words = starting(names, typed); typed == "" && len(words) == 0 || typed != "" && typed[0] != '"' {
 		words = append(words, starting(keywords, typed)...)
 	}
 	if len(words) > 1 {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 
 	"github.com/peterh/liner"
@@ -38,6 +39,7 @@ type shell struct {
 // Run reads and answers statements on the terminal until the user leaves. An
 // empty historyFile keeps no history between runs.
 func Run(ctx context.Context, s *session.Session, store blobs.Store, historyFile string) error {
+	s.Screenful = true
 	sh := &shell{Session: s, store: store}
 	if err := sh.refresh(ctx); err != nil {
 		return err
@@ -94,7 +96,7 @@ func (sh *shell) greeting() string {
 
 // say prints a sentence, wrapped between words.
 func (sh *shell) say(sentence string) error {
-	return sh.Out.Print(sh.Out.Flow(strings.Fields(screen.Clean(sentence)), " ")...)
+	return sh.Out.Print(sh.Out.Wrap(screen.Clean(sentence))...)
 }
 
 func (sh *shell) prompt() string {
@@ -130,11 +132,20 @@ func (sh *shell) handle(ctx context.Context, line string) bool {
 	return true
 }
 
-// asCommand also takes the bare words that people try first.
+// asCommand also takes the habits of other shells.
 func (sh *shell) asCommand(line string) (command string, ok bool) {
 	command = strings.TrimSuffix(strings.TrimSpace(line), ";")
-	if word := strings.ToLower(command); sh.pending == "" && (word == "help" || word == "quit" || word == "exit") {
-		return `\` + word, true
+	if words := strings.Fields(strings.ToLower(command)); sh.pending == "" && len(words) > 0 {
+		switch {
+		case len(words) == 1 && slices.Contains([]string{"help", "quit", "exit"}, words[0]):
+			return `\` + words[0], true
+		case slices.Equal(words, []string{"show", "tables"}):
+			return `\d`, true
+		case len(words) == 2 && (words[0] == "describe" || words[0] == "desc"):
+			return `\d ` + strings.Fields(command)[1], true
+		case command[0] == '.':
+			return `\` + command[1:], true
+		}
 	}
 	// Within an open quote or comment, a backslash is text.
 	code := sqltext.Code(sh.pending + command)
