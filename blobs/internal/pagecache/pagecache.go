@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// PageBytes take about as long to arrive as a request takes to start.
-	PageBytes = 256 << 10
+	// pageBytes take about as long to arrive as a request takes to start.
+	pageBytes = 256 << 10
 	// A miss just after a held page fetches aheadPages at once. Reads as long as
 	// that gain nothing from the cache, and go past it.
 	aheadPages = 4
@@ -67,15 +67,15 @@ func (f *File) ReadAt(ctx context.Context, p []byte, offset int64) error {
 		return ctx.Err()
 	case offset < 0 || int64(len(p)) > f.size-offset:
 		return io.ErrUnexpectedEOF
-	case len(p) >= aheadPages*PageBytes:
+	case len(p) >= aheadPages*pageBytes:
 		return f.fetch(ctx, p, offset)
 	}
-	for last := (offset + int64(len(p)) - 1) / PageBytes; len(p) > 0; {
-		data, err := f.page(ctx, offset/PageBytes, last)
+	for last := (offset + int64(len(p)) - 1) / pageBytes; len(p) > 0; {
+		data, err := f.page(ctx, offset/pageBytes, last)
 		if err != nil {
 			return err
 		}
-		n := copy(p, data[offset%PageBytes:])
+		n := copy(p, data[offset%pageBytes:])
 		p, offset = p[n:], offset+int64(n)
 	}
 	return nil
@@ -113,8 +113,8 @@ func (f *File) claim(number, last int64) (wanted *page, claimed []*page) {
 	if f.pages[number-1] != nil {
 		last = max(last, number+aheadPages-1)
 	}
-	for n := number; n <= last && n*PageBytes < f.size && f.pages[n] == nil; n++ {
-		p := &page{file: f, number: n, bytes: int(min(PageBytes, f.size-n*PageBytes)), ready: make(chan struct{})}
+	for n := number; n <= last && n*pageBytes < f.size && f.pages[n] == nil; n++ {
+		p := &page{file: f, number: n, bytes: int(min(pageBytes, f.size-n*pageBytes)), ready: make(chan struct{})}
 		p.place, f.pages[n] = c.recent.PushFront(p), p
 		c.held += p.bytes
 		claimed = append(claimed, p)
@@ -126,13 +126,13 @@ func (f *File) claim(number, last int64) (wanted *page, claimed []*page) {
 }
 
 func (f *File) load(ctx context.Context, run []*page) error {
-	data := make([]byte, (len(run)-1)*PageBytes+run[len(run)-1].bytes)
-	err := f.fetch(ctx, data, run[0].number*PageBytes)
+	data := make([]byte, (len(run)-1)*pageBytes+run[len(run)-1].bytes)
+	err := f.fetch(ctx, data, run[0].number*pageBytes)
 	f.cache.mu.Lock()
 	defer f.cache.mu.Unlock()
 	for i, p := range run {
 		if err == nil {
-			p.data = data[i*PageBytes:][:p.bytes]
+			p.data = data[i*pageBytes:][:p.bytes]
 		} else {
 			f.cache.drop(p)
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/glimpse/glimpse/blobs/column"
 )
 
-// Grouper numbers the strata of one column set in order of first appearance.
-type Grouper struct {
+// grouper numbers the strata of one column set in order of first appearance.
+type grouper struct {
 	keys    []*column.Vector // for each member, its value in each stratum
 	members []*numbering
 	pairs   []*numbering // pairs[m] numbers the values of members 0 to m together
@@ -20,9 +20,9 @@ type Grouper struct {
 	words   []uint64
 }
 
-// NewGrouper returns a Grouper for a column set whose members have these types.
-func NewGrouper(types []column.Type) *Grouper {
-	g := new(Grouper)
+// newGrouper returns a grouper for a column set whose members have these types.
+func newGrouper(types []column.Type) *grouper {
+	g := new(grouper)
 	for _, t := range types {
 		g.keys = append(g.keys, &column.Vector{Type: t})
 		g.members = append(g.members, newNumbering())
@@ -32,10 +32,10 @@ func NewGrouper(types []column.Type) *Grouper {
 }
 
 // Len returns the number of strata seen.
-func (g *Grouper) Len() int { return g.count }
+func (g *grouper) Len() int { return g.count }
 
 // Assign sets each row's stratum, given the members' values.
-func (g *Grouper) Assign(members []*column.Vector, strata []uint32) {
+func (g *grouper) Assign(members []*column.Vector, strata []uint32) {
 	if len(members) == 0 {
 		clear(strata)
 		g.count = 1
@@ -65,7 +65,7 @@ func (g *Grouper) Assign(members []*column.Vector, strata []uint32) {
 	}
 }
 
-func (g *Grouper) number(n *numbering, v *column.Vector, numbers []uint32) {
+func (g *grouper) number(n *numbering, v *column.Vector, numbers []uint32) {
 	switch v.Type {
 	case column.String:
 		n.numberTexts(v, numbers)
@@ -82,7 +82,7 @@ func (g *Grouper) number(n *numbering, v *column.Vector, numbers []uint32) {
 }
 
 // sorted returns the strata's numbers in the order of their keys.
-func (g *Grouper) sorted() []int32 {
+func (g *grouper) sorted() []int32 {
 	order := make([]int32, g.count)
 	for h := range order {
 		order[h] = int32(h)

@@ -7,7 +7,7 @@ import (
 
 // Tally gathers the sizes and statistics of one column set's strata.
 type Tally struct {
-	*Grouper
+	*grouper
 	fields  []column.Field
 	sizes   []int64
 	columns []statistics
@@ -15,7 +15,7 @@ type Tally struct {
 
 // New returns an empty Tally for a table's fields and the types of a column set's members.
 func New(fields []column.Field, members []column.Type) *Tally {
-	return &Tally{Grouper: NewGrouper(members), fields: fields, columns: make([]statistics, len(fields))}
+	return &Tally{grouper: newGrouper(members), fields: fields, columns: make([]statistics, len(fields))}
 }
 
 // Count assigns rows to strata and adds them to the sizes.
