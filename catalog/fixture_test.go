@@ -42,7 +42,7 @@ type fixture struct {
 func newFixture(t *testing.T) fixture {
 	store, err := blobs.Open(t.Context(), filepath.Join(t.TempDir(), "store"))
 	must(t, err)
-	return fixture{t, store}
+	return fixture{t, blobs.Unsynced(store)}
 }
 
 func (f fixture) path(name string) string { return filepath.Join(f.store.String(), name) }
