@@ -26,6 +26,7 @@ var commands = []func(*app) *cobra.Command{
 	queryCommand,
 	tablesCommand,
 	describeCommand,
+	adviseCommand,
 	auditCommand,
 	exportCommand,
 	verifyCommand,
@@ -40,7 +41,7 @@ const (
 	exitWrongCall = 2
 )
 
-// wrongCall is an error in the arguments or settings, found by a running command.
+// wrongCall is an error in the arguments or settings.
 type wrongCall struct{ error }
 
 func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(format, args...)} }
@@ -55,11 +56,14 @@ func run(args []string) int {
 	root := rootCommand(a)
 	root.SetArgs(protectComments(args))
 	command, err := root.ExecuteContextC(ctx)
+	if err != nil && a.config == nil { // cobra or the settings refused the call
+		err = wrongCall{err}
+		_ = a.configure(command) // for the form of the log alone
+	}
 	switch {
 	case err == nil:
 		return 0
-	// What cobra refuses, it refuses before the settings are read.
-	case a.config == nil || errors.As(err, new(wrongCall)) || errors.Is(err, builder.ErrOptions):
+	case errors.As(err, new(wrongCall)) || errors.Is(err, builder.ErrOptions):
 		a.log.Error(fmt.Errorf("%w\nSee %s --help.", err, command.CommandPath()))
 		return exitWrongCall
 	case errors.Is(err, context.Canceled):

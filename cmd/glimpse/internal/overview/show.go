@@ -9,11 +9,9 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/render"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/screen"
-	"github.com/glimpse/glimpse/query"
 )
 
 // A year of daily appends would bury the rest of a description. JSON has them all.
@@ -46,7 +44,7 @@ func List(s *screen.Screen, manifest *catalog.Manifest, format string, o render.
 		grid.Add(t.Name, number(t.Rows), number(int64(len(t.Columns))), number(int64(len(t.Segments))), size(t.Bytes), strings.Join(names, " "))
 	}
 	if format == "csv" {
-		return writeCSV(s, grid, o)
+		return render.GridCSV(s, grid, o)
 	}
 	return s.Print(grid.Lines(s)...)
 }
@@ -60,9 +58,9 @@ func Describe(s *screen.Screen, table *catalog.Table, format string, o render.CS
 	}
 	switch format {
 	case "json":
-		return render.JSONLine(s, t)
+		return describeJSON(s, table)
 	case "csv":
-		return writeCSV(s, columns, o)
+		return render.GridCSV(s, columns, o)
 	}
 	settings := []string{"keep " + t.Keep, "budget " + screen.Clean(t.Budget), fmt.Sprintf("seed %d", t.Seed)}
 	if t.Retention > 0 {
@@ -72,7 +70,7 @@ func Describe(s *screen.Screen, table *catalog.Table, format string, o render.CS
 		settings = append(settings, "dimension")
 	}
 	gap := []string{""}
-	return s.Print(slices.Concat(t.headline(s), s.Flow(settings, " · "), gap, columns.Lines(s), gap, t.parts(s), gap, t.segments(s))...)
+	return s.Print(slices.Concat(t.headline(s), s.Flow(settings, " · "), gap, columns.Lines(s), gap, t.parts(s), gap, t.segments(s), statisticsLines(s, table))...)
 }
 
 // Summary is what a build ends with: the rows, strata, buckets and bytes.
@@ -113,15 +111,4 @@ func (t Table) segments(s *screen.Screen) []string {
 		grid.Add(strconv.Itoa(first+i+1), segment.Created.Format(time.DateTime), humanize.Comma(segment.Rows), sources)
 	}
 	return grid.Lines(s)
-}
-
-func writeCSV(s *screen.Screen, grid screen.Grid, o render.CSVOptions) error {
-	r := &query.Result{Rows: make([][]query.Cell, len(grid[0].Cells))}
-	for _, c := range grid {
-		r.Columns = append(r.Columns, query.Column{Name: c.Title, Type: column.String})
-		for row, text := range c.Cells {
-			r.Rows[row] = append(r.Rows[row], query.Cell{Value: column.Value{Type: column.String, Text: text}})
-		}
-	}
-	return render.CSV(s, r, o)
 }
