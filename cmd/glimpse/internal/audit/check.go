@@ -19,6 +19,7 @@ const (
 	roundingSlack = 1e-9
 	// More points than this make a plot slow to show, and no clearer.
 	pointsKept = 400
+	trailsKept = 20
 	faultsKept = 5
 )
 
@@ -37,6 +38,7 @@ type check struct {
 
 	plan                      query.Plan
 	rounds                    []round
+	trails                    [][]round        // of the first rounds, bucket by bucket
 	cells                     map[cellName]int // misses
 	errors                    []float64        // relative, of each estimate
 	estimates, misses, unmet  int
@@ -116,18 +118,49 @@ func untrim(sql string) (untrimmed string, trimmed bool) {
 	return sql[:cut], trimmed
 }
 
-// runWarm times the second of two runs, so that neither side pays for a cold cache.
-func runWarm(ctx context.Context, db *query.DB, request query.Request) (*query.Result, error) {
-	if _, err := db.Run(ctx, request); err != nil {
-		return nil, err
+// runWarm returns the fastest of a few runs, so that neither side pays for a cold
+// cache or a busy moment.
+func runWarm(ctx context.Context, db *query.DB, request query.Request) (fastest *query.Result, _ error) {
+	for run := 0; run < 2 || run < 5 && fastest.Elapsed < 20*time.Millisecond; run++ {
+		result, err := db.Run(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		if run < 2 || result.Elapsed < fastest.Elapsed {
+			fastest = result
+		}
 	}
-	return db.Run(ctx, request)
+	return fastest, nil
 }
 
 func (c *check) try(ctx context.Context, db *query.DB) error {
+	if len(c.trails) < trailsKept {
+		if err := c.trace(ctx, db); err != nil {
+			return err
+		}
+	}
 	answer, err := runWarm(ctx, db, c.request)
 	if err == nil {
 		c.observe(answer)
+	}
+	return err
+}
+
+// trace notes how the error falls from bucket to bucket. It is a run of its own,
+// since a query that nobody watches may skip buckets.
+func (c *check) trace(ctx context.Context, db *query.DB) error {
+	var trail []round
+	request := c.request
+	request.Progress = func(estimate *query.Result) {
+		scratch := check{truths: c.truths, cells: map[cellName]int{}, plots: make([]scatter, len(c.plots))}
+		if scratch.observe(estimate); len(scratch.errors) > 0 {
+			trail = append(trail, scratch.rounds[0])
+		}
+	}
+	answer, err := db.Run(ctx, request)
+	if err == nil {
+		request.Progress(answer)
+		c.trails = append(c.trails, trail)
 	}
 	return err
 }

@@ -99,7 +99,8 @@ func shortNumber(x float64) string {
 	return fmt.Sprintf("%.5g", x)
 }
 
-// truthPlot shows each estimate, with its interval, against the truth.
+// truthPlot shows each estimate, with its interval, against the truth. Estimates
+// of a single truth would hide each other, so they stand side by side.
 func truthPlot(s scatter) plot {
 	var values []float64
 	for _, p := range s.points {
@@ -111,18 +112,31 @@ func truthPlot(s scatter) plot {
 		XTicks: x.ticks(shortNumber), YTicks: y.ticks(shortNumber),
 		Guides: []line{{frameLeft, frameBottom, frameRight, frameTop, "truth"}},
 	}
-	for _, p := range s.points {
+	truth := s.points[0].truth
+	single := !slices.ContainsFunc(s.points, func(p point) bool { return p.truth != truth })
+	if single {
+		x = axis{low: -1, high: float64(len(s.points)), from: frameLeft, to: frameRight}
+		out.XTitle, out.XTicks, out.Guides[0].Y1, out.Guides[0].Y2 = "one estimate after another", nil, y.at(truth), y.at(truth)
+	}
+	for i, p := range s.points {
+		across := p.truth
+		if single {
+			across = float64(i)
+		}
 		tip := fmt.Sprintf("%s: %.6g [%.6g, %.6g], exactly %.6g", cellName{p.group, s.column}, p.value, p.low, p.high, p.truth)
-		out.Marks = append(out.Marks, mark{x.at(p.truth), y.at(p.value), y.at(p.low), y.at(p.high), !p.held, screen.Clean(tip)})
+		out.Marks = append(out.Marks, mark{x.at(across), y.at(p.value), y.at(p.low), y.at(p.high), !p.held, screen.Clean(tip)})
 	}
 	return out
 }
 
-// errorPlot shows each round's largest error against the rows that it read.
+// errorPlot shows each round's largest error against the rows that it read, and the way there.
 func errorPlot(f Finding) plot {
 	rows, errors := []float64{0}, []float64{0, f.RelativeError}
-	for _, r := range f.rounds {
+	for _, r := range slices.Concat(f.rounds, slices.Concat(f.trails...)) {
 		rows, errors = append(rows, float64(r.rowsRead)), append(errors, r.worstError)
+	}
+	if most := 4 * f.RelativeError; most > 0 && f.WorstError != nil { // the first buckets can be far off
+		errors = append(slices.DeleteFunc(errors, func(e float64) bool { return e > most }), *f.WorstError)
 	}
 	x, y := newAxis(rows, frameLeft, frameRight), newAxis(errors, frameBottom, frameTop)
 	out := plot{
@@ -131,6 +145,12 @@ func errorPlot(f Finding) plot {
 	}
 	if f.RelativeError > 0 {
 		out.Guides = []line{{frameLeft, y.at(f.RelativeError), frameRight, y.at(f.RelativeError), "bound"}}
+	}
+	for _, trail := range f.trails {
+		for i := 1; i < len(trail); i++ {
+			from, to := trail[i-1], trail[i]
+			out.Guides = append(out.Guides, line{x.at(float64(from.rowsRead)), y.at(from.worstError), x.at(float64(to.rowsRead)), y.at(to.worstError), "trail"})
+		}
 	}
 	for i, r := range f.rounds {
 		tip := fmt.Sprintf("round %d: %s after %s", i+1, render.Percent(r.worstError), render.Count(r.rowsRead, "row", "rows"))

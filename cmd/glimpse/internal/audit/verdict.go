@@ -58,6 +58,7 @@ type Finding struct {
 	Notes     []string `json:"notes"`
 
 	rounds []round
+	trails [][]round
 	plots  []scatter
 }
 
@@ -67,7 +68,7 @@ func (c *check) finding() Finding {
 		f.Verdict, f.Notes = skipped, []string{c.skipped}
 		return f
 	}
-	f.Rounds, f.rounds, f.plots = len(c.rounds), c.rounds, c.plots
+	f.Rounds, f.rounds, f.trails, f.plots = len(c.rounds), c.rounds, c.trails, c.plots
 	f.RelativeError, f.AbsoluteError, f.Confidence = c.plan.RelativeError, c.plan.AbsoluteError, c.plan.Confidence
 	f.Estimates, f.Misses, f.Unmet = c.estimates, c.misses, c.unmet
 	f.Groups, f.MissingGroups, f.DisplacedGroups, f.SpuriousGroups = len(c.expected), c.missing, c.displaced, c.extra
@@ -89,6 +90,9 @@ func (c *check) finding() Finding {
 	}
 	f.Verdict, f.PValue = c.judge()
 	f.Notes = append(append([]string{}, c.faults...), c.notes...)
+	if f.Verdict == held && f.Coverage != nil && *f.Coverage < f.Confidence {
+		f.Notes = append(f.Notes, fmt.Sprintf("%d of %d estimates missed, which can be chance; more --rebuilds would tell", c.misses, c.estimates))
+	}
 	if c.missing > 0 && len(c.faults) == 0 {
 		f.Notes = append(f.Notes, "small groups were missing, as the answers said they might be; a column set on the grouping keeps them all")
 	}
