@@ -21,7 +21,7 @@ const listedStrata = 1000
 // Exported reads one statement's samples from their export.
 type Exported struct {
 	Client *clickhouse.Client
-	// Sent has the statements so far.
+	// Sent has each different statement so far.
 	Sent []string
 	// Missed says that the export lacked a bucket, which the store then supplied.
 	Missed bool
@@ -47,7 +47,7 @@ func (e *Exported) Sum(ctx context.Context, o approx.Order) (tally.Sums, error) 
 	case len(o.Plan.Steps) > 0:
 		t.refuse("a join")
 	case o.Spec.Units:
-		t.refuse("USING BOOTSTRAP")
+		t.refuse("a bootstrap, which USING BOOTSTRAP, variances and correlations take,")
 	}
 	if t.err != nil {
 		return tally.Sums{}, refusal(t.err)
@@ -71,7 +71,9 @@ func (e *Exported) Sum(ctx context.Context, o approx.Order) (tally.Sums, error) 
 	if t.err != nil {
 		return tally.Sums{}, refusal(t.err)
 	}
-	e.Sent = append(e.Sent, sql)
+	if !slices.Contains(e.Sent, sql) {
+		e.Sent = append(e.Sent, sql)
+	}
 	columns, err := e.Client.QueryAll(ctx, sql, rows.temporary...)
 	if err != nil {
 		return tally.Sums{}, err

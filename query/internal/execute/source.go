@@ -16,8 +16,11 @@ import (
 // imported. Where it cannot, it still filters the rows and picks their columns.
 func (s *statement) atSource(ctx context.Context, source *engine.Source, p *join.Plan, skip *output.Groups) (answer *output.Answer, err error) {
 	defer source.Close()
+	lost := func(err error) error {
+		return fmt.Errorf("%s %w, and its source cannot be read again: %w", p.Driver.Name, errNoRows, err)
+	}
 	if err := source.Open(ctx); err != nil {
-		return nil, fmt.Errorf("%s %w, and its source cannot be read again: %w", p.Driver.Name, errNoRows, err)
+		return nil, lost(err)
 	}
 	answer = &output.Answer{Source: output.FromBase, RowsRead: p.Driver.Rows(), Notes: []string{fmt.Sprintf("exact cells come from %s", source.Address)}}
 	feed := func(add func(context.Context, []scan.Piece) error) error {
@@ -41,5 +44,8 @@ func (s *statement) atSource(ctx context.Context, source *engine.Source, p *join
 	if err != nil {
 		return nil, err
 	}
-	return answer, source.Check(ctx)
+	if err := source.Check(ctx); err != nil {
+		return nil, lost(err)
+	}
+	return answer, nil
 }
