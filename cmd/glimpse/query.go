@@ -40,6 +40,7 @@ terminal, start the shell. A statement without an error or time clause is exact.
 		} else if statements, err = readStatements(ctx, args, *file); err != nil {
 			return err
 		}
+		delayFirstCollection()
 		options := a.queryOptions()
 		options.LogWorkload = a.config.LogWorkload
 		db, err := query.Open(ctx, store, options)
