@@ -1,0 +1,54 @@
+package main
+
+import (
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query"
+)
+
+func TestEveryPartAtATinySize(t *testing.T) {
+	if os.Getenv("GLIMPSE_TEST_DUCKDB") == "" {
+		t.Skip("GLIMPSE_TEST_DUCKDB is not set")
+	}
+	var out strings.Builder
+	if err := run(t.Context(), []string{"all", "--rows=40000", "--runs=1", "--appends=2", "--cache", t.TempDir()}, &out, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	text := out.String()
+	for pattern, want := range map[string]int{
+		`(?m)^### `:                    len(sections) + 2, // two bounds, and the distinct values
+		`(?m)^\| Q\d+ \|`:              6 * len(twelve),
+		`(?m)^\| Q\d+ \| \S+ \| 0% \|`: len(twelve), // the exact answers are DuckDB's
+		`(?m)^\| Many-to-many`:         9,
+		`(?s)ClickHouse is skipped|SAMPLE 0\.01.*SAMPLE 0\.01`: 1,
+		`NaN|Inf`: 0,
+	} {
+		if got := len(regexp.MustCompile(pattern).FindAllString(text, -1)); got != want {
+			t.Errorf("%s matches %d times, want %d", pattern, got, want)
+		}
+	}
+	if t.Failed() {
+		t.Log(text)
+	}
+}
+
+func TestAccuracyMatchesGroupsByKey(t *testing.T) {
+	row := func(key string, value, margin float64) []query.Cell {
+		return []query.Cell{
+			{Value: column.Value{Type: column.String, Text: key}},
+			{Value: column.Value{Type: column.Float, Float: value}, Low: value - margin, High: value + margin},
+		}
+	}
+	a := compare(answer{{"a", "100"}, {"b", "200"}, {"missing", "1"}}, &query.Result{
+		Columns: []query.Column{{}, {Aggregate: true}},
+		Rows:    [][]query.Cell{row("b", 204, 5), row("extra", 1, 0), row("a", 90, 5)},
+	})
+	if got, want := a.worst(), "10% (groups unmatched: 2)"; got != want || a.within(0.05) != 1 || a.covered != 1 {
+		t.Errorf("worst %q, want %q; %d in bound and %d covered, want 1 and 1", got, want, a.within(0.05), a.covered)
+	}
+}
