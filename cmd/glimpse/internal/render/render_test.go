@@ -112,7 +112,7 @@ city                     delay
 東京  1,234    ± 41
 Oslo      8.60 [2.15, ?] unmet
 NULL    310.25
-3 rows · family (city) · bucket 2 of 5
+3 rows · family (city) · 2 of 5 buckets
 read 18,250 of 336,776 rows (5.4%) · 95% confidence
 1 cell unmet · 0.90 ms`)
 }

@@ -22,7 +22,7 @@ func Table(s *screen.Screen, r *query.Result) []string { return Head(s, r, len(r
 func Head(s *screen.Screen, r *query.Result, rows int) (lines []string) {
 	if len(r.Explanation) > 0 {
 		for _, line := range r.Explanation {
-			lines = append(lines, screen.Clean(screen.Redact(line)))
+			lines = append(lines, s.Wrap(screen.Clean(screen.Redact(line)))...)
 		}
 		return lines
 	}
@@ -126,7 +126,7 @@ func account(r *query.Result) (parts []string) {
 		parts = append(parts, "table sample")
 	}
 	if p.Family != nil && p.Source != "statistics" && p.Source != "base" {
-		parts = append(parts, "family "+FamilyName(p.Family), fmt.Sprintf("bucket %d of %d", p.Bucket+1, p.Buckets))
+		parts = append(parts, "family "+FamilyName(p.Family), fmt.Sprintf("%d of %s", p.Bucket+1, Count(int64(p.Buckets), "bucket", "buckets")))
 	}
 	if p.Source == "sample+base" {
 		parts = append(parts, "then base rows")

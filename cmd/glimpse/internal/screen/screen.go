@@ -83,13 +83,14 @@ func (s *Screen) Print(lines ...string) error {
 }
 
 // Draw shows a frame until the next Draw or Print. A frame that is too high
-// loses lines before its last one, since what scrolls away cannot be erased.
+// loses lines before its last one, since what scrolls away cannot be erased. It
+// also stays off the top row, where tmux would save each frame that is erased.
 func (s *Screen) Draw(lines ...string) {
 	if !s.redraw {
 		return
 	}
-	if _, height := s.size(); height > 3 && len(lines) >= height {
-		lines = append(lines[:height-3:height-3], "…", lines[len(lines)-1])
+	if _, height := s.size(); height > 4 && len(lines) > height-2 {
+		lines = append(lines[:height-4:height-4], "…", lines[len(lines)-1])
 	}
 	// With wrapping off, each line takes exactly one row.
 	fmt.Fprint(s, s.erase(), "\x1b[?7l", strings.Join(lines, "\n"), "\x1b[?7h\n")

@@ -68,7 +68,7 @@ func TestGridFitsTheScreen(t *testing.T) {
 
 func TestFramesReplaceEachOther(t *testing.T) {
 	var b strings.Builder
-	s := &Screen{Writer: &b, redraw: true, size: func() (int, int) { return 80, 5 }}
+	s := &Screen{Writer: &b, redraw: true, size: func() (int, int) { return 80, 6 }}
 	s.Draw("1", "2", "3", "4", "5", "footer")
 	if err := s.Print("answer"); err != nil {
 		t.Fatal(err)

@@ -30,7 +30,8 @@ type shell struct {
 	editor   *liner.State
 	history  history
 	// pending is a statement still waiting for its semicolon.
-	pending string
+	pending  string
+	reminded bool // of the semicolon
 
 	lastSQL    string
 	lastResult *query.Result
@@ -125,6 +126,7 @@ func (sh *shell) handle(ctx context.Context, line string) bool {
 	case errors.Is(err, errQuit):
 		return false
 	case errors.Is(err, context.Canceled):
+		_ = sh.Out.Print("") // ends the line of the terminal's ^C
 		sh.Log.Note("cancelled")
 	case err != nil:
 		sh.Log.Error(err)
@@ -153,6 +155,10 @@ func (sh *shell) asCommand(line string) (command string, ok bool) {
 }
 
 func (sh *shell) statements(ctx context.Context, line string) error {
+	if line == "" && sh.pending != "" && !sh.reminded {
+		sh.reminded = true
+		sh.Log.Note("a statement runs at its semicolon; Ctrl-C drops it")
+	}
 	text := sh.pending + line + "\n"
 	statements, rest := query.Split(text)
 	if sqltext.FirstWord(rest) == "SET" { // one line, with or without its semicolon
