@@ -73,6 +73,7 @@ type outcome struct {
 	// runsMissed counts the rebuilds with any miss, and cellMisses the misses of each cell.
 	runsMissed int
 	cellMisses map[string]int
+	lastMiss   string
 	rowsRead   int64
 	alpha      float64
 }
@@ -88,7 +89,7 @@ func tooMany(misses, trials int, alpha float64, checks int) bool {
 // rate by themselves, so that exact cells cannot make up for them.
 func (o *outcome) broken() string {
 	if tooMany(o.misses, o.estimates, o.alpha, 1) {
-		return fmt.Sprintf("%d of %d estimates missed", o.misses, o.estimates)
+		return fmt.Sprintf("%d of %d estimates missed, such as: %s", o.misses, o.estimates, o.lastMiss)
 	}
 	for cell, misses := range o.cellMisses {
 		if tooMany(misses, o.runs, o.alpha, max(o.cells/o.runs, 1)) {
@@ -122,7 +123,7 @@ func sameValue(a, b query.Cell) bool {
 
 // holds reports whether an estimate keeps its word: the interval and, if met, the bound.
 func holds(cell, truth query.Cell, plan query.Plan) bool {
-	if truth.Value.Null || cell.Value.Null || !truth.Value.Type.Numeric() {
+	if truth.Value.Null || cell.Value.Null || math.IsNaN(truth.Value.Number()) || !truth.Value.Type.Numeric() {
 		return cell.Status == query.Unmet || sameValue(cell, truth)
 	}
 	x := truth.Value.Number()
@@ -152,7 +153,7 @@ func (o *outcome) add(got *query.Result, shown, truth map[string][]query.Cell) e
 			case cell.Status == query.Exact && !sameValue(cell, truth[key][i]):
 				return fmt.Errorf("exact cell %s%d is %v, not %v", key, i, cell.Value, truth[key][i].Value)
 			case cell.Status != query.Exact && !holds(cell, truth[key][i], got.Plan):
-				o.misses++
+				o.misses, o.lastMiss = o.misses+1, fmt.Sprintf("%s%s is %v, not %v", key, got.Columns[i].Name, truth[key][i].Value, cell)
 				o.cellMisses[fmt.Sprint(key, i)]++
 			}
 			if o.cells++; cell.Status != query.Exact {

@@ -30,9 +30,11 @@ func Choose(ctx context.Context, p *join.Plan, covers []*cover.Cover, selectivit
 	candidates, fewest := make([]selector.Candidate, len(covers)), math.Inf(1)
 	for i, c := range covers {
 		candidates[i] = selector.Candidate{Strata: len(c.Strata), Keys: len(c.Keys), Slices: make([]selector.Slice, c.Slices.Len())}
-		for place, h := range c.Strata {
-			slice := &candidates[i].Slices[c.SliceOf[place]]
-			slice.Size, slice.Stored = slice.Size+c.Family.Sizes[h], slice.Stored+c.Family.Stored[h]
+		for s, places := range c.Places() {
+			for _, place := range places {
+				candidates[i].Slices[s].Size += c.Family.Sizes[c.Strata[place]]
+			}
+			candidates[i].Slices[s].Stored = worth(c, places, c.Stored)
 		}
 		fewest = min(fewest, float64(c.Size()))
 	}
@@ -55,16 +57,17 @@ func (l *Loop) Forecasts() []Forecast {
 	forecasts := make([]Forecast, family.Buckets)
 	for bucket := range forecasts {
 		f := &forecasts[bucket]
+		held := func(place int32) int64 { return family.BucketRows(l.cover.Strata[place], bucket) }
 		for _, s := range l.slices {
 			var rows int64
 			for _, place := range s.places {
-				rows += family.BucketRows(l.cover.Strata[place], bucket)
+				rows += held(place)
 			}
 			f.Rows += rows
 			if s.state == whole && rows < s.size {
 				f.Miss = math.Inf(1)
-			} else if seen := (selector.Observation{Gap: s.gap, Read: s.read, Stored: s.stored, Size: s.size}); rows < s.size {
-				f.Miss = max(f.Miss, s.gap.Miss*seen.Shrinkage(float64(rows)))
+			} else if rows < s.size {
+				f.Miss = max(f.Miss, s.gap.Miss*l.observation(&s).Shrinkage(float64(worth(l.cover, s.places, held))))
 			}
 		}
 	}

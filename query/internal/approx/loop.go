@@ -6,7 +6,6 @@ package approx
 import (
 	"context"
 	"errors"
-	"math"
 	"time"
 
 	"github.com/glimpse/glimpse/query/internal/cell"
@@ -80,6 +79,7 @@ type Loop struct {
 
 	verdicts  []cell.Verdict
 	out       []bool  // groups that HAVING or LIMIT surely drops
+	contested bool    // some groups may yet be dropped
 	claims    float64 // the error rate is shared among this many
 	exactRows int64
 	rowsRead  int64
@@ -158,7 +158,7 @@ func newLoop(ctx context.Context, p *join.Plan, c *cover.Cover, unitRows int64, 
 // goalOf returns a query's bound. Estimates on the way to an exact answer never meet theirs.
 func goalOf(q *plan.Query) selector.Goal {
 	if q.Goal.Confidence == 0 {
-		return selector.Goal{Absolute: math.SmallestNonzeroFloat64}
+		return selector.Goal{Relative: 1e-100}
 	}
 	return selector.Goal{Relative: q.Goal.Relative, Absolute: q.Goal.Absolute}
 }
@@ -168,20 +168,17 @@ func (l *Loop) cutSlices() {
 	l.slices, l.drawn = make([]slice, c.Slices.Len()), make([]int64, strata)
 	l.design.Slices, l.design.Draws = len(l.slices), make([]estimate.Draw, strata+len(l.slices))
 	l.design.SliceOf = append(append(make([]int32, 0, len(l.design.Draws)), c.SliceOf...), expr.Rows(0, len(l.slices))...)
-	counts := make([]int, len(l.slices))
-	for _, s := range c.SliceOf {
-		counts[s]++
-	}
-	places, spans, measures := make([]int32, strata), make([]estimate.Span, len(l.slices)*len(l.sheet.Spec.Measures)), len(l.sheet.Spec.Measures)
-	for i := range l.slices {
-		l.slices[i].places, places = places[:0], places[counts[i]:]
+	measures := len(l.sheet.Spec.Measures)
+	spans := make([]estimate.Span, len(l.slices)*measures)
+	for i, places := range c.Places() {
+		l.slices[i].places = places
 		l.slices[i].spans = spans[i*measures:][:measures]
 		l.design.Draws[strata+i] = estimate.Draw{Size: 1, Drawn: 1}
 	}
 	walks := len(l.design.Joined) > 0 && l.design.Joined[0].Walks()
 	for place, h := range c.Strata {
 		s := &l.slices[c.SliceOf[place]]
-		s.places, s.size, s.stored = append(s.places, int32(place)), s.size+c.Family.Sizes[h], s.stored+c.Family.Stored[h]
+		s.size, s.stored = s.size+c.Family.Sizes[h], s.stored+c.Family.Stored[h]
 		l.design.Draws[place] = estimate.Draw{Size: float64(c.Family.Sizes[h]), Noisy: walks}
 	}
 }

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/glimpse/glimpse/query/internal/output"
 	"github.com/glimpse/glimpse/strata/estimate"
@@ -16,7 +17,7 @@ func groupCount(n int) string {
 	if n == 1 {
 		return "1 group"
 	}
-	return strconv.Itoa(n) + " groups"
+	return humanize.Comma(int64(n)) + " groups"
 }
 
 // noteMissing bounds the size of a group that the sample may not have shown. At
@@ -29,6 +30,7 @@ func (l *Loop) noteMissing(answer *output.Answer) {
 		}
 	}
 	if unseen > 0 {
+		answer.Partial = l.query.Limit >= 0 || l.query.Offset > 0 // they may take the places of others
 		answer.Notes = append(answer.Notes, groupCount(unseen)+" known from the strata had no matching row in the sample, and may have none at all")
 	}
 	if len(l.keys) == 0 || !l.sampled() {
@@ -50,7 +52,7 @@ func (l *Loop) noteMissing(answer *output.Answer) {
 		size = max(math.Log(rows/(size*alpha)), 1) / rate
 	}
 	size = math.Ceil(size * float64(l.unitRows) * l.plan.Fanout(0))
-	answer.Notes = append(answer.Notes, fmt.Sprintf("groups of fewer than %.0f matching rows may be missing; a column set with the grouping columns would show them all", size))
+	answer.Notes = append(answer.Notes, "groups of fewer than "+humanize.Commaf(size)+" matching rows may be missing; a column set with the grouping columns would show them all")
 }
 
 // Why says why the samples did not serve.

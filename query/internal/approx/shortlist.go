@@ -65,11 +65,13 @@ func (l *Loop) shortlist() (claims float64, _ error) {
 		return 0, err
 	}
 	contenders, shown := 0, 0
+	l.contested = false
 	for g, v := range l.verdicts {
 		if l.estimated(g) && !l.out[g] {
 			if contenders++; v.Passes {
 				shown++
 			}
+			l.contested = l.contested || !v.Decided || contenders > places
 		}
 	}
 	if l.query.Goal.Joint {

@@ -2,11 +2,13 @@ package approx
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
+	"github.com/glimpse/glimpse/query/internal/cover"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/selector"
 )
@@ -22,6 +24,8 @@ const (
 	asideShare, asideRows = 0.04, 100_000
 	// Estimates on the way to an exact answer take at most this share of its rows.
 	previewShare = 0.125
+	// While HAVING or LIMIT may yet drop groups, short steps let it do so before they cost much.
+	contestedGrowth = 3
 	// Distribution-free bounds hold at sizes fixed in advance: this many for each doubling.
 	gridSteps = 2
 )
@@ -177,14 +181,40 @@ func (l *Loop) target(s *slice) int64 {
 	}
 	// A ripple's matches grow with both samples, faster than the selector's law.
 	rippling := l.ripple() != nil
-	action, target := selector.Next(selector.Observation{Gap: s.gap, Read: s.read, Stored: s.stored, Size: s.size}, l.Patient || rippling)
-	if action != selector.ReadOn {
+	seen := l.observation(s)
+	action, wanted := selector.Next(seen, l.Patient || rippling)
+	target := int64(float64(s.read)*float64(wanted)/float64(seen.Read)) + 1
+	if action != selector.ReadOn && seen.Read < seen.Stored {
 		return 0
+	} else if wanted >= seen.Stored {
+		target = s.stored
 	}
 	if rippling || l.Looked != nil {
 		return min(target, 2*s.read)
 	}
+	if l.contested {
+		return min(target, contestedGrowth*s.read)
+	}
 	return target
+}
+
+// worth returns the size of a simple random sample that is as good as so many rows
+// of each stratum. A large stratum that has run out holds it down.
+func worth(c *cover.Cover, places []int32, rows func(place int32) int64) int64 {
+	var size, variance float64
+	for _, place := range places {
+		stratum := float64(c.Family.Sizes[c.Strata[place]])
+		size, variance = size+stratum, variance+stratum*stratum/float64(rows(place))
+	}
+	return max(int64(size*size/variance+0.5), 1)
+}
+
+func (l *Loop) observation(s *slice) selector.Observation {
+	return selector.Observation{
+		Gap: s.gap, Size: s.size,
+		Read:   worth(l.cover, s.places, func(place int32) int64 { return l.drawn[place] }),
+		Stored: worth(l.cover, s.places, l.cover.Stored),
+	}
 }
 
 // affordable returns the share of the wanted rows that fits before the deadline.
@@ -216,7 +246,7 @@ func (l *Loop) worthTaking(ctx context.Context, next step) (_ bool, err error) {
 	switch {
 	case l.Spent() && after > max(asideRows, asideShare*exact), l.endless() && after > previewShare*exact:
 	case float64(next.rows) > worthShare*exact && len(l.design.Joined) == 0:
-		l.reason = fmt.Sprintf("the exact scan reads %d rows, and the next bucket %d", l.exactRows, next.rows)
+		l.reason = "the exact scan of " + humanize.Comma(l.exactRows) + " rows costs less than reading on"
 	default:
 		return true, nil
 	}

@@ -137,3 +137,11 @@ func (a *aggregate) statistic(e *estimate.Evidence) estimate.Estimate {
 	}
 	return result
 }
+
+// nearest returns the value closest to x that the aggregate can have.
+func (a *aggregate) nearest(x float64) float64 {
+	if a.Type == column.Int {
+		return math.Round(x)
+	}
+	return min(max(x, a.limits.Low), a.limits.High)
+}

@@ -74,11 +74,11 @@ func (s *Sheet) Judge(g *Subject, v *Verdict) error {
 		*vector = column.Vector{Type: value.Type}
 		vector.Append(value)
 	}
-	s.fill(v)
+	s.fill(g, v)
 	// Resampling is slow and only widens, so it waits until it could matter.
 	if v.Provisional = s.resamples; s.resamples && (v.Gap.Met() || g.Final) {
 		s.resample(g)
-		s.fill(v)
+		s.fill(g, v)
 	}
 	return nil
 }
@@ -112,17 +112,19 @@ func (s *Sheet) estimate(i int, g *Subject, v *Verdict) error {
 		*q = quantity{Estimate: estimate.Between(interval.Value, interval.Low, interval.High), interval: interval, estimated: true}
 	default:
 		x := a.statistic(e)
-		if whole := math.Round(x.Value); a.Type == column.Int {
-			x = x.Widened(math.Abs(whole - x.Value))
-			x.Value = whole
+		if possible := a.nearest(x.Value); possible != x.Value {
+			x = x.Widened(math.Abs(possible - x.Value))
+			x.Value = possible
 		}
 		*q = quantity{Estimate: x, interval: e.Interval(x), estimated: true, mayBeNull: !seen && a.Func == plan.Sum}
 		if slices.ContainsFunc(a.measures, func(m int) bool { return !allRead && !(e.Spans[m].High-e.Spans[m].Low < math.Inf(1)) }) {
 			q.doubt = boundless
 		}
 	}
-	if a.Type == column.Int && math.Abs(q.Value) >= 0x1p63 && a.Func == plan.Sum {
-		return exact.ErrWideSum
+	if a.Type == column.Int && math.Abs(q.Value) >= 0x1p63 {
+		if *q = unknown(unproven); a.Func == plan.Sum {
+			return exact.ErrWideSum
+		}
 	}
 	if !q.mayBeNull {
 		*value = exact.Number(a.Type, q.Value)
@@ -154,11 +156,14 @@ func (a *aggregate) extreme(lists []estimate.Weighted, unread estimate.Span, all
 
 func (s *Sheet) resample(g *Subject) {
 	e := &s.evidence
-	replicates := e.Resample(g.Ledger.Deal(g.Group), 1)
+	var replicates estimate.Replicates
 	for i := range s.aggregates {
 		a, q := &s.aggregates[i], &s.quantities[i]
 		if !a.resampled || q.null || q.mayBeNull || math.IsInf(q.interval.High, 1) {
 			continue
+		}
+		if replicates == nil {
+			replicates = e.Resample(g.Ledger.Deal(g.Group), 1)
 		}
 		widened, sound := e.Bootstrapped(q.Estimate, replicates, a.statistic)
 		if q.Estimate, q.interval = widened, e.Interval(widened); !sound {
@@ -183,7 +188,7 @@ func (s *Sheet) gap(q quantity, t column.Type) selector.Gap {
 	return s.goal.Gap(q.interval)
 }
 
-func (s *Sheet) fill(v *Verdict) {
+func (s *Sheet) fill(g *Subject, v *Verdict) {
 	*v = Verdict{Values: v.Values, Bounds: v.Bounds, Passes: true, Decided: true}
 	for i, f := range s.outputs {
 		if f == nil {
@@ -195,9 +200,8 @@ func (s *Sheet) fill(v *Verdict) {
 		}
 		gap := s.gap(q, f.node.Type)
 		v.Gap, v.Bounds[i] = v.Gap.Worse(gap), bound(q, f.node.Type, limits, gap)
-		half := (q.interval.High - q.interval.Low) / 2
-		if !gap.Met() && !q.mayBeNull && limits.Low < 0 && limits.High > 0 && math.Abs(q.Value) < 10*half && half < math.Inf(1) {
-			v.NearZero = half
+		if !gap.Met() && limits.Low < 0 && limits.High > 0 {
+			v.NearZero = max(v.NearZero, s.nearZero(g, q))
 		}
 	}
 	for i, f := range s.order {
@@ -212,6 +216,15 @@ func (s *Sheet) fill(v *Verdict) {
 	if s.having != nil {
 		s.decide(v)
 	}
+}
+
+// nearZero returns the half-width of a value that is small beside the spread of its rows, or 0.
+func (s *Sheet) nearZero(g *Subject, q quantity) float64 {
+	half := (q.interval.High - q.interval.Low) / 2
+	if half < math.Inf(1) && 4*q.Value*q.Value < s.evidence.Variance(q.Estimate)*g.Ledger.Rows(g.Group, 0) {
+		return half
+	}
+	return 0
 }
 
 // rank returns a sort key's interval, turned so that the greatest comes first.
@@ -256,6 +269,9 @@ func bound(q quantity, t column.Type, limits expr.Range, gap selector.Gap) outpu
 		return b
 	}
 	b.Low, b.High = q.interval.Low-roundingShare*math.Abs(q.interval.Low), q.interval.High+roundingShare*math.Abs(q.interval.High)
+	if math.IsNaN(b.Low) || math.IsNaN(b.High) {
+		b.Low, b.High = math.Inf(-1), math.Inf(1)
+	}
 	if t == column.Int {
 		b.Low, b.High = math.Ceil(b.Low), math.Floor(b.High)
 	}

@@ -35,6 +35,7 @@ type Cover struct {
 	Slices  *group.Table
 	SliceOf []int32
 
+	places  [][]int32
 	members []*expr.Node
 	first   int          // the slot of the first member
 	known   []bool       // by row slot
@@ -288,4 +289,26 @@ func (c *Cover) Bucket(rows func(place int) int64) (bucket int) {
 		bucket = max(bucket, c.Family.BucketOf(h, rows(place)))
 	}
 	return bucket
+}
+
+// Stored returns how many rows the sample holds of one of Strata.
+func (c *Cover) Stored(place int32) int64 { return c.Family.Stored[c.Strata[place]] }
+
+// Places lists each slice's places in Strata.
+func (c *Cover) Places() [][]int32 {
+	if c.places != nil {
+		return c.places
+	}
+	counts, free := make([]int, c.Slices.Len()), make([]int32, len(c.Strata))
+	for _, slice := range c.SliceOf {
+		counts[slice]++
+	}
+	c.places = make([][]int32, len(counts))
+	for slice, count := range counts {
+		c.places[slice], free = free[:0:count], free[count:]
+	}
+	for place, slice := range c.SliceOf {
+		c.places[slice] = append(c.places[slice], int32(place))
+	}
+	return c.places
 }

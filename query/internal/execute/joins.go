@@ -54,7 +54,7 @@ func (s *statement) sampledJoins(ctx context.Context) (*join.Plan, error) {
 			return nil, err
 		}
 	}
-	if used := methodOf(best); used != "" && s.Join != "auto" && used != s.Join && (used != "stratified" && used != "wander" || s.Join == "ripple") {
+	if used := methodOf(best); used != "" && s.Join != "auto" && used != s.Join {
 		s.notes = append(s.notes, "the "+s.Join+" join does not apply here, so the "+used+" join was used")
 	}
 	return best, nil
