@@ -13,7 +13,8 @@ import (
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
 
-// So many uniform rows put every share of a histogram within about 1% of the rows.
+// So many uniform rows put every share of a histogram within 1.1% of the rows, at 95%
+// confidence. Under TABLESAMPLE, half as many put it within 1.5%.
 const uniformRows = 1 << 14
 
 // Job is one analysis.
@@ -143,7 +144,11 @@ func (j Job) summarise(ctx context.Context, wholes []*whole, o *Outcome) (err er
 			continue
 		}
 		if uniform == nil {
-			if uniform, err = Uniform(ctx, j.Table, uniformRows); err != nil {
+			rows := int64(uniformRows)
+			if j.Sample.Fraction < 1 {
+				rows /= 2
+			}
+			if uniform, err = Uniform(ctx, j.Table, rows); err != nil {
 				return err
 			}
 			if j.Table.HasBase() && o.RowsRead < c.Rows {

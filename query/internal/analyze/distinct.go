@@ -55,6 +55,7 @@ type whole struct {
 	singles, singleOdds, mostOdds float64
 }
 
+// add may take over the part's sketch, which the next call then changes.
 func (w *whole) add(p part, segmentRows int64) {
 	w.seen += p.rows
 	odds := float64(segmentRows-p.rows) / float64(max(p.rows, 1))
@@ -73,7 +74,11 @@ func (w *whole) add(p part, segmentRows int64) {
 			w.singleOdds += math.Ldexp(odds, p.level)
 		}
 	}
-	w.merge(p.sketch)
+	if len(w.entries) == 0 && w.level == 0 && p.slots != nil {
+		w.sketch, p.capacity = p.sketch, w.capacity
+	} else {
+		w.merge(p.sketch)
+	}
 }
 
 // distinct estimates the table's distinct values, with a 95% interval. The low end

@@ -38,6 +38,9 @@ func TestDistinctCountsBySimulation(t *testing.T) {
 			var misses, errors float64
 			for range trials {
 				sketched, shift := counter{sketch: newSketch(column.Int)}, random.Int64N(1<<60)
+				if blocks*blockRows < rows {
+					sketched.capacity = sampleCapacity
+				}
 				for unit, b := range random.Perm(rows / blockRows)[:blocks] {
 					v := &column.Vector{Type: column.Int, Ints: make([]int64, blockRows)}
 					for i := range v.Ints {

@@ -43,8 +43,13 @@ type parts map[string]part
 func (all parts) write(ctx context.Context, store blobs.Store, name string) (file catalog.File, _ error) {
 	err := store.Put(ctx, name, func(out io.Writer) error {
 		writer := colfile.NewWriter(out, fileFields, colfile.Options{Workers: 1})
+		vectors := make([]*column.Vector, len(fileFields))
+		for i := range vectors {
+			vectors[i] = new(column.Vector)
+		}
 		for _, column := range slices.Sorted(maps.Keys(all)) {
-			if err := writer.Append(all[column].vectors(column)); err != nil {
+			all[column].fill(vectors, column)
+			if err := writer.Append(vectors); err != nil {
 				return err
 			}
 		}
@@ -55,11 +60,11 @@ func (all parts) write(ctx context.Context, store blobs.Store, name string) (fil
 	return file, err
 }
 
-func (p part) vectors(name string) []*column.Vector {
-	vectors, rows := make([]*column.Vector, len(fileFields)), len(p.ends)+len(p.entries)
+func (p part) fill(vectors []*column.Vector, name string) {
+	rows := len(p.ends) + len(p.entries)
 	for i, field := range fileFields {
-		vectors[i] = new(column.Vector)
 		vectors[i].Reset(field.Type, rows)
+		clear(vectors[i].Codes)
 	}
 	names, texts := vectors[nameField], vectors[textField]
 	names.Dict, texts.Dict = new(column.Dict), new(column.Dict)
@@ -82,7 +87,6 @@ func (p part) vectors(name string) []*column.Vector {
 			vectors[typeField+i].Ints[row] = n
 		}
 	}
-	return vectors
 }
 
 func readParts(ctx context.Context, store blobs.Store, name string) (parts, error) {

@@ -117,6 +117,9 @@ func (s selection) read(ctx context.Context, t *scan.Table, col, workers int) (p
 		// No block is read twice, so none should push others out of the cache.
 		const beyondAnyCache = 1 << 56
 		readers[i] = reader{counter{sketch: newSketch(t.Columns[col].Type)}, t.NewLoader([]int{col}, beyondAnyCache), make([]*column.Vector, len(t.Columns))}
+		if len(s.pieces) > 0 && s.rows < t.Segments[s.pieces[0].Segment].Rows {
+			readers[i].capacity = sampleCapacity
+		}
 	}
 	err := scan.Parallel(ctx, workers, len(s.pieces), func(worker, i int) error {
 		r := &readers[worker]

@@ -16,7 +16,9 @@ import (
 const (
 	// A sketch holds every value up to this many, and at least half as many beyond,
 	// which gives a standard error of 0.8% to 1.1%.
-	capacity = 1 << 14
+	fullCapacity = 1 << 14
+	// Under a sample, extrapolation is the larger error, and the sketch much of the cost.
+	sampleCapacity = fullCapacity / 2
 	// Longer texts are kept cut, with an ellipsis.
 	longestText = 128
 	entryBytes  = 64 + longestText
@@ -26,10 +28,10 @@ const (
 // zeros, with exact counts, at the lowest level that fits. It does not depend on
 // the order of the rows, and sketches merge without loss.
 type sketch struct {
-	level   int
-	entries []entry
-	slots   []int32         // an entry's index + 1, probed linearly
-	ends    [2]column.Value // the least and greatest text
+	level, capacity int
+	entries         []entry
+	slots           []int32         // an entry's index + 1, probed linearly
+	ends            [2]column.Value // the least and greatest text
 }
 
 type entry struct {
@@ -42,7 +44,7 @@ type entry struct {
 
 func newSketch(t column.Type) *sketch {
 	none := column.Value{Type: t, Null: true}
-	return &sketch{slots: make([]int32, 1024), ends: [2]column.Value{none, none}}
+	return &sketch{capacity: fullCapacity, slots: make([]int32, 1024), ends: [2]column.Value{none, none}}
 }
 
 func (s *sketch) admits(hash uint64) bool { return hash <= math.MaxUint64>>s.level }
@@ -62,10 +64,12 @@ func (s *sketch) insert(e entry) {
 	}
 	s.entries = append(s.entries, e)
 	*s.slot(e.hash) = int32(len(s.entries))
-	if len(s.entries) > capacity {
+	if len(s.entries) > s.capacity {
 		s.raise(s.level + 1)
 	} else if 4*len(s.entries) > len(s.slots) {
-		s.slots = make([]int32, 4*len(s.slots))
+		// Growing in few, large steps is much of what a small sample costs.
+		s.slots = make([]int32, 8*len(s.slots))
+		s.entries = slices.Grow(s.entries, min(len(s.slots)/4, s.capacity)+1-len(s.entries))
 		s.raise(s.level)
 	}
 }

@@ -37,6 +37,31 @@ func tally(v *column.Vector, rows func(row int) int64) []counted {
 	return slices.DeleteFunc(values, func(c counted) bool { return c.value.Null })
 }
 
+// sorted orders values. It moves only their numbers, which decide most comparisons.
+func sorted(values []counted) []counted {
+	type key struct {
+		number float64
+		index  int
+	}
+	keys := make([]key, len(values))
+	for i := range values {
+		keys[i] = key{values[i].value.Number(), i}
+	}
+	slices.SortFunc(keys, func(a, b key) int {
+		if a.number < b.number {
+			return -1
+		} else if a.number > b.number {
+			return 1
+		}
+		return cmp.Or(values[a.index].value.Compare(values[b.index].value), cmp.Compare(values[a.index].rows, values[b.index].rows))
+	})
+	ordered := make([]counted, len(values))
+	for i, k := range keys {
+		ordered[i] = values[k.index]
+	}
+	return ordered
+}
+
 func scalar(v column.Value) catalog.Scalar { return catalog.ScalarOf(clip(v)) }
 
 func setRange(c *catalog.ColumnStatistics, ends [2]column.Value, exact bool) {
@@ -49,7 +74,7 @@ func setRange(c *catalog.ColumnStatistics, ends [2]column.Value, exact bool) {
 // setValues derives the frequent values and the histogram from all of a column's
 // values or a uniform sample of them. seen has the ends of any others.
 func setValues(c *catalog.ColumnStatistics, values []counted, seen *sketch) {
-	slices.SortFunc(values, func(a, b counted) int { return cmp.Or(a.value.Compare(b.value), cmp.Compare(a.rows, b.rows)) })
+	values = sorted(values)
 	for _, v := range values {
 		c.Counted += v.rows
 	}
@@ -94,7 +119,7 @@ func setDistinct(c *catalog.ColumnStatistics, w *whole, found int) {
 	least, most := float64(max(found, len(w.entries), 1)), float64(c.Rows-c.Nulls)
 	switch {
 	case w.level > 0:
-		least = max(least, capacity+1)
+		least = max(least, sampleCapacity+1)
 	default:
 		most = min(most, float64(int64(len(w.entries))+c.Rows-w.seen))
 	}
