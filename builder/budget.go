@@ -12,7 +12,11 @@ import (
 )
 
 const (
-	defaultBudget = "25%"
+	// The default is autoShare of a large table. So little of a small one would meet
+	// few bounds, so that gets autoBytes, or its own size if that is less.
+	defaultBudget = "auto"
+	autoShare     = 0.25
+	autoBytes     = 16e6
 	// A share is never less than this, so that small tables just work.
 	leastShare = 256 << 10
 	// Nor is it less than the footers and statistics of a wide table need.
@@ -23,10 +27,14 @@ const (
 type budget struct {
 	share float64
 	bytes int64
+	auto  bool
 }
 
 func parseBudget(text string) (budget, error) {
 	text = strings.TrimSpace(text)
+	if strings.EqualFold(text, defaultBudget) {
+		return budget{share: autoShare, auto: true}, nil
+	}
 	if number, ok := strings.CutSuffix(text, "%"); ok {
 		percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
 		if err != nil || !(percent > 0 && percent <= 100) {
@@ -46,6 +54,10 @@ func parseBudget(text string) (budget, error) {
 func (b budget) of(table *catalog.Table, segment *catalog.Segment, tableRows int64) int64 {
 	if b.bytes > 0 {
 		return int64(float64(b.bytes) * (float64(segment.Rows) / float64(tableRows)))
+	}
+	if b.auto {
+		tableBytes := float64(segment.NominalBytes) * (float64(tableRows) / float64(segment.Rows))
+		b.share = min(1, max(b.share, autoBytes/tableBytes))
 	}
 	return max(int64(b.share*float64(segment.NominalBytes)), leastShare, leastSharePerColumn*int64(len(table.Columns)*len(table.ColumnSets)))
 }

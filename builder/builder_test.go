@@ -122,6 +122,16 @@ func TestBudgetCapsRealBytes(t *testing.T) {
 	check(t, store, rows)
 }
 
+func TestDefaultBudgetFavoursSmallTables(t *testing.T) {
+	for base, want := range map[int64]int64{6e6: 6e6, 32e6: 16e6, 1e9: 25e7} {
+		half := &catalog.Segment{Rows: 1000, NominalBytes: base / 2}
+		table := &catalog.Table{Budget: defaultBudget, Segments: []*catalog.Segment{half, half}}
+		if got := must(BudgetBytes(table, ""))(t); got != want {
+			t.Errorf("a table of %d bytes gets %d, want %d", base, got, want)
+		}
+	}
+}
+
 func TestSmallTablesAreHeldWhole(t *testing.T) {
 	for _, n := range []int{1, 2, 500} {
 		store, rows := newStore(), events(0, n)

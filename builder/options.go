@@ -34,7 +34,7 @@ type Options struct {
 	// Seed is by default the table's, or a random one for a new table.
 	Seed *uint64
 	// Budget caps the samples, as a share of the base rows' size or in bytes:
-	// "25%", which is the default, or "2GB".
+	// "25%" or "2GB". The default, "auto", is 25%, or up to 100% of a small table.
 	Budget string
 	// SamplesOnly stores no base rows.
 	SamplesOnly bool

@@ -85,7 +85,7 @@ type Table struct {
 func (t *Table) scalars() *pflag.FlagSet {
 	f := pflag.NewFlagSet("", pflag.ContinueOnError)
 	f.Var(seed(&t.Seed), "seed", "seed of the samples (default the table's, or a random one)")
-	f.StringVar(&t.Budget, "budget", "", "`cap` on all samples together: a share of the table's stored size, or a size such as 2GB (default 25%)")
+	f.StringVar(&t.Budget, "budget", "", "`cap` on all samples together: a share of the table's stored size, or a size such as 2GB (default auto: 25%, or up to 100% of a small table)")
 	f.Var(choice(&t.Keep, "all", "samples"), "keep", "store every row, or only the samples")
 	f.BoolVar(&t.Append, "append", false, "add the new sources to the table as a segment")
 	f.BoolVar(&t.Dimension, "dimension", false, "mark a small table that joins read whole")

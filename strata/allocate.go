@@ -10,6 +10,9 @@ const (
 	stratumNeed = 10_000
 	// The uniform family serves filters and groups that no column set foresaw.
 	uniformNeed = 1_000_000
+	// Until its need is met, a family claims as if it needed at least this. So a
+	// scarce budget serves modest needs in full, rather than none.
+	modestNeed = 4_000_000
 	// The budget is a cap and not a target: rows past these are seldom read.
 	needMultiple = 32
 	uniformLimit = 8_000_000
@@ -58,8 +61,7 @@ func Allocate(families [][]int64, budget int64) [][]int64 {
 
 // claim is what a family asks of the budget.
 type claim struct {
-	total, least, most int64
-	weight             float64
+	total, need, least, most int64
 }
 
 func newClaim(sizes []int64, uniform bool) claim {
@@ -72,11 +74,12 @@ func newClaim(sizes []int64, uniform bool) claim {
 	if uniform {
 		need, most = min(total, uniformNeed), min(total, uniformLimit)
 	}
-	return claim{total: total, least: Least(sizes), most: most, weight: math.Sqrt(float64(need))}
+	return claim{total: total, need: need, least: Least(sizes), most: most}
 }
 
 func (c claim) share(level float64) int64 {
-	return max(c.least, min(c.most, int64(level*c.weight)))
+	rows := max(int64(level*math.Sqrt(float64(c.need))), min(c.need, int64(level*math.Sqrt(modestNeed))))
+	return max(c.least, min(c.most, rows))
 }
 
 // spread gives a family's strata the greatest floor that its rows pay for.

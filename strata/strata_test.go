@@ -113,7 +113,9 @@ func TestAllocationFollowsNeed(t *testing.T) {
 		budget int64
 		want   []int64
 	}{
-		{"shares follow the root of the need", 320_000, []int64{100_000, 20_000, 200_000}},
+		{"a scarce budget is split equally", 90_000, []int64{30_000, 30_000, 30_000}},
+		{"a modest need is met first", 340_000, []int64{150_000, 40_000, 150_000}},
+		{"shares follow the root of the need", 6_400_000, []int64{2_000_000, 400_000, 4_000_000}},
 		{"what one family cannot use goes to the rest", 22_280_000, []int64{7_000_000, 1_280_000, 14_000_000}},
 		{"the budget is no target", 3 * rows, []int64{uniformLimit, 1_280_000, familyLimit}},
 	} {
