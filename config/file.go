@@ -1,9 +1,11 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -45,9 +47,15 @@ func readFile(named string) (*file, error) {
 		return nil, fmt.Errorf("cannot read the settings: %w", err)
 	}
 	f.path = path
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for _, node := range []*yaml.Node{&document, &second} {
+		if err := decoder.Decode(node); err != nil && !errors.Is(err, io.EOF) {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	if len(second.Content) > 0 && !isNull(second.Content[0]) {
+		return nil, f.errorf(&second, "a second document would be ignored: remove the line ---")
 	}
 	if len(document.Content) == 0 {
 		return f, nil
@@ -143,6 +151,11 @@ func (f *file) readSetting(key, value *yaml.Node, into map[string]string, known 
 func (f *file) locate(path string) string {
 	if path == "" || path == "-" || filepath.IsAbs(path) || strings.Contains(path, "://") {
 		return path
+	}
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
 	}
 	return filepath.Join(filepath.Dir(f.path), path)
 }

@@ -30,7 +30,9 @@ func spell(cell query.Cell, aggregate, grouped bool) (value, interval string) {
 		return group(cell.Digits, grouped), ""
 	case estimated(cell) && v.Type.Numeric() && !v.Null && finite(v.Number()):
 		return spellEstimate(cell, grouped)
-	case estimated(cell) && v.Type == column.String:
+	case estimated(cell) && v.Null && !finite(cell.Low) && !finite(cell.High):
+		return "?", ""
+	case estimated(cell) && (v.Type == column.String || v.Type == column.Bool):
 		return v.String(), "(estimate)"
 	case estimated(cell):
 		return v.String(), "[" + orUnknown(bound(cell, cell.Low, math.Floor)) + ", " + orUnknown(bound(cell, cell.High, math.Ceil)) + "]"

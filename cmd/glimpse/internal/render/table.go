@@ -134,7 +134,7 @@ func account(r *query.Result) (parts []string) {
 	if p.Join != "" {
 		parts = append(parts, p.Join+" join")
 	}
-	if p.RowsRead > p.RowsTotal { // pilots and outliers, and then the whole table
+	if p.RowsTotal > 0 && p.RowsRead > p.RowsTotal { // pilots and outliers, and then the whole table
 		parts = append(parts, fmt.Sprintf("read %s for a table of %s", Count(p.RowsRead, "row", "rows"), humanize.Comma(p.RowsTotal)))
 	} else if p.RowsTotal > 0 {
 		parts = append(parts, fmt.Sprintf("read %s of %s (%s)", humanize.Comma(p.RowsRead),

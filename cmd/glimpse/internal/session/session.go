@@ -38,7 +38,10 @@ type Session struct {
 // query that is interrupted gives its last estimate.
 func (s *Session) Run(ctx context.Context, sql string) (*query.Result, error) {
 	if sqltext.FirstWord(sql) == "SET" {
-		return nil, s.set(sql)
+		if err := s.set(sql); err != nil || s.format() != "json" {
+			return nil, err
+		}
+		return nil, s.print(new(query.Result)) // scripts count on a line for each statement
 	}
 	request := query.Request{SQL: sql, DefaultClause: s.DefaultClause}
 	var estimate *query.Result
