@@ -210,8 +210,6 @@ func (c *Client) explain(err error) error {
 		err = ErrExportChanged
 	case refusal.IsCode(proto.ErrAuthenticationFailed):
 		err = fmt.Errorf("the user %q could not log in: check the password, in the address or in CLICKHOUSE_PASSWORD", c.address.user)
-	case refusal.IsCode(proto.ErrDecimalOverflow):
-		err = errors.New("integer overflow: cast an operand to DOUBLE")
 	default:
 		reason := repeatedStatement.ReplaceAllString(strings.TrimPrefix(refusal.Message, refusal.Name+": "), "$2")
 		if err = fmt.Errorf("%s (%w)", reason, refusal.Code); refusal.IsCode(proto.ErrUnknownIdentifier, proto.ErrNoSuchColumnInTable) {

@@ -31,7 +31,7 @@ func groupBy(keys int) (clause string) {
 func conjunction(conditions []string) string {
 	safe, fallible := conditions[:1:1], []string(nil)
 	for _, condition := range conditions[1:] {
-		if strings.Contains(condition, "throwIf(") || strings.Contains(condition, "toDecimal64(") {
+		if strings.Contains(condition, "throwIf(") {
 			fallible = append(fallible, condition)
 		} else {
 			safe = append(safe, condition)

@@ -192,8 +192,11 @@ func member(n *expr.Node, args []string) string {
 	return "(" + strings.Join(others, " OR ") + ")"
 }
 
-// arithmetic on integers goes through 128 bits, and back through the one
-// conversion that fails on overflow whether or not its argument can be NULL.
+// narrowed takes 128 bits to 64, or fails. ClickHouse's checked casts give NULL for
+// a Nullable, or lose their check once compiled. The lambda spares repeating $1.
+var narrowed = strings.ReplaceAll("arrayMap(@ -> toInt64(@ + "+failIf("toInt64(@) != @", "integer overflow: cast an operand to DOUBLE")+"), [$1])[1]",
+	"@", clickhouse.AliasPrefix+"wide")
+
 func (t *translator) arithmetic(n *expr.Node, args []string) string {
 	form := map[expr.Op]string{
 		expr.Add: "($1 + $2)", expr.Subtract: "($1 - $2)", expr.Multiply: "($1 * $2)", expr.Negate: "negate($1)", "abs": "abs($1)",
@@ -206,7 +209,7 @@ func (t *translator) arithmetic(n *expr.Node, args []string) string {
 		return fill(form, args...)
 	}
 	args[0] = call("toInt128", args[0])
-	return "toInt64(toDecimal64(" + fill(form, args...) + ", 0))"
+	return fill(narrowed, fill(form, args...))
 }
 
 // round takes halves away from zero, where ClickHouse's takes them to even.

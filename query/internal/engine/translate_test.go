@@ -74,10 +74,18 @@ func bindText(t *testing.T, text string, fields []column.Field) *expr.Node {
 	return n
 }
 
+// The server compiles an expression that it has met a few times, to other code.
 func TestServerComputesWhatTheEvaluatorDoes(t *testing.T) {
+	t.Run("interpreted", func(t *testing.T) { compareWithEvaluator(t, "compile_expressions = 0") })
+	t.Run("compiled", func(t *testing.T) {
+		compareWithEvaluator(t, "min_count_to_compile_expression = 0, min_count_to_compile_regular_expression = 0")
+	})
+}
+
+func compareWithEvaluator(t *testing.T, settings string) {
 	db, rows := clickhousetest.Open(t), edgeRows()
 	cases := strings.Split(`i + j; i - j * 2; i * j; -i; abs(i); i // j; i % j; big % 7; big // 2; i / j; x // y; x - -1.5; -x; abs(x) * y; big + 0.
-		big + 1; big * i; -big; abs(big); CASE WHEN big = 3 THEN big + 1 END; big = 3 AND big * 2 > 0
+		big + 1; big * i; (i + j) * 2 - i + j - 1; coalesce(big, 1) * 2; -big; abs(big); CASE WHEN big = 3 THEN big + 1 END; big = 3 AND big * 2 > 0
 		x > 1; x >= 0; x < 1; x <= 0; x = 0; x <> 0; NOT (x > 1); x = 'nan'::double; x < 'nan'::double; big > 9007199254740992; big = x; p < q; s < t
 		x IS DISTINCT FROM y; i IS NOT DISTINCT FROM j; s IS NULL; nullif(x, y); nullif(s, 'a'); coalesce(x, i, 3); p AND q; p OR q; NOT p; p IS FALSE
 		i IN (1, -7); i NOT IN (1, 2); i IN (1, 2, NULL); x IN (0, 1.5, 'nan'::double); x NOT IN (0.5, 1000); s IN ('a\b', 'it''s $1'); p IN (true, false); d IN (DATE '1970-01-01', DATE '0001-01-01')
@@ -105,7 +113,7 @@ func TestServerComputesWhatTheEvaluatorDoes(t *testing.T) {
 	}
 	for text := range strings.SplitSeq(strings.Join(cases, ";")+"; dayofweek(ts); isodow(ts); dayofyear(ts)", ";") {
 		n, translation := bindText(t, text, rows.Fields), translator{columns: names}
-		query := "SELECT " + typed(translation.value(n), n.Type) + " FROM edges"
+		query := "SELECT " + typed(translation.value(n), n.Type) + " FROM edges SETTINGS " + settings
 		got, err := db.QueryAll(t.Context(), query, rows)
 		want, failure := expr.NewEvaluator(n).Eval(rows.Columns, expr.Rows(0, rows.Columns[0].Len()))
 		if translation.err != nil || (err == nil) != (failure == nil) {
