@@ -83,7 +83,10 @@ func (im importer) replace(ctx context.Context, current *catalog.Table) (*catalo
 		reflect.DeepEqual(liveSources(current), []catalog.Source{im.record(rows, *slice)}) {
 		kept := *next
 		kept.Columns, kept.Segments, kept.Batches = current.Columns, current.Segments, current.Batches
-		if err := im.adoptColumnSets(&kept); err != nil || sameSampling(current, &kept) {
+		if err := im.adoptColumnSets(&kept); err != nil {
+			return nil, err
+		}
+		if lost, err := im.lostFile(ctx, current); err != nil || lost == "" && sameSampling(current, &kept) {
 			return &kept, err
 		}
 	}

@@ -143,6 +143,9 @@ func TestStreamedImportEqualsABuildFromTheSameRows(t *testing.T) {
 	if !build(t, store, o).Unchanged {
 		t.Error("the same rows were imported again")
 	}
+	delete(store.objects, load(t, store).Segments[0].Base.Name)
+	build(t, store, o)
+	check(t, store, rows)
 }
 
 func TestClusterSamplesItsOwnRows(t *testing.T) {

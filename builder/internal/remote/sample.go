@@ -82,8 +82,8 @@ func (r *Rows) Lowest(ctx context.Context, set []string, found tally.File, wants
 func (r *Rows) Tails(ctx context.Context, col, count int) (low, high []float64, _ error) {
 	var tails [2][]float64
 	for i, direction := range []string{"ASC", "DESC"} {
-		values, err := r.table.QueryAll(ctx, fmt.Sprintf("%s SELECT toFloat64(%s) %s AND %[2]s IS NOT NULL ORDER BY 1 %[4]s LIMIT %d",
-			r.with(), alias(col), r.from(), direction, count))
+		values, err := r.table.QueryAll(ctx, fmt.Sprintf("SELECT toFloat64(%s) AS %s %s AND %[2]s IS NOT NULL ORDER BY %[2]s %[4]s LIMIT %d",
+			r.values[col], alias(col), r.from(), direction, count))
 		if err != nil {
 			return nil, nil, err
 		}
