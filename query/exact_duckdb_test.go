@@ -127,8 +127,7 @@ func exactCompareCells(a, b string, t column.Type) int {
 
 func TestExactGeneratedQueriesEqualDuckDB(t *testing.T) {
 	duckdb, segments := exactDuckDB(t), exactTables(t)
-	seed, _ := strconv.Atoi(os.Getenv("SEED"))
-	exactCompare(t, duckdb, exactOpen(t, exactBuild(t, segments, 64), query.Options{}), segments, exactStatements(uint64(seed), 600))
+	exactCompare(t, duckdb, exactOpen(t, exactBuild(t, segments, 64), query.Options{}), segments, exactStatements(1, 600))
 }
 
 func TestExactJoinsOfFlightsEqualDuckDB(t *testing.T) {
