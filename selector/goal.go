@@ -17,7 +17,7 @@ type Gap struct {
 	// Miss is the factor by which the interval must shrink: at most 1 once the
 	// goal is met, and infinite where the sample gives nothing to predict from.
 	Miss float64
-	// Least is the smallest Miss that any truth in the interval would give.
+	// Least is the smallest Miss that any likely truth would give.
 	Least      float64
 	guardShare float64
 }
@@ -53,6 +53,11 @@ func (g Goal) Gap(cell estimate.Interval) Gap {
 	if math.IsNaN(miss) {
 		miss = math.Inf(1)
 	}
-	least := min(below, above) / max(g.Absolute, (size+radius)*g.Relative)
+	// The guard allows for what is possible. What is likely is far less, once some rows have been seen.
+	likely := radius
+	if size > 0 {
+		likely = min(radius, radius*math.Sqrt(1-cell.GuardShare)+3*size)
+	}
+	least := min(below, above) / max(g.Absolute, (size+likely)*g.Relative)
 	return Gap{Miss: miss, Least: least, guardShare: cell.GuardShare}
 }

@@ -7,18 +7,19 @@ const (
 	firstBucketRows  = 1024
 	firstStratumRows = 32
 	// Large strata keep more than the floor, for queries that group by less than
-	// the column set. Beyond this many floors, the uniform family serves better.
-	proportionalFloors = 32
+	// the column set. They share out a floor for each of the first 32 strata, or for
+	// every eighth: a family of many strata needs most of its rows for its floors.
+	proportionalFloors, strataPerFloor = 32, 8
 )
 
 // quota returns how many rows a stratum keeps where each of the family's strata
-// may keep floor rows: min(N_h, max(floor, floor·min(H, 32)·N_h/N)). Stored
-// files depend on it, so it uses integers only.
+// may keep floor rows: min(N_h, max(floor, floor·P·N_h/N)), with
+// P = max(min(H, 32), H/8). Stored files depend on it, so it uses integers only.
 func quota(floor, size, total int64, strata int) int64 {
 	if floor >= size {
 		return size
 	}
-	high, low := bits.Mul64(uint64(floor)*uint64(min(strata, proportionalFloors)), uint64(size))
+	high, low := bits.Mul64(uint64(floor)*uint64(max(min(strata, proportionalFloors), strata/strataPerFloor)), uint64(size))
 	share, _ := bits.Div64(high, low, uint64(total))
 	return min(size, max(floor, int64(share)))
 }

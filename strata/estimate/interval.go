@@ -45,9 +45,11 @@ type Span struct{ Low, High float64 }
 // Evidence is what is known of one group.
 type Evidence struct {
 	*Totals
-	Spans    []Span // one for each measure
-	Exposure Exposure
-	Level    Level
+	Spans []Span // one for each measure
+	// JoinedSpans bound a measure's mean over all the rows that one row of a sampled, joined table meets.
+	JoinedSpans []Span
+	Exposure    Exposure
+	Level       Level
 }
 
 // Interval is an estimate with its ends. An unknown end is infinite.
@@ -75,14 +77,17 @@ func (e *Evidence) Interval(x Estimate) Interval {
 // fails on skewed data: a sample that has missed the large values also
 // understates its variance, and so looks finished.
 func (e *Evidence) halfWidth(x Estimate) (half, guardShare float64) {
-	if x.gradient == nil || e.Exposure.Guard == 0 {
+	if x.gradient == nil || e.Exposure.None() {
 		return 0, 0
 	}
 	if e.Level.method != Guarded {
 		return e.provenHalfWidth(x), 0
 	}
 	z := e.Level.z
-	guard := z * e.Exposure.Guard * e.reach(x)
+	guard := z * e.Exposure.Guard * reach(x, e.Spans)
+	if e.Exposure.Joined > 0 {
+		guard = max(guard, z*e.Exposure.Joined*reach(x, e.JoinedSpans))
+	}
 	half = math.Hypot(math.Sqrt(e.Variance(x)+e.rounding(x)), guard)
 	if half == 0 || math.IsInf(half, 0) {
 		return half, 0
@@ -91,8 +96,8 @@ func (e *Evidence) halfWidth(x Estimate) (half, guardShare float64) {
 }
 
 // reach returns how far one row of weight 1 can move an estimate.
-func (e *Evidence) reach(x Estimate) (reach float64) {
-	for m, span := range e.Spans {
+func reach(x Estimate, spans []Span) (reach float64) {
+	for m, span := range spans {
 		presence, value := x.gradient[2*m], x.gradient[2*m+1]
 		switch {
 		case span.Low > span.High:

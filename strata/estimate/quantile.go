@@ -28,7 +28,7 @@ func (e *Evidence) Quantile(lists []Weighted, p float64, variance func(q, share 
 		// Ties can put the share at the estimate far from p, where the variance is
 		// smaller. Strictly below it is then the side that counts.
 		spread := max(variance(result.Value, p), variance(math.Nextafter(result.Value, math.Inf(-1)), p))
-		guard := z * e.Exposure.Guard
+		guard := z * max(e.Exposure.Guard, e.Exposure.Joined)
 		half = z * math.Sqrt(spread+guard*guard)
 		result.GuardShare = guard * guard / (spread + guard*guard)
 	} else {

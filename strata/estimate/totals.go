@@ -112,6 +112,8 @@ func (t *Totals) Variance(x Estimate) float64 {
 type Exposure struct {
 	// Guard is the largest (N/n)·√(1 − n/N): what one more row could add to a count.
 	Guard float64
+	// Joined is the same for a row of a sampled, joined table, with all the rows that it meets.
+	Joined float64
 
 	heaviest  float64 // the largest N/n
 	hoeffding float64 // Σ N²/n
@@ -132,5 +134,8 @@ func (e *Exposure) Add(d Draw) {
 
 // Clustered returns the exposure where one drawn unit holds up to this many rows.
 func (e Exposure) Clustered(rows float64) Exposure {
-	return Exposure{e.Guard * rows, e.heaviest * rows, e.hoeffding * rows * rows, e.serfling * rows * rows}
+	return Exposure{e.Guard * rows, e.Joined * rows, e.heaviest * rows, e.hoeffding * rows * rows, e.serfling * rows * rows}
 }
+
+// None reports whether every row has been read.
+func (e Exposure) None() bool { return e.Guard == 0 && e.Joined == 0 }

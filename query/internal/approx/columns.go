@@ -10,6 +10,7 @@ import (
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/scan"
+	"github.com/glimpse/glimpse/strata/estimate"
 )
 
 // columns is what the catalog says of the values that a query's aggregates read.
@@ -139,6 +140,26 @@ func (l *Loop) setSpans() {
 			}
 			ranges[slot] = intersection(all, c.limits[slot])
 		}
-		l.sheet.Spans(ranges, s.spans)
+		if l.sheet.Spans(ranges, s.spans); len(l.design.Joined) > 0 {
+			s.usual = make([]estimate.Span, len(s.spans))
+			l.sheet.Spans(c.usual(ranges), s.usual)
+		}
 	}
+}
+
+// usual narrows the driver's columns to where a mean of many of their values lies.
+// A joined row matters most where it meets many of the driver's; where it meets
+// few, the driver's own guard, with the whole range, covers it.
+func (c *columns) usual(ranges []expr.Range) []expr.Range {
+	usual := slices.Clone(ranges)
+	for slot, levels := range c.levels {
+		if len(levels) == 0 {
+			continue
+		}
+		all := levels[0]
+		if near := intersection(ranges[slot], expr.Range{Low: all.Mean - 2*all.Deviation, High: all.Mean + 2*all.Deviation}); near.Low < near.High {
+			usual[slot] = near
+		}
+	}
+	return usual
 }

@@ -40,7 +40,7 @@ func (l *Loop) exposure(s *slice) estimate.Exposure {
 	exposure = exposure.Clustered(float64(l.unitRows) * l.plan.Fanout(0))
 	for i, step := range l.plan.Steps {
 		if step.Sample != nil {
-			exposure.Guard = max(exposure.Guard, weight*step.Sample.Guard()*l.plan.Fanout(i+1))
+			exposure.Joined = max(exposure.Joined, weight*step.Sample.Guard()*l.plan.Fanout(i+1))
 		}
 	}
 	if l.Recipe != 0 {
@@ -137,7 +137,7 @@ func (l *Loop) estimate(final bool) error {
 		if s.state == whole || !s.stale && !(final && l.verdicts[g].Provisional) {
 			continue
 		}
-		subject.Spans, subject.Exposure = s.spans, s.exposure
+		subject.Spans, subject.JoinedSpans, subject.Exposure = s.spans, s.usual, s.exposure
 		if err := l.sheet.Judge(&subject, &l.verdicts[g]); err != nil {
 			return err
 		}

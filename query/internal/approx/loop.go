@@ -99,9 +99,10 @@ type Look struct {
 type slice struct {
 	places             []int32 // in the cover
 	size, stored, read int64
+	worth              int64 // when the selector was last asked
 	rate               float64
 	state              state
-	spans              []estimate.Span
+	spans, usual       []estimate.Span
 	exposure           estimate.Exposure
 	gap                selector.Gap
 	stale              bool // its verdicts

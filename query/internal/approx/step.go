@@ -26,6 +26,8 @@ const (
 	previewShare = 0.125
 	// While HAVING or LIMIT may yet drop groups, short steps let it do so before they cost much.
 	contestedGrowth = 3
+	// A step that adds less than this to a slice's worth is its last.
+	leastGain = 1.03
 	// Distribution-free bounds hold at sizes fixed in advance: this many for each doubling.
 	gridSteps = 2
 )
@@ -182,11 +184,16 @@ func (l *Loop) target(s *slice) int64 {
 	// A ripple's matches grow with both samples, faster than the selector's law.
 	rippling := l.ripple() != nil
 	seen := l.observation(s)
+	// Rows from small strata gain little once a large one has run out.
+	stalled := s.worth > 0 && float64(seen.Read) < leastGain*float64(s.worth)
+	if s.worth = seen.Read; stalled && !l.Patient && s.stored < s.size {
+		return 0
+	}
 	action, wanted := selector.Next(seen, l.Patient || rippling)
 	target := int64(float64(s.read)*float64(wanted)/float64(seen.Read)) + 1
 	if action != selector.ReadOn && seen.Read < seen.Stored {
 		return 0
-	} else if wanted >= seen.Stored {
+	} else if wanted >= seen.Stored || stalled {
 		target = s.stored
 	}
 	if rippling || l.Looked != nil {

@@ -26,10 +26,10 @@ type Subject struct {
 	Ledger *tally.Ledger
 	Group  *tally.Group
 	// Slot returns a key, or an aggregate that the statistics give, by group slot.
-	Slot     func(int) column.Value
-	Spans    []estimate.Span
-	Exposure estimate.Exposure
-	Level    estimate.Level
+	Slot               func(int) column.Value
+	Spans, JoinedSpans []estimate.Span
+	Exposure           estimate.Exposure
+	Level              estimate.Level
 	// Final says that the verdict is to be shown, met or not.
 	Final bool
 }
@@ -54,7 +54,7 @@ type Verdict struct {
 func (s *Sheet) Judge(g *Subject, v *Verdict) error {
 	e := &s.evidence
 	g.Ledger.Totals(g.Group, e.Totals)
-	e.Spans, e.Exposure, e.Level = g.Spans, g.Exposure, g.Level
+	e.Spans, e.JoinedSpans, e.Exposure, e.Level = g.Spans, g.JoinedSpans, g.Exposure, g.Level
 	if v.Values == nil {
 		v.Values, v.Bounds = make([]column.Value, len(s.aggregates)), make([]output.Bound, len(s.outputs))
 	}
@@ -97,7 +97,7 @@ func (s *Sheet) estimate(i int, g *Subject, v *Verdict) error {
 	}
 	e, m := &s.evidence, a.measures[0]
 	seen, span := e.Sums[2*m] > 0, e.Spans[m]
-	allRead := span.Low > span.High || e.Exposure.Guard == 0
+	allRead := span.Low > span.High || e.Exposure.None()
 	switch {
 	case !seen && allRead && a.Func != plan.Count:
 		*q = quantity{null: true}
