@@ -48,7 +48,7 @@ const (
 
 // Plan says what was read for a result.
 type Plan struct {
-	// Source is "sample", "statistics", "base", "sample+base", "tablesample" or "none".
+	// Source is "sample", "statistics", "base", "sample+base", "tablesample", "analysis" or "none".
 	Source string
 	// Family is the column set of the sample read: empty for the uniform family, nil for none.
 	Family []string

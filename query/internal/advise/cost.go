@@ -20,6 +20,8 @@ const (
 	overshoot = 1.3
 	// A stratum that is read at all gives the rows of its first bucket.
 	leastStratumRows = 32
+	// A stratum's statistics cost as much to read as this many rows.
+	statisticsRows = 4
 	// A condition of unknown effect is taken to pass this share.
 	unknownShare = 0.5
 	// A condition this selective, on a member of so few values, is as good as a list of them.
@@ -149,7 +151,7 @@ func (d *demand) reading(f *family) (r reading) {
 	keys := slices.DeleteFunc(slices.Clone(d.keys), func(m *member) bool { return !f.determines(m) })
 	filters := slices.DeleteFunc(slices.Clone(d.filters), func(c filter) bool { return !f.determines(c.member) })
 	if d.Summable && len(keys) == len(d.keys) && len(filters) == len(d.filters) {
-		return reading{rows: float64(len(f.sizes))} // the strata's statistics are read in place of rows
+		return reading{rows: statisticsRows * float64(len(f.sizes))}
 	}
 	keyOf := func(row int32) (key uint64) {
 		for _, m := range keys {

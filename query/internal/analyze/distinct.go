@@ -23,6 +23,8 @@ func Unseen(f1, f2, f3, odds float64) float64 {
 	slope, reach := 0.0, odds
 	if f2 >= leastPairs {
 		slope = max(3*f3/f2-2*f2/f1, -1/odds)
+	} else {
+		f2++ // as in Chao's corrected estimator: one stray value must not stand for odds others
 	}
 	if slope != 0 {
 		reach = math.Log1p(max(slope*odds, -1)) / slope

@@ -69,6 +69,12 @@ func TestDistinctCountsBySimulation(t *testing.T) {
 	}
 }
 
+func TestOneRareValueStandsForFewOthers(t *testing.T) {
+	if got := Unseen(1, 0, 0, 9); got > 1 {
+		t.Errorf("%g missed", got)
+	}
+}
+
 // Where every value has m rows, the expected counts give the exact number missed.
 func TestUnseenIsExactForEqualFrequencies(t *testing.T) {
 	const values, share = 1e6, 0.1
@@ -77,7 +83,7 @@ func TestUnseenIsExactForEqualFrequencies(t *testing.T) {
 		odds := (1 - share) / share
 		f1 := missed * m / odds
 		f2 := f1 * (m - 1) / 2 / odds
-		if got := Unseen(f1, f2, f2*(m-2)/3/odds, odds); math.Abs(got/missed-1) > 1e-6 {
+		if got := Unseen(f1, f2, f2*(m-2)/3/odds, odds); math.Abs(got/missed-1) > odds/f1 { // the correction for few pairs
 			t.Errorf("%g rows a value: %g missed, want %g", m, got, missed)
 		}
 	}
