@@ -64,7 +64,7 @@ func run(args []string) int {
 	case err == nil:
 		return 0
 	case errors.As(err, new(wrongCall)) || errors.Is(err, builder.ErrOptions):
-		a.log.Error(fmt.Errorf("%w\nSee %s --help.", err, command.CommandPath()))
+		a.log.Error(fmt.Errorf("%w\nSee %s --help", err, command.CommandPath()))
 		return exitWrongCall
 	case errors.Is(err, context.Canceled):
 		err = errors.New("interrupted")

@@ -41,7 +41,7 @@ func verifyCommand(a *app) *cobra.Command {
 			}
 			sound, err := catalog.Verify(ctx, store, manifest)
 			if errors.Is(err, colfile.ErrCorrupt) || errors.Is(err, fs.ErrNotExist) {
-				return fmt.Errorf("%w\nRestore what is damaged from a copy, or glimpse drop its table and build that again.", err)
+				return fmt.Errorf("%w\nRestore what is damaged from a copy, or glimpse drop its table and build that again", err)
 			} else if err != nil {
 				return err
 			}

@@ -64,7 +64,7 @@ func TestSpell(t *testing.T) {
 		"0.0 [0.0, 3.7]":             number(0, 0, 3.65, query.Unmet),
 		"12.0 [?, ?]":                number(12, -inf, inf, query.Unmet),
 		"1.000e+20 ± 2.0e+18":        number(1e20, 0.98e20, 1.02e20, query.Met),
-		"?":                {Value: column.Value{Type: column.Float, Null: true}, Low: -inf, High: inf, Status: query.Unmet},
+		"?":                          {Value: column.Value{Type: column.Float, Null: true}, Low: -inf, High: inf, Status: query.Unmet},
 		"1,340.24":                   exactly(1340.23599),
 		"123,456,789.13":             exactly(123456789.129),
 		"0.333333":                   exactly(1.0 / 3),
