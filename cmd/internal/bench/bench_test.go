@@ -16,7 +16,8 @@ func TestEveryPartAtATinySize(t *testing.T) {
 		t.Skip("GLIMPSE_TEST_DUCKDB is not set")
 	}
 	var out strings.Builder
-	if err := run(t.Context(), []string{"all", "--rows=40000", "--runs=1", "--appends=2", "--cache", t.TempDir()}, &out, io.Discard); err != nil {
+	// At this size no tie makes Q12's top ten ambiguous.
+	if err := run(t.Context(), []string{"all", "--rows=64000", "--runs=1", "--appends=2", "--cache", t.TempDir()}, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
 	text := out.String()

@@ -155,8 +155,8 @@ func (b *bench) buildDaily(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Numbers of one length, so that the folders sort by date.
-	days := fmt.Sprintf("SELECT *, 1000 + (dayofyear(ts) - 1) * %d // 365 AS day FROM events", b.appends)
+	// The numbers have one length, so that the folders sort by date.
+	days := fmt.Sprintf("SELECT *, 100000 + if(rowid < %d, 0, 1 + (rowid - %[1]d) * %d // %d) AS day FROM events", firstRows, b.appends, rows-firstRows)
 	folder, err := b.export(ctx, d.duckdb, days, fmt.Sprintf("events-%d-in-%d", rows, b.appends), asParquet+", PARTITION_BY (day)")
 	if err != nil {
 		return err
@@ -167,13 +167,8 @@ func (b *bench) buildDaily(ctx context.Context) error {
 	}
 	appended := filepath.Join(b.scratch, "daily.store")
 	var appending time.Duration
-	for i, day := range entries {
-		flags := []string{"--append"}
-		if i == 0 {
-			// A new table is refused where its strata outgrow the budget, as one day's do.
-			flags = []string{"--budget", "10MB"}
-		}
-		used, err := b.build(ctx, appended, "events", filepath.Join(folder, day.Name()), slices.Concat(eventsFlags, flags)...)
+	for _, day := range entries {
+		used, err := b.build(ctx, appended, "events", filepath.Join(folder, day.Name()), slices.Concat(eventsFlags, []string{"--append"})...)
 		if err != nil {
 			return err
 		}
@@ -188,6 +183,6 @@ func (b *bench) buildDaily(ctx context.Context) error {
 		return err
 	}
 	return b.compareStores(ctx, "Latency at 5%/95% after daily appends, "+count(rows)+" rows", labelled{"One build", d.store},
-		labelled{fmt.Sprintf("%d appends, made in %s", len(entries), duration(appending)), appended},
+		labelled{fmt.Sprintf("%d appends, made in %s", len(entries)-1, duration(appending)), appended},
 		labelled{"Then compacted, in " + duration(compacting.wall), compacted})
 }

@@ -17,8 +17,12 @@ import (
 
 const asParquet = "FORMAT parquet, COMPRESSION zstd"
 
-// With fewer rows the smallest samples of eventsFlags outgrow their budget.
-const leastRows = 40_000
+const (
+	// A new table of fewer rows is refused: the smallest samples of eventsFlags outgrow their budget.
+	firstRows = 55_000
+	// This leaves some to append.
+	leastRows = firstRows + 5_000
+)
 
 // fewerRows is the size of the smaller events table.
 func (b *bench) fewerRows() int64 { return max(b.rows/10, leastRows) }
