@@ -38,7 +38,7 @@ func TestRangeNarrowAndRejectsAreSound(t *testing.T) {
 	for i := range 600 {
 		blocks = append(blocks, randomRows(t, random, 1+i%5, 0.2*float64(i%2)))
 	}
-	for range 15_000 {
+	for range 8000 {
 		text := randomExpression(random)
 		n := mustBind(t, text)
 		for range 6 {

@@ -14,7 +14,7 @@
 	MOVQ job_nulls(R13), R9;  \
 	MOVQ job_count(R13), R10; \
 	LEAQ (SI)(R10*4), R10;    \
-	LEAQ ·setBits(SB), R11
+	MOVQ job_setBits(R13), R11
 
 // FOUR_WORDS loads the values of four rows.
 #define FOUR_WORDS(at, x, y) \
