@@ -24,7 +24,7 @@ func (l *Loop) level() estimate.Level {
 	}
 	sizes := 1.0
 	if l.plan.Driver.Sample == nil {
-		sizes = 2 + gridSteps*math.Log2(max(float64(l.cover.Size())/float64(l.pilotSize()), 1))
+		sizes = 2 + gridSteps*math.Log2(max(float64(l.cover.Size())/leastHurriedPilotRows, 1))
 	}
 	return estimate.NewLevel(estimate.Method(l.query.Goal.Method), alpha, int(sizes+1)*l.sheet.Spec.Terms())
 }

@@ -100,6 +100,7 @@ type slice struct {
 	places             []int32 // in the cover
 	size, stored, read int64
 	worth              int64 // when the selector was last asked
+	storedWorth        int64
 	rate               float64
 	state              state
 	spans, usual       []estimate.Span

@@ -180,7 +180,14 @@ func keepWithin[T int64 | float64](into, rows []int32, values []T, nulls []uint8
 	return append(kept, rows[from:]...)
 }
 
-func (l *Loop) stretches(from, to []int64) (all []scan.Stretch) {
+func (l *Loop) stretches(from, to []int64) []scan.Stretch {
+	count := 0
+	for place := range to {
+		if from[place] < to[place] {
+			count++
+		}
+	}
+	all := make([]scan.Stretch, 0, count)
 	for place, h := range l.cover.Strata {
 		if from[place] < to[place] {
 			all = append(all, scan.Stretch{Stratum: h, Label: int32(place), From: from[place], To: to[place]})

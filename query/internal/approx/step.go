@@ -16,6 +16,8 @@ import (
 const (
 	// A first look is small, but gives each slice enough rows to predict from.
 	pilotRows, leastPilotRows, mostPilotRows = 2048, 256, 1024
+	// Every look has a cost for each stratum, so one with fewer rows than this for each saves nothing.
+	pilotStratumRows = 3
 	// Under a deadline it must also be quick, however many slices there are.
 	leastHurriedPilotRows = 8
 	// Past this share of the exact scan's rows, a step is not worth taking.
@@ -69,19 +71,19 @@ func (l *Loop) ripple() *join.Step {
 	return nil
 }
 
-func (l *Loop) pilotSize() int64 {
-	least := leastPilotRows
+func (l *Loop) pilotSize(s *slice) int64 {
+	least := max(leastPilotRows, pilotStratumRows*len(s.places))
 	if !l.Deadline.IsZero() {
 		least = leastHurriedPilotRows
 	}
-	return int64(min(max(pilotRows/len(l.slices), least), mostPilotRows))
+	return int64(max(min(pilotRows/len(l.slices), mostPilotRows), least))
 }
 
 func (l *Loop) firstStep() step {
 	next := step{drawn: slices.Clone(l.drawn)}
 	for i := range l.slices {
 		if l.slices[i].state == sampling {
-			l.aim(&next, i, l.pilotSize())
+			l.aim(&next, i, l.pilotSize(&l.slices[i]))
 		}
 	}
 	next.ripple = next.rows
@@ -217,10 +219,13 @@ func worth(c *cover.Cover, places []int32, rows func(place int32) int64) int64 {
 }
 
 func (l *Loop) observation(s *slice) selector.Observation {
+	if s.storedWorth == 0 {
+		s.storedWorth = worth(l.cover, s.places, l.cover.Stored)
+	}
 	return selector.Observation{
 		Gap: s.gap, Size: s.size,
 		Read:   worth(l.cover, s.places, func(place int32) int64 { return l.drawn[place] }),
-		Stored: worth(l.cover, s.places, l.cover.Stored),
+		Stored: s.storedWorth,
 	}
 }
 

@@ -110,6 +110,8 @@ func (s *Sheet) estimate(i int, g *Subject, v *Verdict) error {
 	case a.kind == ranked:
 		interval := e.Quantile(g.Ledger.Lists(g.Group, m), a.Fraction, func(x, share float64) float64 { return g.Ledger.RankVariance(g.Group, m, x, share) })
 		*q = quantity{Estimate: estimate.Between(interval.Value, interval.Low, interval.High), interval: interval, estimated: true}
+	case a.Func == plan.Avg && span.Low == span.High && math.Abs(e.Sums[2*m+1]/e.Sums[2*m]-span.Low) <= 0x1p-50*math.Abs(span.Low):
+		*q = certain(exact.Number(a.Type, span.Low+a.shift)) // the rows not read all have the mean's value
 	default:
 		x := a.statistic(e)
 		if possible := a.nearest(x.Value); possible != x.Value {
@@ -120,6 +122,8 @@ func (s *Sheet) estimate(i int, g *Subject, v *Verdict) error {
 		if slices.ContainsFunc(a.measures, func(m int) bool { return !allRead && !(e.Spans[m].High-e.Spans[m].Low < math.Inf(1)) }) {
 			q.doubt = boundless
 		}
+		// No unread row can change a total whose values are all among the outliers.
+		q.estimated = q.mayBeNull || q.interval.Low != q.interval.High || math.Abs(x.Value) >= 1<<53 || a.Func.SecondOrder() || !allRead && span != estimate.Span{}
 	}
 	if a.Type == column.Int && math.Abs(q.Value) >= 0x1p63 {
 		if *q = unknown(unproven); a.Func == plan.Sum {
@@ -268,7 +272,9 @@ func bound(q quantity, t column.Type, limits expr.Range, gap selector.Gap) outpu
 	if q.null || !t.Numeric() || math.IsNaN(q.Value) {
 		return b
 	}
-	b.Low, b.High = q.interval.Low-roundingShare*math.Abs(q.interval.Low), q.interval.High+roundingShare*math.Abs(q.interval.High)
+	if b.Low, b.High = q.interval.Low, q.interval.High; b.Low < b.High {
+		b.Low, b.High = b.Low-roundingShare*math.Abs(b.Low), b.High+roundingShare*math.Abs(b.High)
+	}
 	if math.IsNaN(b.Low) || math.IsNaN(b.High) {
 		b.Low, b.High = math.Inf(-1), math.Inf(1)
 	}

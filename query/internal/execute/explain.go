@@ -172,6 +172,9 @@ func (e *explanation) errorText(miss float64) string {
 	case goal.Absolute > 0:
 		return fmt.Sprintf("%.3g", miss*goal.Absolute)
 	case goal.Relative > 0:
+		if miss*goal.Relative >= 9.995 {
+			return "over 1000%"
+		}
 		return fmt.Sprintf("%.3g%%", 100*miss*goal.Relative)
 	}
 	return "bounded"

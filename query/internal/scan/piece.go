@@ -52,8 +52,11 @@ func (c *cutter) add(file *File, segment int, from, to int64, stratum int32, ran
 		if last := len(c.pieces) - 1; last < 0 || c.pieces[last].File != file || c.pieces[last].Block != block {
 			c.pieces = append(c.pieces, Piece{File: file, Block: block, Segment: segment})
 		}
-		c.runs = append(c.runs, Run{int32(start), int32(start + rows), stratum, rank})
 		piece := &c.pieces[len(c.pieces)-1]
+		if len(c.runs) == cap(c.runs) { // earlier pieces keep the old array
+			c.runs = append(make([]Run, 0, 2*len(piece.Runs)+max(cap(c.runs), 16)), piece.Runs...)
+		}
+		c.runs = append(c.runs, Run{int32(start), int32(start + rows), stratum, rank})
 		piece.Runs = c.runs[len(c.runs)-len(piece.Runs)-1:]
 		from, rank = from+rows, rank+rows
 	}
@@ -109,7 +112,13 @@ func (l *Loader) runRows(runs []Run) []int32 {
 	}
 	l.rows = l.rows[:0]
 	for _, run := range runs {
-		l.rows = append(l.rows, expr.Rows(int(run.From), int(run.To))...)
+		if run.To-run.From > 8 {
+			l.rows = append(l.rows, expr.Rows(int(run.From), int(run.To))...)
+			continue
+		}
+		for row := run.From; row < run.To; row++ {
+			l.rows = append(l.rows, row)
+		}
 	}
 	return l.rows
 }

@@ -15,7 +15,7 @@ type Stretch struct {
 
 // Pieces locates stretches, given in stratum order, in the sample files.
 func (f *Family) Pieces(ctx context.Context, stretches []Stretch) ([]Piece, error) {
-	var cut cutter
+	cut := cutter{runs: make([]Run, 0, len(stretches)+len(stretches)/4+16)}
 	for len(stretches) > 0 {
 		s, count := int(f.Segments[stretches[0].Stratum]), 1
 		for count < len(stretches) && int(f.Segments[stretches[count].Stratum]) == s {

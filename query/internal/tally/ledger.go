@@ -58,6 +58,7 @@ func NewLedger(spec *Spec, keys []column.Type, design *Design) *Ledger {
 func (l *Ledger) Update() {
 	first, slices := len(l.groupOf), int64(l.design.Slices)
 	words := &column.Vector{Type: column.Int, Ints: make([]int64, l.slots.Len()-first)}
+	l.partOf, l.groupOf = grown(l.partOf, l.slots.Len())[:first], grown(l.groupOf, l.slots.Len())[:first]
 	for i := range words.Ints {
 		key, part := l.slot(int32(first + i))
 		words.Ints[i], l.partOf = int64(key)*slices+int64(l.design.SliceOf[part]), append(l.partOf, part)

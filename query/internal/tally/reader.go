@@ -109,7 +109,7 @@ func (r *Reader) AddRuns(into *Tally, batch join.Batch, runs []scan.Run) error {
 	byRun := len(into.Keys.Keys) == 0 && !r.spec.Units
 	from := 0
 	for _, run := range runs {
-		rows, _ := slices.BinarySearch(batch.Origins[from:], run.To)
+		rows := rowsBefore(batch.Origins[from:], run.To)
 		switch {
 		case rows == 0:
 		case byRun:

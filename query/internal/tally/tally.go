@@ -53,6 +53,9 @@ func grown[T any](values []T, n int) []T {
 	if n <= len(values) {
 		return values
 	}
+	if n > cap(values) { // append's own growth is too timid for lists that each batch extends
+		values = append(make([]T, 0, max(n, 2*cap(values))), values...)
+	}
 	return append(values, make([]T, n-len(values))...)
 }
 
