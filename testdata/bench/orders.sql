@@ -62,5 +62,5 @@ SELECT
 FROM range(getvariable('n') // 30) AS r(i);
 
 -- The star, joined beforehand.
-CREATE OR REPLACE VIEW sales AS
+CREATE OR REPLACE TABLE sales AS
 SELECT items.*, category, region FROM items JOIN products USING (product_id) JOIN stores USING (store_id);

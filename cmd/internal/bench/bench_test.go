@@ -25,7 +25,7 @@ func TestEveryPartAtATinySize(t *testing.T) {
 		`(?m)^### `:                    len(sections) + 2, // two bounds, and the distinct values
 		`(?m)^\| Q\d+ \|`:              6 * len(twelve),
 		`(?m)^\| Q\d+ \| \S+ \| 0% \|`: len(twelve), // the exact answers are DuckDB's
-		`(?m)^\| Many-to-many`:         9,
+		`(?m)^\| Many-to-many`:         7,
 		`(?s)ClickHouse is skipped|SAMPLE 0\.01.*SAMPLE 0\.01`: 1,
 		`NaN|Inf`: 0,
 	} {

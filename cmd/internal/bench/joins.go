@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,7 +33,7 @@ var joinCases = []struct {
 	{"Star, pre-joined", []string{"auto"}},
 	{"Chain of three", []string{"auto"}},
 	{"Many-to-many", []string{"auto", "synopsis", "stratified", "wander", "ripple"}},
-	{"Many-to-many chain", []string{"auto", "synopsis", "wander", "ripple"}},
+	{"Many-to-many chain", []string{"auto", "wander"}},
 }
 
 func (b *bench) orders(ctx context.Context, items int64) (database, store string, err error) {
@@ -62,13 +63,12 @@ func (b *bench) joins(ctx context.Context) error {
 		return err
 	}
 	queries := queriesOf(files.Joins)
-	// In DuckDB's database sales is a view, which would join again.
-	duck, err := b.timeDuckDB(ctx, database, "CREATE TEMP TABLE sales AS SELECT category, region, amount FROM sales;", queries...)
+	duck, err := b.timeDuckDB(ctx, database, "", queries...)
 	if err != nil {
 		return err
 	}
 	t := b.table("Joins at 5%/95%, "+count(items)+" order items", "Query", "`--join`", "Method used", "Source", "Rows read", "Worst error", "Cells in bound",
-		"First run", "glimpse", "DuckDB exact")
+		"Cells unmet", "First run", "glimpse", "DuckDB exact")
 	var times []time.Duration
 	for i, c := range joinCases {
 		truth, err := b.answer(ctx, database, queries[i])
@@ -76,7 +76,11 @@ func (b *bench) joins(ctx context.Context) error {
 			return err
 		}
 		for _, method := range c.methods {
-			db, err := open(ctx, store, query.Options{Join: method})
+			options := query.Options{Join: method}
+			if method != "auto" {
+				options.Fallback = query.FallbackBest // or the row might time the exact join instead
+			}
+			db, err := open(ctx, store, options)
 			if err != nil {
 				return err
 			}
@@ -87,10 +91,19 @@ func (b *bench) joins(ctx context.Context) error {
 			}
 			plan, a := s.last().Plan, compare(truth, s.last())
 			t.row(c.name, method, cmp.Or(plan.Join, "none"), plan.Source, count(plan.RowsRead), a.worst(), outOf(a.within(usualBound), len(a.errors)),
-				duration(s.results[0].Elapsed), duration(took), beside(duck[i], took))
+				count(unmetCells(s.last())), duration(s.results[0].Elapsed), duration(took), beside(duck[i], took))
 			times = append(times, took)
 		}
 	}
 	_, err = fmt.Fprintf(b.out, "\nThe star takes %s the time of the pre-joined table.\n", ratio(times[0], times[1]))
 	return err
+}
+
+func unmetCells(result *query.Result) (cells int64) {
+	for _, cell := range slices.Concat(result.Rows...) {
+		if cell.Status == query.Unmet {
+			cells++
+		}
+	}
+	return cells
 }
