@@ -94,10 +94,10 @@ func Choose(candidates []Candidate, need, exactCost float64) Choice {
 func (c Candidate) cost(each, exactCost float64) float64 {
 	cost, risk := float64(c.Strata*stratumCost), 0.0
 	for _, slice := range c.Slices {
-		cost += min(each, float64(slice.Stored))
+		cost += min(each, float64(slice.Size))
 		if slice.Stored < slice.Size {
-			used := each / float64(slice.Stored)
-			risk = max(risk, min(1, used*used))
+			spare := float64(slice.Stored) / each
+			risk = max(risk, 1/(1+spare*spare*spare))
 		}
 	}
 	return cost + risk*exactCost

@@ -1,18 +1,29 @@
 package approx
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/glimpse/glimpse/query/internal/cell"
 	"github.com/glimpse/glimpse/query/internal/cover"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/selectivity"
 	"github.com/glimpse/glimpse/selector"
 )
 
+// Matching guesses how many of the driver's rows pass its filter, from the family whose strata decide the most of it.
+func Matching(p *join.Plan, covers []*cover.Cover) float64 {
+	best := slices.MinFunc(covers, func(a, b *cover.Cover) int {
+		return cmp.Or(cmp.Compare(len(a.Filter), len(b.Filter)), cmp.Compare(a.Size(), b.Size()))
+	})
+	return float64(best.Size()) * selectivity.Of(best.Filter, p.Driver)
+}
+
 // Choose picks the family to sample, among covers that have strata.
-func Choose(ctx context.Context, p *join.Plan, covers []*cover.Cover, selectivity float64) (selector.Choice, error) {
+func Choose(ctx context.Context, p *join.Plan, covers []*cover.Cover, matching float64) (selector.Choice, error) {
 	columns, err := newColumns(ctx, p, covers[0])
 	if err != nil {
 		return selector.Choice{}, err
@@ -40,7 +51,7 @@ func Choose(ctx context.Context, p *join.Plan, covers []*cover.Cover, selectivit
 	}
 	// The need is in rows of the most selective cover, of which only some match.
 	rows := float64(p.Driver.Rows())
-	need := columns.need(p.Query, demands, deepest) / min(max(selectivity*rows/fewest, 0.01), 1)
+	need := columns.need(p.Query, demands, deepest) / min(max(matching/fewest, 0.01), 1)
 	return selector.Choose(candidates, min(need, rows), rows), nil
 }
 

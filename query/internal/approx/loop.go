@@ -32,8 +32,8 @@ type Settings struct {
 	Deadline time.Time
 	// Listing says that the sampled rows themselves are wanted, so none is set aside as an outlier.
 	Listing bool
-	// Selectivity is a guess at the share of rows that pass the filter.
-	Selectivity float64
+	// Matching is a guess at the number of rows that pass the filter.
+	Matching float64
 	// Looked is called after each look but the last.
 	Looked func(*Loop) error
 	Engine Engine

@@ -123,6 +123,10 @@ func (l *Loop) noteSelection(answer *output.Answer, kept func(g int) bool) error
 	if undecided > 0 {
 		answer.Notes = append(answer.Notes, "HAVING is too close to call for "+groupCount(undecided)+", kept or dropped by the estimate")
 	}
+	// A row that an estimate has placed, kept or merged may take the place of a true one.
+	q := l.query
+	limited := q.Limit >= 0 || q.Offset > 0
+	answer.Partial = answer.Partial || len(ranks) > 0 && (l.paged(len(ranks)+l.wholeCount()) || q.Distinct || undecided > 0 && limited)
 	if !l.ranked() || len(ranks) == 0 {
 		return nil
 	}
@@ -131,8 +135,6 @@ func (l *Loop) noteSelection(answer *output.Answer, kept func(g int) bool) error
 	places := output.Wanted(l.query)
 	if places < 0 || places >= len(ranks) {
 		places = len(ranks)
-	} else {
-		answer.Partial = true
 	}
 	if runs := overlaps(ranks, places); runs != "" {
 		answer.Notes = append(answer.Notes, "the intervals of ranks "+runs+" overlap, so their order may differ")

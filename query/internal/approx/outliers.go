@@ -157,7 +157,7 @@ func (l *Loop) guessCuts() []Cut {
 	const likelyGroups = 12
 	dilution := 1.0
 	if len(l.cover.Filter) > 0 {
-		dilution = 1 / min(max(l.Selectivity*float64(l.plan.Driver.Rows())/float64(l.cover.Size()), 0.01), 1)
+		dilution = 1 / min(max(l.Matching/float64(l.cover.Size()), 0.01), 1)
 	}
 	if len(l.keys) > 0 {
 		dilution *= likelyGroups

@@ -12,7 +12,14 @@ import (
 	"github.com/glimpse/glimpse/strata/estimate"
 )
 
-// ranked reports whether the order of the result rests on aggregates.
+// paged reports whether LIMIT and OFFSET, among so many rows, pick some by their aggregates.
+func (l *Loop) paged(rows int) bool {
+	q := l.query
+	cuts := q.Offset > 0 || q.Limit >= 0 && q.Limit < int64(rows)
+	return cuts && slices.ContainsFunc(q.Order, func(key plan.Order) bool { return q.Aggregated(key.Node) })
+}
+
+// ranked reports whether each group's place rests first of all on an aggregate.
 func (l *Loop) ranked() bool {
 	q := l.query
 	return len(q.Keys) > 0 && len(q.Order) > 0 && q.Aggregated(q.Order[0].Node) && !q.Distinct
@@ -77,7 +84,12 @@ func (l *Loop) shortlist() (claims float64, _ error) {
 	if l.query.Goal.Joint {
 		return float64(max(contenders*l.sheet.Shown, 1)), nil
 	}
-	return float64(max(contenders, 1)) / float64(max(min(shown, places), 1)), nil
+	if q := l.query; l.paged(shown + l.wholeCount()) {
+		if shown -= int(min(q.Offset, int64(shown))); q.Limit >= 0 {
+			shown = int(min(int64(shown), q.Limit))
+		}
+	}
+	return float64(max(contenders, 1)) / float64(max(shown, 1)), nil
 }
 
 func (l *Loop) dropOutranked(places int) error {
@@ -98,4 +110,11 @@ func (l *Loop) dropOutranked(places int) error {
 		l.out[g] = l.out[g] || v.Rank.High < sure[places-1].Low
 	}
 	return nil
+}
+
+func (l *Loop) wholeCount() int {
+	if l.whole == nil {
+		return 0
+	}
+	return l.whole.Count
 }

@@ -113,7 +113,7 @@ func (e *explanation) explainSample(ctx context.Context) error {
 	}
 	var outlook string
 	for i, candidate := range c.covers {
-		verdict, err := e.explainFamily(ctx, p, candidate, c.Costs[i])
+		verdict, err := e.explainFamily(ctx, p, candidate, c.matching, c.Costs[i])
 		if err != nil {
 			return err
 		}
@@ -128,13 +128,13 @@ func (e *explanation) explainSample(ctx context.Context) error {
 }
 
 // explainFamily lists a family's buckets, and returns what reading it is likely to come to.
-func (e *explanation) explainFamily(ctx context.Context, p *join.Plan, c *cover.Cover, cost float64) (outlook string, _ error) {
+func (e *explanation) explainFamily(ctx context.Context, p *join.Plan, c *cover.Cover, matching, cost float64) (outlook string, _ error) {
 	// A joined sample keeps count of what it has met, so each look needs its own.
 	p = p.Unloaded()
 	if err := e.prepare(ctx, p); err != nil {
 		return "", err
 	}
-	loop, err := approx.New(ctx, p, c, e.loopSettings(p))
+	loop, err := approx.New(ctx, p, c, e.loopSettings(matching))
 	if err != nil {
 		return "", err
 	}

@@ -151,7 +151,7 @@ func (s *statement) trial(ctx context.Context, p *join.Plan) (rows float64, _ er
 	if err != nil || c.exact != "" {
 		return 0, err
 	}
-	loop, err := approx.New(ctx, p, c.cover(), s.loopSettings(p))
+	loop, err := approx.New(ctx, p, c.cover(), s.loopSettings(c.matching))
 	if err != nil {
 		return 0, err
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/output"
 	"github.com/glimpse/glimpse/query/internal/plan"
-	"github.com/glimpse/glimpse/query/internal/selectivity"
 	"github.com/glimpse/glimpse/selector"
 )
 
@@ -31,6 +30,7 @@ type choice struct {
 	plan   *join.Plan
 	covers []*cover.Cover
 	selector.Choice
+	matching float64
 	// exact, where not empty, says why there is nothing to sample.
 	exact string
 }
@@ -59,11 +59,11 @@ func (s *statement) counting() *plan.Query {
 	return &q
 }
 
-func (s *statement) loopSettings(p *join.Plan) approx.Settings {
+func (s *statement) loopSettings(matching float64) approx.Settings {
 	return approx.Settings{
 		Workers: s.Workers, Budget: s.Budget, Joins: &s.joins, Engine: s.Engine, Recipe: s.Recipe,
 		Listing: !s.query.Grouped, Deadline: s.deadline(),
-		Patient: s.query.Goal.Within > 0 || s.SamplesOnly && s.query.Goal.Confidence > 0, Selectivity: selectivity.Of(p.Filter, p.Driver),
+		Patient: s.query.Goal.Within > 0 || s.SamplesOnly && s.query.Goal.Confidence > 0, Matching: matching,
 	}
 }
 
@@ -78,7 +78,8 @@ func (s *statement) choose(ctx context.Context, p *join.Plan) (c choice, err err
 	case s.query.Grouped && known(p, c.covers) != nil:
 		c.exact = "the strata's statistics give the answer"
 	default:
-		c.Choice, err = approx.Choose(ctx, p, c.covers, selectivity.Of(p.Filter, p.Driver))
+		c.matching = approx.Matching(p, c.covers)
+		c.Choice, err = approx.Choose(ctx, p, c.covers, c.matching)
 	}
 	return c, err
 }
@@ -96,7 +97,7 @@ func (s *statement) sample(ctx context.Context) (answer *output.Answer, err erro
 	if c.exact != "" {
 		return s.exactly(ctx, nil)
 	}
-	settings := s.loopSettings(p)
+	settings := s.loopSettings(c.matching)
 	if s.Progress != nil && s.query.Grouped {
 		settings.Looked = func(loop *approx.Loop) error { return s.show(loop, p) }
 	}

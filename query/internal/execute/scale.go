@@ -60,7 +60,7 @@ func (s *statement) scale(ctx context.Context) (*output.Answer, error) {
 	if sample.Rows == 0 {
 		return nil, errors.New("the table sample has no rows to scale up; take a larger share")
 	}
-	settings := s.loopSettings(p)
+	settings := s.loopSettings(0)
 	settings.Engine = nil
 	if s.loop, err = approx.Scale(ctx, p, covers[0], sample, settings); err != nil {
 		return nil, err
