@@ -78,7 +78,7 @@ var cellKinds = []experiment{
 	{name: "mean near zero", sql: "SELECT avg(centred) FROM t WHERE u < 900 WITH ERROR 40%", estimated: 0.1},
 	{name: "joint", sql: "SELECT tie, avg(mild), count(*) FROM t GROUP BY tie WITH ERROR 30% CONFIDENCE 90% JOINT", estimated: 0.9},
 	{name: "top 1 of equals", sql: "SELECT tie, avg(mild) AS m FROM t GROUP BY tie ORDER BY m DESC LIMIT 1 WITH ERROR 15%", estimated: 0.9},
-	{name: "last of equals", sql: "SELECT DISTINCT tie, count(*) AS n FROM t WHERE u < 900 GROUP BY tie ORDER BY tie >= 0, n OFFSET 39 WITH ERROR 30%", estimated: 0.9},
+	{name: "last of equals", sql: "SELECT DISTINCT tie, tie >= 0 AS same, count(*) AS n FROM t WHERE u < 900 GROUP BY tie ORDER BY same, n OFFSET 39 WITH ERROR 30%", estimated: 0.9},
 	{name: "first that HAVING passes", sql: "SELECT h, avg(mild) AS m FROM t GROUP BY h HAVING m > 5 ORDER BY h LIMIT 1 WITH ERROR 15%", estimated: 0.9},
 	{name: "HAVING that few pass", sql: "SELECT tie, avg(mild) AS m FROM t GROUP BY tie HAVING m > 5.3 WITH ERROR 15%", estimated: 0.9},
 	{name: "unmet cells", sql: "SELECT tie, avg(lognormal), sum(zeros), max(pareto) FROM t WHERE u < 100 GROUP BY tie WITH ERROR 1%", options: best, estimated: 0.9},

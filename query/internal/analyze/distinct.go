@@ -96,7 +96,11 @@ func (w *whole) distinct() (value, low, high float64) {
 	margin := z * scale * math.Sqrt(kept*(1-1/scale))
 	low, high = value-margin, value+margin
 	if w.mostOdds > 0 {
-		value += scale * Unseen(f[1], f[2], f[3], w.singleOdds/max(w.singles, 1))
+		if odds := w.singleOdds / max(w.singles, 1); f[1] == kept {
+			value += value * odds // no value repeats, as in a key
+		} else {
+			value += scale * Unseen(f[1], f[2], f[3], odds)
+		}
 		unit := float64(w.unitRows) + scale - 1
 		root := math.Sqrt(scale*f[1]/unit+z*z/4) + z/2
 		high += unit * (w.mostOdds*root*root + 1)

@@ -121,10 +121,11 @@ func distinctBelow(random *rand.Rand, count, limit int64) []int64 {
 	return chosen
 }
 
-// Thinning keeps each row with the same chance, by its position alone.
+// Thinning keeps each row with the same chance. Each block has random numbers of its own.
 type Thinning struct {
-	seed  uint64
-	below uint64
+	seed uint64
+	// hazard is −ln(1 − chance): an exponential draw over it, rounded down, is the gap to the next row.
+	hazard float64
 }
 
 func (t *Table) bernoulli(ctx context.Context, share float64, seed uint64) (*TableSample, error) {
@@ -133,7 +134,7 @@ func (t *Table) bernoulli(ctx context.Context, share float64, seed uint64) (*Tab
 		return nil, err
 	}
 	sample := &TableSample{UnitRows: 1}
-	thinning := &Thinning{seed, uint64(share*0x1p63) << 1}
+	thinning := &Thinning{seed, -math.Log1p(-share)}
 	var rank int64
 	for _, piece := range base {
 		piece.Runs = []Run{{To: piece.Runs[0].To, Rank: rank}}
@@ -151,14 +152,15 @@ func (t *Table) bernoulli(ctx context.Context, share float64, seed uint64) (*Tab
 
 func (t *Thinning) pick(rows []int32, piece *Piece) []int32 {
 	run := piece.Runs[0]
-	rows = slices.Grow(rows, int(run.To))[:run.To]
-	kept := 0
-	for row := range run.To {
-		rows[kept] = row
-		_, below := bits.Sub64(strata.Key(t.seed, run.Rank+int64(row)), t.below, 0)
-		kept += int(below)
+	random := rand.New(rand.NewPCG(t.seed, strata.Key(t.seed, run.Rank)))
+	for row := int32(0); ; row++ {
+		gap := random.ExpFloat64() / t.hazard
+		if t.hazard == 0 || gap >= float64(run.To-row) {
+			return rows
+		}
+		row += int32(gap)
+		rows = append(rows, row)
 	}
-	return rows[:kept]
 }
 
 // Kept returns the number of rows in some pieces, less those thinned out.

@@ -2,6 +2,7 @@ package tally
 
 import (
 	"bytes"
+	"math/bits"
 	"slices"
 
 	"github.com/glimpse/glimpse/query/internal/exact"
@@ -13,7 +14,7 @@ import (
 
 // Reader turns batches into terms, and adds them to a tally. It is for one goroutine.
 type Reader struct {
-	// UnitRows is the number of neighbouring rows that are drawn together.
+	// UnitRows is the number of neighbouring rows that are drawn together, a power of two.
 	UnitRows int64
 	// Partners has the slot with the row's number in each sampled, joined table.
 	Partners []int
@@ -121,8 +122,9 @@ func (r *Reader) AddRuns(into *Tally, batch join.Batch, runs []scan.Run) error {
 			}
 		}
 		if r.spec.Units {
+			shift := bits.TrailingZeros64(uint64(r.UnitRows))
 			for _, origin := range batch.Origins[from:][:rows] {
-				r.units = append(r.units, (run.Rank+int64(origin-run.From))/r.UnitRows)
+				r.units = append(r.units, (run.Rank+int64(origin-run.From))>>shift)
 			}
 		}
 		from += rows
@@ -183,7 +185,10 @@ func (r *Reader) addRows(into *Tally, batch join.Batch, parts []int32) error {
 		return err
 	}
 	slots := into.assign(into.Keys.Assign(keys, len(parts)), parts)
-	if r.spec.Units {
+	if r.spec.Units && len(r.Partners) == 0 && r.spec.lists == 0 {
+		into.tuples.fold(slots, into.slots.Len(), r.units, r.terms)
+		return nil
+	} else if r.spec.Units {
 		into.tuples.add(slots, r.units, r.terms, batch, r.Partners)
 		return nil
 	}

@@ -25,6 +25,9 @@ type tuples struct {
 	// units has the driver's unit within its part, then the partner in each sampled table.
 	units [][]int64
 	terms [][]float64 // nil for a term that is always zero
+
+	latest  []int32 // by slot: its last tuple, counting from 1
+	targets []int32
 }
 
 func (t *tuples) bytes() int64 {
@@ -42,6 +45,29 @@ func (t *tuples) add(slots []int32, units []int64, terms [][]float64, batch join
 	}
 	for k, term := range terms {
 		t.terms[k] = append(t.terms[k], term...)
+	}
+}
+
+// fold is add for rows that matter only through their unit's sums: those of a slot and a unit share a tuple.
+func (t *tuples) fold(slots []int32, slotCount int, units []int64, terms [][]float64) {
+	t.units, t.terms = grown(t.units, 1), grown(t.terms, len(terms))
+	t.latest, t.targets = grown(t.latest, slotCount), sized(t.targets, len(slots))
+	for row, slot := range slots {
+		if last := t.latest[slot]; last == 0 || t.units[0][last-1] != units[row] {
+			t.slots, t.units[0] = append(t.slots, slot), append(t.units[0], units[row])
+			t.latest[slot] = int32(len(t.slots))
+		}
+		t.targets[row] = t.latest[slot] - 1
+	}
+	for k, term := range terms {
+		if len(term) == 0 {
+			continue
+		}
+		sums := grown(t.terms[k], len(t.slots))
+		for row, tuple := range t.targets {
+			sums[tuple] += term[row]
+		}
+		t.terms[k] = sums
 	}
 }
 
