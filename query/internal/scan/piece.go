@@ -24,6 +24,8 @@ type Piece struct {
 	Runs    []Run
 	// Thin, where set, keeps only some rows of the runs.
 	Thin *Thinning
+	// Stray says that the block was picked by chance, so caching it would serve no one.
+	Stray bool
 	// Vectors, where set, are the rows themselves, by table column, in place of File.
 	Vectors []*column.Vector
 }
@@ -65,6 +67,7 @@ func (c *cutter) add(file *File, segment int, from, to int64, stratum int32, ran
 // Loader loads pieces for one goroutine.
 type Loader struct {
 	columns []int
+	long    bool
 	spares  []column.Vector
 	rows    []int32
 }
@@ -72,11 +75,7 @@ type Loader struct {
 // NewLoader returns a loader of these columns of a table, which will be given
 // about this many rows. Only what is small beside the cache is cached.
 func (t *Table) NewLoader(columns []int, rows int64) *Loader {
-	loader := &Loader{columns: columns}
-	if rows*8*int64(len(columns)) > t.snapshot.cache.limit/4 {
-		loader.spares = make([]column.Vector, len(columns))
-	}
-	return loader
+	return &Loader{columns: columns, long: rows*8*int64(len(columns)) > t.snapshot.cache.limit/4}
 }
 
 // Load puts a piece's block into vectors, by table column, and returns its rows.
@@ -90,13 +89,17 @@ func (l *Loader) Load(ctx context.Context, piece *Piece, vectors []*column.Vecto
 	} else {
 		rows = l.runRows(piece.Runs)
 	}
+	uncached := l.long || piece.Stray
+	if uncached && l.spares == nil {
+		l.spares = make([]column.Vector, len(l.columns))
+	}
 	for i, col := range l.columns {
 		if piece.Vectors != nil {
 			vectors[col] = piece.Vectors[col]
 			continue
 		}
 		var spare *column.Vector
-		if l.spares != nil {
+		if uncached {
 			spare = &l.spares[i]
 		}
 		if vectors[col], err = piece.File.block(ctx, piece.Block, col, spare); err != nil {

@@ -43,10 +43,17 @@ func (t *Table) TableSample(ctx context.Context, clause *sql.TableSample) (*Tabl
 	if !t.HasBase() {
 		return nil, errors.New("this table sample needs the base rows, which " + t.Name + " does not keep; name no method and a smaller share, or rebuild with --keep all")
 	}
-	if clause.Method == sql.System {
-		return t.system(ctx, clause.Fraction, seed)
+	if clause.Method != sql.System {
+		return t.bernoulli(ctx, clause.Fraction, seed)
 	}
-	return t.bernoulli(ctx, clause.Fraction, seed)
+	sample, err := t.system(ctx, clause.Fraction, seed)
+	if err != nil {
+		return nil, err
+	}
+	for i := range sample.Pieces {
+		sample.Pieces[i].Stray = !clause.Repeatable
+	}
+	return sample, nil
 }
 
 // uniformPrefix reads a binomial number of the uniform family's first rows, which
