@@ -31,11 +31,17 @@ func (d Draw) Weight() float64 { return d.Size / d.Drawn }
 // Covariance returns the stratum's part in the estimated covariance of two
 // totals, N²(1 − n/N)·s_ab/n, from the sums of a, b and ab over the drawn rows.
 func (d Draw) Covariance(a, b, ab float64) float64 {
-	scale := d.Weight() * d.Size * d.unread()
+	scale, centring := d.factors()
+	return scale * (ab - a*b*centring)
+}
+
+// factors holds the divisions of Covariance, which all products share.
+func (d Draw) factors() (scale, centring float64) {
+	scale = d.Weight() * d.Size * d.unread()
 	if d.Drawn < 2 {
-		return scale * ab // a lone row has no mean to differ from; zero is the safe one
+		return scale, 0 // a lone row has no mean to differ from; zero is the safe one
 	}
-	return scale * (ab - a*b/d.Drawn) / (d.Drawn - 1)
+	return scale / (d.Drawn - 1), 1 / d.Drawn
 }
 
 // Product names two terms whose covariance is needed, and where the sum of
@@ -68,8 +74,9 @@ func (t *Totals) Reset() {
 
 // Add counts one stratum. Its moments start with the sum of each term.
 func (t *Totals) Add(d Draw, moments []float64) {
+	weight := d.Weight()
 	for term := range t.Sums {
-		t.Sums[term] += d.Weight() * moments[term]
+		t.Sums[term] += weight * moments[term]
 	}
 	t.AddVariance(d, moments)
 }
@@ -80,10 +87,12 @@ func (t *Totals) AddVariance(d Draw, moments []float64) {
 	if !(d.unread() > 0) {
 		return
 	}
+	weight := d.Weight()
+	scale, centring := d.factors()
 	for i, p := range t.products {
-		t.covariances[i] += d.Covariance(moments[p.A], moments[p.B], moments[p.At])
+		t.covariances[i] += scale * (moments[p.At] - moments[p.A]*moments[p.B]*centring)
 		if p.A == p.B {
-			t.squares[p.A] += d.Weight() * moments[p.At]
+			t.squares[p.A] += weight * moments[p.At]
 		}
 	}
 }

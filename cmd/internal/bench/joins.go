@@ -29,8 +29,10 @@ var joinCases = []struct {
 	name    string
 	methods []string
 }{
-	{"Star", []string{"auto"}},
-	{"Star, pre-joined", []string{"auto"}},
+	{"Star by product", []string{"auto"}},
+	{"The same, pre-joined", []string{"auto"}},
+	{"Star by store", []string{"auto"}},
+	{"The same, pre-joined", []string{"auto"}},
 	{"Chain of three", []string{"auto"}},
 	{"Many-to-many", []string{"auto", "synopsis", "stratified", "wander", "ripple"}},
 	{"Many-to-many chain", []string{"auto", "wander"}},
@@ -95,7 +97,7 @@ func (b *bench) joins(ctx context.Context) error {
 			times = append(times, took)
 		}
 	}
-	_, err = fmt.Fprintf(b.out, "\nThe star takes %s the time of the pre-joined table.\n", ratio(times[0], times[1]))
+	_, err = fmt.Fprintf(b.out, "\nThe stars take %s and %s the time of the pre-joined table.\n", ratio(times[0], times[1]), ratio(times[2], times[3]))
 	return err
 }
 

@@ -34,8 +34,9 @@ func (l *Loop) exposure(s *slice) estimate.Exposure {
 	var exposure estimate.Exposure
 	var weight float64
 	for _, place := range s.places {
-		exposure.Add(l.design.Draws[place])
-		weight = max(weight, l.design.Draws[place].Weight())
+		if exposure.Add(l.design.Draws[place]); len(l.design.Joined) > 0 {
+			weight = max(weight, l.design.Draws[place].Weight())
+		}
 	}
 	exposure = exposure.Clustered(float64(l.unitRows) * l.plan.Fanout(0))
 	for i, step := range l.plan.Steps {

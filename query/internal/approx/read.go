@@ -67,7 +67,7 @@ func (l *Loop) reader(worker int, rows int64) *reader {
 // scan tallies pieces, in lanes that are not yet counted.
 func (l *Loop) scan(ctx context.Context, pieces []scan.Piece, add func(*reader, context.Context, *scan.Piece, *tally.Tally) error) ([]*tally.Tally, error) {
 	rows := scan.Rows(pieces...)
-	count := min(rows/laneRows+1, mostLanes)
+	count := min(rows/int64(max(laneRows, len(l.design.Draws)))+1, mostLanes) // merging a lane costs by the part
 	if len(l.design.Joined) > 0 {
 		count = 1 // a joined sample keeps count of what arrives
 	}

@@ -3,7 +3,6 @@
 package cover
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -217,7 +216,7 @@ func (c *Cover) join(ctx context.Context, p *join.Plan, steps []*join.Step) erro
 	}
 	line := p.With(nil, steps).NewPipeline(needs, 0)
 	line.Slots = c.Slots
-	var origins []int32
+	origins := make([]int32, 0, len(c.Rows))
 	err := line.Push(ctx, c.Rows, func(batch join.Batch) error {
 		for _, slot := range needs {
 			joined[slot].AppendRows(batch.Slots[slot], batch.Rows)
@@ -228,14 +227,10 @@ func (c *Cover) join(ctx context.Context, p *join.Plan, steps []*join.Step) erro
 	if err != nil {
 		return err
 	}
-	c.Rows = expr.Rows(0, len(origins))
-	order := slices.SortedFunc(slices.Values(c.Rows), func(a, b int32) int { return cmp.Compare(origins[a], origins[b]) })
 	for _, slot := range needs {
-		c.Slots[slot] = new(column.Vector)
-		c.Slots[slot].Gather(joined[slot], order)
+		c.Slots[slot] = joined[slot]
 	}
-	slices.Sort(origins)
-	c.Strata = origins
+	c.Strata, c.Rows = origins, expr.Rows(0, len(origins))
 	return nil
 }
 

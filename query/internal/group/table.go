@@ -41,6 +41,13 @@ func NewTable(types []column.Type) *Table {
 	return t
 }
 
+// NewDense returns an empty table of one integer, which is quickest for those from 0 to below limit.
+func NewDense(limit int) *Table {
+	t := NewTable([]column.Type{column.Int})
+	t.columns[0].values.direct = make([]int32, limit)
+	return t
+}
+
 // Len returns the number of tuples.
 func (t *Table) Len() int { return t.count }
 

@@ -44,7 +44,8 @@ type stage struct {
 	probe           plan.Evaluators
 	residual, after plan.Filter
 	finders         map[*side]*group.Finder
-	carried, added  []int // slots from the tables before, and from this one
+	screened        []int32 // stands in for the side's sole
+	carried, added  []int   // slots from the tables before, and from this one
 	slots           []*column.Vector
 
 	positions, partners []int32 // matched pairs
@@ -64,11 +65,12 @@ func (p *Plan) NewPipeline(needs []int, rows int64) *Pipeline {
 		}
 	}
 	for i, step := range slices.Backward(p.Steps) {
+		screened, after := step.screen()
 		s := &stage{
-			Step: step, probe: plan.NewEvaluators(step.Probe), residual: plan.NewFilter(step.Residual), after: plan.NewFilter(step.After),
-			finders: map[*side]*group.Finder{},
+			Step: step, probe: plan.NewEvaluators(step.Probe), residual: plan.NewFilter(step.Residual), after: plan.NewFilter(after),
+			finders: map[*side]*group.Finder{}, screened: screened,
 		}
-		for _, slot := range plan.Slots(plan.Slots(needs, step.Residual), step.After) {
+		for _, slot := range plan.Slots(plan.Slots(needs, step.Residual), after) {
 			if step.Table.Has(slot) || slot == step.Partner {
 				s.added = append(s.added, slot)
 			} else {
@@ -184,16 +186,17 @@ func (l *Pipeline) match(s *stage, from *side, in Batch, keys []*column.Vector, 
 // matchUnique is match, without branches, for a side with at most one row for a key.
 func (s *stage) matchUnique(from *side, found []int32, outer bool) {
 	positions, partners := slices.Grow(s.positions, len(found))[:len(found)], slices.Grow(s.partners, len(found))[:len(found)]
-	starts, rows, n, keepAll := from.starts, from.rows, 0, int32(0)
+	sole, n, keepAll := from.sole, 0, int32(0)
+	if s.screened != nil {
+		sole = s.screened
+	}
 	if outer {
 		keepAll = 1
 	}
 	for position, key := range found {
-		unknown := key >> 31
-		start := starts[key&^unknown]
-		missing := unknown | (starts[key&^unknown+1] - start - 1) // a NULL key has an empty list
-		positions[n], partners[n] = int32(position), rows[start&^missing]|missing
-		n += int((missing + 1) | keepAll)
+		partner := sole[key+1]
+		positions[n], partners[n] = int32(position), partner
+		n += int((partner>>31 + 1) | keepAll)
 	}
 	s.positions, s.partners = positions[:n], partners[:n]
 }

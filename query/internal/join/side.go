@@ -28,11 +28,13 @@ type index struct {
 	starts  []int32
 	rows    []int32
 	longest int32
+	// sole has the row of each key plus 1, or noPartner, where no key has two.
+	sole []int32
 }
 
 func (x *index) list(key int32) []int32 { return x.rows[x.starts[key]:x.starts[key+1]] }
 
-func (x *index) bytes() int64 { return x.keys.Bytes() + int64(4*len(x.starts)+4*len(x.rows)) }
+func (x *index) bytes() int64 { return x.keys.Bytes() + 4*int64(len(x.starts)+len(x.rows)+len(x.sole)) }
 
 // newIndex indexes n rows of a step's table by its keys.
 func newIndex(step *Step, vectors []*column.Vector, n int) (*index, error) {
@@ -75,6 +77,45 @@ func (x *index) fill(keyOf []int32, keys int) {
 			x.starts[key+1]++
 		}
 	}
+	if x.longest == 1 {
+		x.sole = slices.Repeat([]int32{noPartner}, keys+1)
+		for _, row := range x.rows {
+			x.sole[keyOf[row]+1] = row
+		}
+	}
+}
+
+// screen applies a step's conditions on its own table to that table's rows, once, where
+// they are few and their key unique. It returns a sole without the rows that fail, or
+// nil, and the conditions that are left.
+func (s *Step) screen() (sole []int32, rest []*expr.Node) {
+	if s.Sample != nil || s.Table.Left || len(s.sides) != 1 || s.sides[0].sole == nil || len(s.sides[0].rows) > batchRows {
+		return nil, s.After
+	}
+	var own []*expr.Node
+	for _, condition := range s.After {
+		if slices.ContainsFunc(condition.Slots(nil), func(slot int) bool { return !s.Table.Has(slot) }) {
+			rest = append(rest, condition)
+		} else {
+			own = append(own, condition)
+		}
+	}
+	if len(own) == 0 {
+		return nil, s.After
+	}
+	from := s.sides[0]
+	slots := append(make([]*column.Vector, s.Table.Offset), from.vectors...)
+	passed, err := plan.NewFilter(own).Select(slots, slices.Sorted(slices.Values(from.rows)))
+	if err != nil {
+		return nil, s.After // the row at fault may never be joined
+	}
+	sole = slices.Clone(from.sole)
+	for i, row := range sole {
+		if _, found := slices.BinarySearch(passed, row); !found {
+			sole[i] = noPartner
+		}
+	}
+	return sole, rest
 }
 
 // Loader reads joined tables for one statement.
@@ -113,8 +154,8 @@ func (l *Loader) collect(ctx context.Context, p *Plan, step *Step, pieces []scan
 	}
 	table, columns := step.Table.Table, p.columnsOf(step)
 	rows, account := scan.Rows(pieces...), l.Budget.Open("the rows of "+step.Table.Alias+" in a join")
-	// Refusing before the read keeps the refusal quick. A key takes about 32 bytes.
-	if err := account.Hold(rows * int64(8*len(columns)+32)); err != nil || rows > math.MaxInt32 {
+	// Refusing before the read keeps the refusal quick. A key takes about 36 bytes.
+	if err := account.Hold(rows * int64(8*len(columns)+36)); err != nil || rows > math.MaxInt32 {
 		account.Release()
 		return nil, cmp.Or(err, fmt.Errorf("%w: %s has too many rows to join whole", memory.ErrExceeded, table.Name))
 	}

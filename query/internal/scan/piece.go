@@ -49,12 +49,12 @@ type cutter struct {
 func (c *cutter) add(file *File, segment int, from, to int64, stratum int32, rank int64) {
 	size := int64(file.reader.BlockRows())
 	for from < to {
-		block, start := int(from/size), from%size
-		rows := min(to-from, size-start)
-		if last := len(c.pieces) - 1; last < 0 || c.pieces[last].File != file || c.pieces[last].Block != block {
-			c.pieces = append(c.pieces, Piece{File: file, Block: block, Segment: segment})
+		if last := len(c.pieces) - 1; last < 0 || c.pieces[last].File != file || uint64(from-int64(c.pieces[last].Block)*size) >= uint64(size) {
+			c.pieces = append(c.pieces, Piece{File: file, Block: int(from / size), Segment: segment})
 		}
 		piece := &c.pieces[len(c.pieces)-1]
+		start := from - int64(piece.Block)*size
+		rows := min(to-from, size-start)
 		if len(c.runs) == cap(c.runs) { // earlier pieces keep the old array
 			c.runs = append(make([]Run, 0, 2*len(piece.Runs)+max(cap(c.runs), 16)), piece.Runs...)
 		}

@@ -23,7 +23,7 @@ type Tally struct {
 
 // New returns an empty tally.
 func New(spec *Spec, keys []column.Type, parts int) *Tally {
-	return &Tally{Keys: group.NewTable(keys), spec: spec, parts: int64(parts), slots: group.NewTable([]column.Type{column.Int})}
+	return &Tally{Keys: group.NewTable(keys), spec: spec, parts: int64(parts), slots: group.NewDense(parts)}
 }
 
 // Bytes estimates the tally's memory.
