@@ -90,7 +90,7 @@ func reread(ctx context.Context, files []source.File, read catalog.Read, fields 
 		for col, field := range fields {
 			switch columns[col] = own[col]; {
 			case from[col] < 0:
-				rowset.FillNull(own[col], field.Type, parsed[0].Len())
+				own[col].FillNulls(field.Type, parsed[0].Len())
 			case parsed[from[col]].Type != field.Type:
 				rowset.Widen(own[col], parsed[from[col]])
 			default:

@@ -145,6 +145,29 @@ func (v *Vector) AppendRows(from *Vector, rows []int32) {
 	}
 }
 
+// blank is the dictionary under strings that are all NULL.
+var blank = func() *Dict {
+	dict := new(Dict)
+	dict.Add("")
+	return dict
+}()
+
+// FillNulls makes v a vector of n NULLs.
+func (v *Vector) FillNulls(t Type, n int) {
+	v.Reset(t, n)
+	clear(v.Bools)
+	clear(v.Ints)
+	clear(v.Floats)
+	clear(v.Codes)
+	if t == String {
+		v.Dict = blank
+	}
+	v.Nulls = slices.Grow(v.Nulls, n)[:n]
+	for i := range v.Nulls {
+		v.Nulls[i] = 1
+	}
+}
+
 func (v *Vector) padNulls(n int) {
 	v.Nulls = append(v.Nulls, make([]uint8, n-len(v.Nulls))...)
 }

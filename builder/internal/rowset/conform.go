@@ -2,7 +2,6 @@ package rowset
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
 )
@@ -30,29 +29,6 @@ func Vectors(fields []column.Field) []*column.Vector {
 		vectors[i] = &column.Vector{Type: field.Type}
 	}
 	return vectors
-}
-
-// blank is the dictionary under strings that are all NULL.
-var blank = func() *column.Dict {
-	dict := new(column.Dict)
-	dict.Add("")
-	return dict
-}()
-
-// FillNull makes v a vector of NULLs.
-func FillNull(v *column.Vector, t column.Type, rows int) {
-	v.Reset(t, rows)
-	clear(v.Bools)
-	clear(v.Ints)
-	clear(v.Floats)
-	clear(v.Codes)
-	if t == column.String {
-		v.Dict = blank
-	}
-	v.Nulls = slices.Grow(v.Nulls, rows)[:rows]
-	for i := range v.Nulls {
-		v.Nulls[i] = 1
-	}
 }
 
 // Widen makes into the floats nearest to the ints of from, which may be into itself.

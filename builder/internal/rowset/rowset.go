@@ -71,7 +71,7 @@ func (s *Set) Close() {
 func (s *Set) Read(ctx context.Context, block Block, col int, into *column.Vector) error {
 	from := block.file.columns[col]
 	if from < 0 {
-		FillNull(into, s.Fields[col].Type, block.Rows)
+		into.FillNulls(s.Fields[col].Type, block.Rows)
 		return nil
 	}
 	if err := block.file.Read(ctx, block.index, from, into); err != nil {

@@ -147,7 +147,7 @@ func (r *reader) parquet(p *part, columns []partColumn, rows parquetRows, work *
 func (r *reader) finish(p *part, b *batch, origin func(row int) (line int64, text string)) func() error {
 	for i, v := range b.vectors {
 		if !b.filled[i] {
-			rowset.FillNull(v, r.in.fields[i].Type, b.rows)
+			v.FillNulls(r.in.fields[i].Type, b.rows)
 		}
 	}
 	if len(b.misfits) > 0 {

@@ -83,10 +83,10 @@ func (w *whole) add(p part, segmentRows int64) {
 	}
 }
 
-// distinct estimates the table's distinct values, with a 95% interval. The low end
+// distinct estimates the distinct values in so many rows, with a 95% interval. The low end
 // is the values seen. The high end needs no model: unseen values are expected to
 // number at most odds·f1, and f1 is bounded as a Poisson count of whole units.
-func (w *whole) distinct() (value, low, high float64) {
+func (w *whole) distinct(rows float64) (value, low, high float64) {
 	var f [manyUnits + 1]float64
 	for _, e := range w.entries {
 		f[min(e.units, manyUnits)]++
@@ -96,10 +96,11 @@ func (w *whole) distinct() (value, low, high float64) {
 	margin := z * scale * math.Sqrt(kept*(1-1/scale))
 	low, high = value-margin, value+margin
 	if w.mostOdds > 0 {
-		if odds := w.singleOdds / max(w.singles, 1); f[1] == kept {
-			value += value * odds // no value repeats, as in a key
-		} else {
+		odds := w.singleOdds / max(w.singles, 1)
+		if f[1] < kept {
 			value += scale * Unseen(f[1], f[2], f[3], odds)
+		} else if value *= 1 + odds; math.Abs(value-rows) <= margin*(1+odds) {
+			value = rows // no value repeats, and the sketch cannot tell the column from a key
 		}
 		unit := float64(w.unitRows) + scale - 1
 		root := math.Sqrt(scale*f[1]/unit+z*z/4) + z/2

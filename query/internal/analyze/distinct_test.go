@@ -50,7 +50,7 @@ func TestDistinctCountsBySimulation(t *testing.T) {
 				}
 				w := whole{sketch: newSketch(column.Int)}
 				w.add(part{sketched.sketch, draw{rows: int64(blocks * blockRows), unitRows: blockRows}}, rows)
-				value, low, high := w.distinct()
+				value, low, high := w.distinct(rows)
 				want := float64(len(truth))
 				if errors += math.Abs(value/want-1) / trials; want < low || want > high {
 					misses++

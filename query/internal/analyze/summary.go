@@ -115,7 +115,7 @@ func setValues(c *catalog.ColumnStatistics, values []counted, seen *sketch) {
 // setDistinct cuts an estimate down to what is certain: the values found, the
 // rows that have one, and the room in the column's range.
 func setDistinct(c *catalog.ColumnStatistics, w *whole, found int) {
-	value, low, high := w.distinct()
+	value, low, high := w.distinct(float64(c.Rows - c.Nulls))
 	least, most := float64(max(found, len(w.entries), 1)), float64(c.Rows-c.Nulls)
 	switch {
 	case w.level > 0:

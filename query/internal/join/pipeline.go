@@ -291,7 +291,7 @@ func (s *stage) add(slot int, from *side, partners []int32) {
 			vector.Ints[i] = from.first + int64(partner)
 		}
 	case from.longest == 0:
-		scan.FillNulls(vector, s.Table.Columns[col].Type, len(partners))
+		vector.FillNulls(s.Table.Columns[col].Type, len(partners))
 	default:
 		vector.Gather(from.vectors[col], partners)
 	}

@@ -91,7 +91,7 @@ func (f *File) named(ctx context.Context, name string, t column.Type) (*column.V
 	}
 	if vector == nil {
 		vector = new(column.Vector)
-		FillNulls(vector, t, int(f.reader.Rows()))
+		vector.FillNulls(t, int(f.reader.Rows()))
 	}
 	return vector, f.widen(vector, t)
 }

@@ -82,7 +82,7 @@ func (f *File) block(ctx context.Context, block, col int, spare *column.Vector) 
 func (f *File) decode(ctx context.Context, block, col int, into *column.Vector) error {
 	want := f.table.Columns[col].Type
 	if f.columns[col] < 0 {
-		FillNulls(into, want, f.blockRows(block))
+		into.FillNulls(want, f.blockRows(block))
 		return nil
 	}
 	if err := f.reader.Read(ctx, block, f.columns[col], into); err != nil {
@@ -105,25 +105,4 @@ func (f *File) widen(v *column.Vector, want column.Type) error {
 	}
 	v.Ints = v.Ints[:0]
 	return nil
-}
-
-var nullDict = func() *column.Dict {
-	dict := new(column.Dict)
-	dict.Add("")
-	return dict
-}()
-
-// FillNulls makes v a vector of n NULLs.
-func FillNulls(v *column.Vector, t column.Type, n int) {
-	v.Reset(t, n)
-	clear(v.Bools)
-	clear(v.Ints)
-	clear(v.Floats)
-	clear(v.Codes)
-	if t == column.String {
-		v.Dict = nullDict
-	}
-	for range n {
-		v.Nulls = append(v.Nulls, 1)
-	}
 }
