@@ -97,10 +97,13 @@ func (w *whole) distinct(rows float64) (value, low, high float64) {
 	low, high = value-margin, value+margin
 	if w.mostOdds > 0 {
 		odds := w.singleOdds / max(w.singles, 1)
-		if f[1] < kept {
+		switch scaled := value * (1 + odds); {
+		case f[1] < kept:
 			value += scale * Unseen(f[1], f[2], f[3], odds)
-		} else if value *= 1 + odds; math.Abs(value-rows) <= margin*(1+odds) {
+		case math.Abs(scaled-rows) <= margin*(1+odds):
 			value = rows // no value repeats, and the sketch cannot tell the column from a key
+		default:
+			value = scaled
 		}
 		unit := float64(w.unitRows) + scale - 1
 		root := math.Sqrt(scale*f[1]/unit+z*z/4) + z/2

@@ -34,7 +34,8 @@ func (l *Loop) exposure(s *slice) estimate.Exposure {
 	var exposure estimate.Exposure
 	var weight float64
 	for _, place := range s.places {
-		if exposure.Add(l.design.Draws[place]); len(l.design.Joined) > 0 {
+		exposure.Add(l.design.Draws[place])
+		if len(l.design.Joined) > 0 {
 			weight = max(weight, l.design.Draws[place].Weight())
 		}
 	}
