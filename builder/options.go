@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/builder/internal/source"
 	"github.com/glimpse/glimpse/catalog"
 )
 
@@ -54,6 +53,7 @@ type Options struct {
 
 	// How text sources are read. All are detected by default.
 	Format, Delimiter, Header, Encoding, DateFormat string
+	Quote, Escape, Null, DecimalMark                string
 	Types                                           map[string]column.Type
 	// SkipBadRows is how many rows may be passed over. They go to Rejects.
 	SkipBadRows int
@@ -120,8 +120,7 @@ func (o Options) settled() (Options, error) {
 	case (o.Where != "" || o.Watermark != "") && !o.imports():
 		return o, wrongOption("--where and --watermark apply only to a clickhouse:// source")
 	}
-	reading := source.Options{Format: o.Format, Delimiter: o.Delimiter, Header: o.Header, Encoding: o.Encoding, DateFormat: o.DateFormat}
-	if err := reading.Check(); err != nil {
+	if err := o.checkReading(); err != nil {
 		return o, optionError{err}
 	}
 	if o.Budget != "" {

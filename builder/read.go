@@ -80,13 +80,6 @@ func (j *job) read(ctx context.Context, table *catalog.Table, files []*sourceFil
 	return b, nil
 }
 
-func sourceOptions(r catalog.Reading, prior []column.Field) source.Options {
-	return source.Options{
-		Format: r.Format, Delimiter: r.Delimiter, Header: r.Header, Encoding: r.Encoding, DateFormat: r.DateFormat,
-		Types: r.Types, SkipBadRows: r.SkipBadRows, Prior: prior,
-	}
-}
-
 // spelledAs returns fields with the letter case that their names have in columns.
 func spelledAs(columns, fields []column.Field) []column.Field {
 	fields = slices.Clone(fields)

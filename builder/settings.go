@@ -3,7 +3,6 @@ package builder
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -50,23 +49,6 @@ func (j *job) inherit(current *catalog.Table) (*catalog.Table, error) {
 		next.Reading = j.reading(current.Reading)
 	}
 	return &next, nil
-}
-
-func (j *job) reading(inherited catalog.Reading) catalog.Reading {
-	r := catalog.Reading{
-		Format: cmp.Or(j.Format, inherited.Format), Delimiter: cmp.Or(j.Delimiter, inherited.Delimiter), Header: cmp.Or(j.Header, inherited.Header),
-		Encoding: cmp.Or(j.Encoding, inherited.Encoding), DateFormat: cmp.Or(j.DateFormat, inherited.DateFormat),
-		SkipBadRows: cmp.Or(j.SkipBadRows, inherited.SkipBadRows), Types: inherited.Types,
-	}
-	if len(j.Types) > 0 {
-		r.Types = map[string]column.Type{}
-		maps.Copy(r.Types, inherited.Types)
-		for name := range j.Types {
-			maps.DeleteFunc(r.Types, func(old string, _ column.Type) bool { return strings.EqualFold(old, name) })
-		}
-		maps.Copy(r.Types, j.Types)
-	}
-	return r
 }
 
 // revise returns the successor of a table that gets no new rows.

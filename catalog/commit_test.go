@@ -80,7 +80,7 @@ func TestDamagedManifestNeverFallsBack(t *testing.T) {
 	}
 	for want, data := range map[string][]byte{
 		"checksum":           sound[:len(sound)/2],
-		"has format 2":       edited(`"format":1,"commits":[`, `"format":2,"tables":7,"commits":[`),
+		"has format 3":       edited(`"format":2,"commits":[`, `"format":3,"tables":7,"commits":[`),
 		"holds version 1":    edited(`"version":2`, `"version":1`),
 		"inside the store":   edited(`"data/`, `"../`),
 		"0 families for 1":   edited(`"column_sets":null`, `"column_sets":[[]]`),
@@ -94,7 +94,7 @@ func TestDamagedManifestNeverFallsBack(t *testing.T) {
 	} {
 		f.write(name, data)
 		_, err := Load(t.Context(), f.store)
-		if wantMessage(t, err, name, want); errors.Is(err, colfile.ErrCorrupt) == (want == "has format 2") {
+		if wantMessage(t, err, name, want); errors.Is(err, colfile.ErrCorrupt) == (want == "has format 3") {
 			t.Errorf("%v: only a newer format is not corruption", err)
 		}
 		wantMessage(t, build(t.Context(), f.store, "c"), name)

@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	format = 1
+	// format is what commits write. Format 1 is format 2 without its newer fields.
+	format = 2
 	// maxManifestBytes is room for some 100,000 segments.
 	maxManifestBytes = 1 << 30
 	// A manifest is a JSON object that opens with the checksum of all that follows.
@@ -60,7 +61,7 @@ func decode(data []byte, version int64) (*Manifest, error) {
 		return nil, errors.New("it is cut short or fails its checksum")
 	case err != nil:
 		return nil, err
-	case e.Format != format:
+	case e.Format < 1:
 		return nil, errors.New("it has no format number")
 	case e.Version != version:
 		return nil, fmt.Errorf("it holds version %d", e.Version)

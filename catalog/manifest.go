@@ -54,17 +54,6 @@ type Table struct {
 	Statistics *Statistics `json:"-"`
 }
 
-// Reading is how source files are parsed.
-type Reading struct {
-	Format      string                 `json:"format,omitempty"`
-	Delimiter   string                 `json:"delimiter,omitempty"`
-	Header      string                 `json:"header,omitempty"`
-	Encoding    string                 `json:"encoding,omitempty"`
-	DateFormat  string                 `json:"date_format,omitempty"`
-	Types       map[string]column.Type `json:"types,omitempty"`
-	SkipBadRows int                    `json:"skip_bad_rows,omitempty"`
-}
-
 // Rows returns the number of rows in the table.
 func (t *Table) Rows() (rows int64) {
 	for _, segment := range t.Segments {

@@ -18,6 +18,8 @@ type Config struct {
 	Settings
 	// Path names the file that was read. It is empty where there is none.
 	Path string
+	// Views holds the SELECT behind each view of the file, by name.
+	Views map[string]string
 
 	flags *pflag.FlagSet
 	file  *file
@@ -46,7 +48,7 @@ func Load(flags *pflag.FlagSet) (*Config, error) {
 	if c.file, err = readFile(c.configFile); err != nil {
 		return c, err
 	}
-	c.Path = c.file.path
+	c.Path, c.Views = c.file.path, c.file.views
 	return c, c.resolve(c.Settings.flags(), c.file.settings)
 }
 

@@ -25,6 +25,7 @@ type file struct {
 	path     string
 	settings map[string]string
 	tables   []*declaration
+	views    map[string]string
 }
 
 type declaration struct {
@@ -37,7 +38,7 @@ type declaration struct {
 
 // readFile reads the named file, or else ./glimpse.yaml if there is one.
 func readFile(named string) (*file, error) {
-	f := &file{settings: map[string]string{}}
+	f := &file{settings: map[string]string{}, views: map[string]string{}}
 	path := cmp.Or(named, "glimpse.yaml")
 	text, err := os.ReadFile(path)
 	if named == "" && errors.Is(err, fs.ErrNotExist) {
@@ -66,10 +67,12 @@ func readFile(named string) (*file, error) {
 		switch key.Value {
 		case "tables":
 			return f.eachPair(value, "tables", f.readTable)
+		case "views":
+			return f.eachPair(value, "views", f.readView)
 		case "config":
 			return f.errorf(key, "a settings file cannot name another: remove the key \"config\"")
 		}
-		return f.readSetting(key, value, f.settings, known, "tables")
+		return f.readSetting(key, value, f.settings, known, "tables", "views")
 	})
 }
 
@@ -115,6 +118,14 @@ func (f *file) readTable(name, body *yaml.Node) error {
 	})
 }
 
+func (f *file) readView(name, body *yaml.Node) error {
+	if body.Kind != yaml.ScalarNode || isNull(body) || strings.TrimSpace(body.Value) == "" {
+		return f.errorf(body, "view %q must be the text of a SELECT", name.Value)
+	}
+	f.views[name.Value] = body.Value
+	return nil
+}
+
 func (f *file) readSetting(key, value *yaml.Node, into map[string]string, known *pflag.FlagSet, otherKeys ...string) error {
 	flag := known.Lookup(key.Value)
 	switch {
@@ -126,7 +137,7 @@ func (f *file) readSetting(key, value *yaml.Node, into map[string]string, known 
 		return f.errorf(key, "unknown key %q; the keys here are %s", key.Value, strings.Join(keys, ", "))
 	case value.Kind != yaml.ScalarNode:
 		return f.errorf(value, "%s takes a single value", key.Value)
-	case isNull(value):
+	case isNull(value) && (key.Value != "null" || value.Value == ""): // in `null: NULL`, the word is meant
 		return nil
 	}
 	text := value.Value

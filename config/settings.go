@@ -75,6 +75,10 @@ type Table struct {
 	Header      string
 	Encoding    string
 	DateFormat  string
+	Quote       string
+	Escape      string
+	Null        string
+	DecimalMark string
 	SkipBadRows int
 	Rejects     string
 	Where       string
@@ -96,6 +100,10 @@ func (t *Table) scalars() *pflag.FlagSet {
 	f.StringVar(&t.Header, "header", "", "`line` that names the CSV columns, or none (default detected)")
 	f.StringVar(&t.Encoding, "encoding", "", "`name` of the sources' text encoding, such as windows-1252 (default UTF-8)")
 	f.StringVar(&t.DateFormat, "date-format", "", "`pattern` of dates in the sources, such as %d/%m/%Y")
+	f.StringVar(&t.Quote, "quote", "", "`character` around CSV fields, or none (default detected)")
+	f.StringVar(&t.Escape, "escape", "", "`character` that escapes a quote inside a CSV field (default detected)")
+	f.StringVar(&t.Null, "null", "", "`text` that stands for NULL in the sources")
+	f.StringVar(&t.DecimalMark, "decimal-mark", "", "`character` before the decimals of numbers: a point or a comma (default detected)")
 	f.Var(count(&t.SkipBadRows, maxCount), "skip-bad-rows", "skip up to this many bad rows, writing them to the rejects file")
 	f.StringVar(&t.Rejects, "rejects", "", "`file` for skipped rows (default TABLE.rejects.jsonl)")
 	f.StringVar(&t.Where, "where", "", "for a ClickHouse source, read only rows that meet this `condition`")

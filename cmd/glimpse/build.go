@@ -35,7 +35,8 @@ is brought up to date.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	config.AddFlags(flags, "strata", "budget", "seed", "keep", "append", "retention", "dimension",
-		"type", "input-format", "delimiter", "header", "encoding", "date-format", "skip-bad-rows", "rejects", "where", "watermark",
+		"type", "input-format", "delimiter", "header", "encoding", "date-format", "quote", "escape", "null", "decimal-mark",
+		"skip-bad-rows", "rejects", "where", "watermark",
 		"memory", "workers", "temp-dir", "block-rows")
 	workload := flags.String("workload", "", "add the column sets that the queries of this `file` need, as advise chooses them")
 	command.RunE = a.withStore(func(ctx context.Context, store blobs.Store, args []string) error {
@@ -109,6 +110,7 @@ func (a *app) runBuild(ctx context.Context, store blobs.Store, t *config.Table) 
 	o.Sources, o.ColumnSets, o.Seed, o.Budget = t.Sources, t.ColumnSets, t.Seed, t.Budget
 	o.SamplesOnly, o.Append, o.Dimension, o.Retention, o.BlockRows = t.Keep == "samples", t.Append, t.Dimension, t.Retention, t.BlockRows
 	o.Format, o.Delimiter, o.Header, o.Encoding, o.DateFormat = t.InputFormat, t.Delimiter, t.Header, t.Encoding, t.DateFormat
+	o.Quote, o.Escape, o.Null, o.DecimalMark = t.Quote, t.Escape, t.Null, t.DecimalMark
 	o.Types, o.SkipBadRows, o.Rejects, o.Stdin = t.Types, t.SkipBadRows, rejects, &standardInput{ctx: ctx}
 	o.Where, o.Watermark = t.Where, t.Watermark
 	summary, err := builder.Build(ctx, store, o)

@@ -1,0 +1,18 @@
+package catalog
+
+import "github.com/glimpse/glimpse/blobs/column"
+
+// Reading is how source files are parsed.
+type Reading struct {
+	Format      string                 `json:"format,omitempty"`
+	Delimiter   string                 `json:"delimiter,omitempty"`
+	Header      string                 `json:"header,omitempty"`
+	Encoding    string                 `json:"encoding,omitempty"`
+	DateFormat  string                 `json:"date_format,omitempty"`
+	Quote       string                 `json:"quote,omitempty"`
+	Escape      string                 `json:"escape,omitempty"`
+	Null        string                 `json:"null,omitempty"`
+	DecimalMark string                 `json:"decimal_mark,omitempty"`
+	Types       map[string]column.Type `json:"types,omitempty"`
+	SkipBadRows int                    `json:"skip_bad_rows,omitempty"`
+}
