@@ -4,10 +4,13 @@ package column
 
 import (
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 )
 
-// Type is the type of a column. Every type is nullable.
+// Type is the type of a column. Every type is nullable. Beside the constants
+// there is one [Decimal] type for each scale.
 type Type uint8
 
 // The numbers are written to files and must not change.
@@ -23,6 +26,9 @@ const (
 var typeNames = [...]string{"null", "bool", "int", "float", "string", "date", "timestamp"}
 
 func (t Type) String() string {
+	if t.IsDecimal() {
+		return fmt.Sprintf("decimal(18,%d)", t.Scale())
+	}
 	if int(t) >= len(typeNames) {
 		return fmt.Sprintf("type %d", t)
 	}
@@ -30,9 +36,15 @@ func (t Type) String() string {
 }
 
 // Numeric reports whether values of the type can be summed.
-func (t Type) Numeric() bool { return t == Int || t == Float }
+func (t Type) Numeric() bool { return t == Int || t == Float || t.IsDecimal() }
 
-// ParseType reads a type's name or one of its usual SQL spellings.
+// Valid reports whether t is the type of any column.
+func (t Type) Valid() bool { return t >= Bool && t <= Timestamp || t.IsDecimal() }
+
+var decimalName = regexp.MustCompile(`(?i)^\s*(?:decimal|numeric)\s*\(\s*(\d{1,2})\s*(?:,\s*(\d{1,2})\s*)?\)\s*$`)
+
+// ParseType reads a type's name or one of its usual SQL spellings. Of
+// decimal(precision,scale) only the scale is kept.
 func ParseType(name string) (Type, error) {
 	switch strings.ToLower(strings.TrimSpace(name)) {
 	case "bool", "boolean":
@@ -48,7 +60,16 @@ func ParseType(name string) (Type, error) {
 	case "timestamp", "datetime":
 		return Timestamp, nil
 	}
-	return 0, fmt.Errorf("unknown type %q: use bool, int, float, string, date or timestamp", name)
+	parts := decimalName.FindStringSubmatch(name)
+	if parts == nil {
+		return 0, fmt.Errorf("unknown type %q: use bool, int, float, string, date or timestamp, or a decimal such as decimal(18,2)", name)
+	}
+	precision, _ := strconv.Atoi(parts[1])
+	scale, _ := strconv.Atoi(parts[2]) // none is 0
+	if precision == 0 || scale > min(precision, MaxScale) {
+		return 0, fmt.Errorf("type %q: a decimal has at least one digit, and after its point at most %d and no more than it has in all", name, MaxScale)
+	}
+	return Decimal(scale), nil
 }
 
 // MarshalText writes the type's name.

@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-// Value is one scalar. Int holds a Bool (0 or 1), Int, Date or Timestamp.
+// Value is one scalar. Int holds a Bool (0 or 1), Int, Date, Timestamp or
+// [Decimal].
 type Value struct {
 	Type  Type
 	Null  bool
@@ -22,7 +23,7 @@ func (v Value) Number() float64 {
 	if v.Type == Float {
 		return v.Float
 	}
-	return float64(v.Int)
+	return v.Type.Number(v.Int)
 }
 
 // String spells the value as a SQL cast to text does, and NULL as "NULL".
@@ -41,7 +42,7 @@ func (v Value) String() string {
 	case v.Type == Timestamp:
 		return time.UnixMicro(v.Int).UTC().Format("2006-01-02 15:04:05.999999")
 	}
-	return strconv.FormatInt(v.Int, 10)
+	return formatDecimal(v.Int, v.Type.Scale())
 }
 
 func formatFloat(x float64) string {

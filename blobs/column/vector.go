@@ -7,7 +7,7 @@ import "slices"
 type Vector struct {
 	Type   Type
 	Bools  []uint8 // 0 or 1
-	Ints   []int64 // Int, Date and Timestamp
+	Ints   []int64 // Int, Date, Timestamp and decimals
 	Floats []float64
 	Codes  []uint32 // String: entries of Dict
 	Dict   *Dict

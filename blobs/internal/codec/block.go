@@ -10,6 +10,7 @@ import (
 
 // Summary describes a block's values. The bounds leave out NULLs and are rounded
 // outward: (+Inf, -Inf) without values, (-Inf, +Inf) with a NaN and for strings.
+// Those of decimals are numbers such as 1.5, not the ints that hold them.
 type Summary struct {
 	Min, Max float64
 	Nulls    int
@@ -56,7 +57,7 @@ func (e *Encoder) AppendBlock(out []byte, v *column.Vector) ([]byte, Summary) {
 	case s.Nulls == len(r.words):
 		s.Min, s.Max = s.Max, s.Min
 	default:
-		s.Min, s.Max = intBounds(r.words)
+		s.Min, s.Max = intBounds(v.Type, r.words)
 	}
 	return e.appendWords(out, r), s
 }
@@ -100,10 +101,13 @@ func (e *Encoder) appendBools(out []byte, v *column.Vector, nulls int) ([]byte, 
 	return appendFlags(out, flags), s
 }
 
-func intBounds(words []int64) (low, high float64) {
+func intBounds(t column.Type, words []int64) (low, high float64) {
 	least, most := words[0], words[0]
 	for _, w := range words {
 		least, most = min(least, w), max(most, w)
+	}
+	if t.IsDecimal() {
+		return t.Bounds(least, most)
 	}
 	low, high = float64(least), float64(most)
 	if low >= 1<<63 || int64(low) > least {

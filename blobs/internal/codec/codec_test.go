@@ -155,7 +155,7 @@ func TestBoundsRoundOutward(t *testing.T) {
 		value     int64
 		low, high float64
 	}{{5, 5, 5}, {1<<53 + 1, 1 << 53, 1<<53 + 2}, {-1<<53 - 1, -1<<53 - 2, -1 << 53}, {math.MaxInt64, 1<<63 - 1024, 1 << 63}, {math.MinInt64, -1 << 63, -1 << 63}} {
-		if low, high := intBounds([]int64{c.value}); low != c.low || high != c.high {
+		if low, high := intBounds(column.Int, []int64{c.value}); low != c.low || high != c.high {
 			t.Errorf("bounds of %d are [%f, %f]", c.value, low, high)
 		}
 	}

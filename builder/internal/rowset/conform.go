@@ -7,7 +7,7 @@ import (
 )
 
 // Match returns, for each wanted field, the index of the field that supplies it,
-// or -1. An int may supply a float.
+// or -1. A field may supply one of a type that it widens to.
 func Match(have, want []column.Field) ([]int, error) {
 	columns := make([]int, len(want))
 	for i, field := range want {
@@ -15,7 +15,7 @@ func Match(have, want []column.Field) ([]int, error) {
 		if columns[i] < 0 {
 			continue
 		}
-		if t := have[columns[i]].Type; t != field.Type && (t != column.Int || field.Type != column.Float) {
+		if t := have[columns[i]].Type; t != field.Type && !t.Widens(field.Type) {
 			return nil, fmt.Errorf("column %q has type %s where the table has %s", field.Name, t, field.Type)
 		}
 	}
@@ -31,12 +31,5 @@ func Vectors(fields []column.Field) []*column.Vector {
 	return vectors
 }
 
-// Widen makes into the floats nearest to the ints of from, which may be into itself.
-func Widen(into, from *column.Vector) {
-	ints, nulls := from.Ints, from.Nulls
-	into.Reset(column.Float, len(ints))
-	for i, x := range ints {
-		into.Floats[i] = float64(x)
-	}
-	into.Nulls = append(into.Nulls, nulls...)
-}
+// Widen makes into the floats nearest to the ints or decimals of from, which may be into itself.
+func Widen(into, from *column.Vector) { into.Widen(from, column.Float) }
