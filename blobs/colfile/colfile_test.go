@@ -143,6 +143,12 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
+func TestDecimalsKeepTheirDigits(t *testing.T) {
+	cents := column.Decimal(2)
+	tb := new(table).add(cents, 3, func(row int) column.Value { return column.Value{Int: 1<<60 + int64(row)} })
+	must(t, tb.compare(t, open(t, tb.write(t, Options{}, 3))))
+}
+
 func guidepostOf(v column.Vector) Guidepost {
 	post := Guidepost{Min: math.Inf(1), Max: math.Inf(-1)}
 	for row := range v.Len() {

@@ -67,8 +67,6 @@ func (e extent) end() int64 { return e.offset + e.length }
 
 func checksum(payload []byte, offset int64) uint64 { return xxh3.Hash(payload) + uint64(offset) }
 
-func knownType(t column.Type) bool { return t >= column.Bool && t <= column.Timestamp }
-
 // footer is what a reader knows before it reads any column.
 type footer struct {
 	rows      int64
@@ -114,7 +112,7 @@ func decodeFooter(data []byte, offset int64) (footer, error) {
 	for i := range n {
 		f.fields[i] = column.Field{Name: string(c.Bytes(c.Count(c.Left()))), Type: column.Type(c.Byte())}
 		f.dicts[i], f.indexes[i] = next(), next()
-		if !knownType(f.fields[i].Type) || f.rows/int64(f.blockRows) > f.indexes[i].length/minEntryBytes {
+		if !f.fields[i].Type.Valid() || f.rows/int64(f.blockRows) > f.indexes[i].length/minEntryBytes {
 			c.Fail()
 		}
 	}

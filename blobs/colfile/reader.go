@@ -160,8 +160,18 @@ func (r *Reader) Fields() []column.Field { return r.footer.fields }
 // Rows returns the number of rows.
 func (r *Reader) Rows() int64 { return r.footer.rows }
 
-// BlockRows returns the number of rows in every block but the last.
+// BlockRows returns the most rows in a block.
 func (r *Reader) BlockRows() int { return r.footer.blockRows }
+
+// BlockSpan returns a block's first row and its number of rows.
+func (r *Reader) BlockSpan(block int) (start int64, rows int) {
+	return int64(block) * int64(r.footer.blockRows), r.footer.rowsOf(block)
+}
+
+// BlockBytes returns about the most memory that all columns of one block take.
+func (r *Reader) BlockBytes() int64 {
+	return 8 * min(r.footer.rows, int64(r.footer.blockRows)) * int64(len(r.footer.fields))
+}
 
 // Blocks returns the number of blocks.
 func (r *Reader) Blocks() int { return r.footer.blocks() }

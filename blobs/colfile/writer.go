@@ -61,7 +61,7 @@ func NewWriter(w io.Writer, fields []column.Field, o Options) *Writer {
 		writer.err = fmt.Errorf("a block cannot have %d rows: choose 1 to %d", o.BlockRows, maxBlockRows)
 	}
 	for i, field := range fields {
-		if !knownType(field.Type) {
+		if !field.Type.Valid() {
 			writer.err = fmt.Errorf("column %q cannot be stored as %s", field.Name, field.Type)
 		}
 		writer.columns[i].init(field, writer.footer.blockRows)

@@ -45,6 +45,14 @@ type slot struct {
 	shared        *column.Dict
 }
 
+// narrow fits the slot to integers from low to high, if both are of less than this size.
+func (s *slot) narrow(low, high, limit float64) {
+	if math.Abs(low) < limit && math.Abs(high) < limit {
+		s.least = int64(low)
+		s.bytes = max(1, (bits.Len64(uint64(int64(high)-s.least))+7)/8)
+	}
+}
+
 func newFormat(ctx context.Context, set *rowset.Set) (*format, error) {
 	f := &format{width: headerBytes}
 	for col, field := range set.Fields {
@@ -63,9 +71,12 @@ func newFormat(ctx context.Context, set *rowset.Set) (*format, error) {
 				return nil, err
 			}
 			s.bytes, s.shared = 4, first.Dict
-		case field.Type != column.Float && math.Abs(values.Min) < 1<<62 && math.Abs(values.Max) < 1<<62:
-			s.least = int64(values.Min)
-			s.bytes = max(1, (bits.Len64(uint64(int64(values.Max)-s.least))+7)/8)
+		case field.Type.IsDecimal():
+			// The bounds are in real units, and scaling them back may round.
+			one := float64(field.Type.One())
+			s.narrow(math.Floor(values.Min*one)-1, math.Ceil(values.Max*one)+1, 1<<50)
+		case field.Type != column.Float:
+			s.narrow(values.Min, values.Max, 1<<62)
 		}
 		if f.width += s.bytes; s.nullable {
 			f.width++

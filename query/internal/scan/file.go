@@ -91,18 +91,10 @@ func (f *File) decode(ctx context.Context, block, col int, into *column.Vector) 
 	return f.widen(into, want)
 }
 
-// widen turns the ints of an older segment into the floats of its table.
+// widen gives the numbers of an older segment the type of its table.
 func (f *File) widen(v *column.Vector, want column.Type) error {
-	if v.Type == want {
-		return nil
+	if stored := v.Type; stored != want && !(stored.Widens(want) && v.Widen(v, want)) {
+		return f.corrupt("it holds %s where the manifest says %s", stored, want)
 	}
-	if v.Type != column.Int || want != column.Float {
-		return f.corrupt("it holds %s where the manifest says %s", v.Type, want)
-	}
-	v.Type, v.Floats = column.Float, v.Floats[:0]
-	for _, value := range v.Ints {
-		v.Floats = append(v.Floats, float64(value))
-	}
-	v.Ints = v.Ints[:0]
 	return nil
 }
