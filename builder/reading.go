@@ -3,6 +3,7 @@ package builder
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -17,7 +18,7 @@ func (o *Options) reading(inherited catalog.Reading) catalog.Reading {
 		Encoding: cmp.Or(o.Encoding, inherited.Encoding), DateFormat: cmp.Or(o.DateFormat, inherited.DateFormat),
 		Quote: cmp.Or(o.Quote, inherited.Quote), Escape: cmp.Or(o.Escape, inherited.Escape),
 		Null: cmp.Or(o.Null, inherited.Null), DecimalMark: cmp.Or(o.DecimalMark, inherited.DecimalMark),
-		SkipBadRows: cmp.Or(o.SkipBadRows, inherited.SkipBadRows), Types: inherited.Types,
+		SkipBadRows: cmp.Or(o.SkipBadRows, inherited.SkipBadRows), Types: inherited.Types, Learned: inherited.Learned,
 	}
 	if len(o.Types) > 0 {
 		r.Types = map[string]column.Type{}
@@ -39,6 +40,12 @@ func (o *Options) checkReading() error {
 func sourceOptions(r catalog.Reading, prior []column.Field) source.Options {
 	return source.Options{
 		Format: r.Format, Delimiter: r.Delimiter, Header: r.Header, Encoding: r.Encoding, DateFormat: r.DateFormat,
-		Types: r.Types, SkipBadRows: r.SkipBadRows, Prior: prior,
+		Types: r.Types, SkipBadRows: r.SkipBadRows, Prior: prior, Learned: r.Learned,
 	}
+}
+
+// sameReading reports whether the user asked for the same reading both times.
+func sameReading(a, b catalog.Reading) bool {
+	a.Learned, b.Learned = nil, nil
+	return reflect.DeepEqual(a, b)
 }

@@ -15,4 +15,7 @@ type Reading struct {
 	DecimalMark string                 `json:"decimal_mark,omitempty"`
 	Types       map[string]column.Type `json:"types,omitempty"`
 	SkipBadRows int                    `json:"skip_bad_rows,omitempty"`
+	// Learned holds the decimal marks and date orders that the table's files have
+	// shown. It settles a later file that shows none.
+	Learned []string `json:"learned,omitempty"`
 }

@@ -112,3 +112,6 @@ func typeFlag(name string, t column.Type) string {
 	}
 	return flag
 }
+
+// Learned returns the conventions that the table's files have shown so far.
+func (in *Input) Learned() []string { return in.Options.Learned }

@@ -38,7 +38,7 @@ func Expand(ctx context.Context, patterns []string) ([]File, error) {
 			found, err = expandLocal(pattern)
 		}
 		if err == nil && len(found) == 0 {
-			err = errors.New("no CSV, TSV, JSON Lines or Parquet file is there")
+			err = ErrNoFiles
 		}
 		if err != nil {
 			return nil, fmt.Errorf("source %s: %w", pattern, err)
@@ -195,4 +195,19 @@ func formatByName(name string) format {
 		name = strings.TrimSuffix(name, compression)
 	}
 	return formats[strings.TrimPrefix(path.Ext(name), ".")]
+}
+
+// ErrNoFiles is for a folder, glob or Delta table that lists no file.
+var ErrNoFiles = errors.New("no CSV, TSV, JSON or Parquet file is there")
+
+// Listing is what some patterns stand for.
+type Listing struct {
+	Files []File
+	Notes []string // name what was passed over
+}
+
+// List is Expand with notes.
+func List(ctx context.Context, patterns []string) (Listing, error) {
+	files, err := Expand(ctx, patterns)
+	return Listing{Files: files}, err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -223,3 +224,10 @@ func (s *stream) Read(p []byte) (int, error) {
 
 // consumed returns how many bytes have been read.
 func (s *stream) consumed() int64 { return s.offset - int64(len(s.unread)) }
+
+// SameContent reports whether two digests are of the same bytes, in whatever partition.
+func SameContent(digest, other string) bool {
+	digest, _, _ = strings.Cut(digest, " ")
+	other, _, _ = strings.Cut(other, " ")
+	return digest == other
+}

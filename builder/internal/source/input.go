@@ -27,6 +27,7 @@ type Input struct {
 	fields   []column.Field
 	surveyed bool // the readings rest on every row
 
+	untyped     []string
 	schemaNotes []string
 	tally       tally
 	reported    bool // the rejects have been written
@@ -225,3 +226,6 @@ func (in *Input) pass(ctx context.Context, v visitor) error {
 func (in *Input) batchRows(p *part, most int) int {
 	return min(most, (1<<20)/max(len(in.fields), len(p.header.Names), 1))
 }
+
+// Untyped names the columns that are text only for want of a value.
+func (in *Input) Untyped() []string { return slices.Clone(in.untyped) }

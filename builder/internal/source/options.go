@@ -34,9 +34,13 @@ type Options struct {
 	Stdin   io.Reader
 	Workers int
 	TempDir string
+	// MemoryBytes sizes the batches, and limits a row or a page. 0 is no limit.
+	MemoryBytes int64
 	// Prior holds the table's columns when appending. Text is read as these
 	// types where it fits them, and names take their spelling.
 	Prior []column.Field
+	// Learned is what the table's earlier files showed, as Input.Learned gave it.
+	Learned []string
 }
 
 type format uint8

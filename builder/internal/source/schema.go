@@ -32,7 +32,7 @@ type tableColumn struct {
 
 // settle works out the table's columns, and how each file's are read, from what has been seen.
 func (in *Input) settle() error {
-	in.fields, in.schemaNotes = nil, nil
+	in.fields, in.untyped, in.schemaNotes = nil, nil, nil
 	table, err := in.unite()
 	if err != nil {
 		return err
@@ -53,7 +53,7 @@ func (in *Input) settle() error {
 			return err
 		}
 		if in.fields = append(in.fields, field); t.members[0].reading == cell.Empty {
-			empty = append(empty, strconv.Quote(t.name))
+			in.untyped, empty = append(in.untyped, field.Name), append(empty, strconv.Quote(t.name))
 		}
 	}
 	if len(empty) > 0 {
