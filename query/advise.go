@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/glimpse/glimpse/query/internal/advise"
-	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/bind"
+	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sql"
 	"github.com/glimpse/glimpse/query/internal/workload"
@@ -95,7 +97,7 @@ func (db *DB) Advise(ctx context.Context, request AdviceRequest) (*Advice, error
 }
 
 // record counts a query that was answered, unless it only checks an earlier answer.
-func (s selection) record(q *plan.Query) {
+func (s selection) record(q *join.Block) {
 	if !s.db.options.LogWorkload || s.request.Exact {
 		return
 	}
@@ -108,18 +110,18 @@ func (s selection) record(q *plan.Query) {
 func shapes(ctx context.Context, snapshot *scan.Snapshot, table *scan.Table, profile *advise.Profile, statements []string) ([]workload.Entry, error) {
 	var tally workload.Tally
 	for i, text := range statements {
-		var q *plan.Query
+		var q *join.Block
 		statement, err := sql.Parse(text)
 		if err == nil {
 			if statement.Select == nil || !slices.ContainsFunc(statement.Select.From, func(ref sql.TableRef) bool { return snapshot.Table(ref.Name.Text) == table }) {
 				continue
 			}
-			q, err = plan.Bind(snapshot, statement.Select, false)
+			q, err = bind.Bind(snapshot, statement.Select, false)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("statement %d of the workload: %w", i+1, located(err, text))
 		}
-		for _, slot := range plan.Slots(nil, q.Where) {
+		for _, slot := range expr.Slots(nil, q.Where) {
 			if t := q.Tables[q.TableOf(slot)]; t.Table == table {
 				if err := profile.Load(ctx, []int{slot - t.Offset}); err != nil {
 					return nil, err

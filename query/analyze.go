@@ -11,15 +11,15 @@ import (
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/analyze"
+	"github.com/glimpse/glimpse/query/internal/bind"
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
 
 func (db *DB) analyze(ctx context.Context, snapshot *scan.Snapshot, statement *sql.Analyze) (*Result, error) {
-	table, err := plan.Find(snapshot, statement.Table)
+	table, err := bind.Find(snapshot, statement.Table)
 	if err != nil {
 		return nil, err
 	}

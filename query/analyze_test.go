@@ -16,7 +16,7 @@ import (
 	"github.com/glimpse/glimpse/builder"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query"
-	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/bind"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/selectivity"
 	"github.com/glimpse/glimpse/query/internal/sql"
@@ -194,7 +194,7 @@ func TestSelectivityFollowsTheStatistics(t *testing.T) {
 		if err := errors.Join(err, parseErr); err != nil {
 			t.Fatal(err)
 		}
-		q, err := plan.Bind(scan.NewSnapshot(store, manifest, 0), statement.Select, false)
+		q, err := bind.Bind(scan.NewSnapshot(store, manifest, 0), statement.Select, false)
 		if err != nil {
 			t.Fatal(err)
 		}

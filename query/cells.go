@@ -4,13 +4,13 @@ import (
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/plan"
 )
 
 // newResult finishes an answer and copies its cells out of the executor's vectors.
-func newResult(q *plan.Query, answer *output.Answer, budget *memory.Budget) (_ *Result, err error) {
+func newResult(q *join.Block, answer *output.Answer, budget *memory.Budget) (_ *Result, err error) {
 	result := &Result{Plan: newPlan(q, answer), Notes: answer.Notes}
 	for _, out := range q.Outputs {
 		result.Columns = append(result.Columns, Column{out.Name, out.Node.Type, q.Aggregated(out.Node)})
@@ -63,7 +63,7 @@ func (c *Cell) bound(b output.Bound) {
 	}
 }
 
-func newPlan(q *plan.Query, answer *output.Answer) Plan {
+func newPlan(q *join.Block, answer *output.Answer) Plan {
 	p := Plan{
 		Source: string(answer.Source), Family: answer.Family, Bucket: answer.Bucket, Buckets: answer.Buckets, Join: answer.Join,
 		RowsRead: answer.RowsRead, GroupsComplete: !answer.Partial,

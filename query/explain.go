@@ -5,10 +5,10 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/execute"
-	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/join"
 )
 
-func explain(ctx context.Context, q *plan.Query, settings execute.Settings, analyze bool) (*Result, error) {
+func explain(ctx context.Context, q *join.Block, settings execute.Settings, analyze bool) (*Result, error) {
 	lines, answer, err := execute.Explain(ctx, q, settings, analyze)
 	if err != nil {
 		return nil, err

@@ -6,12 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/glimpse/glimpse/query/internal/bind"
 	"github.com/glimpse/glimpse/query/internal/engine"
 	"github.com/glimpse/glimpse/query/internal/exact"
 	"github.com/glimpse/glimpse/query/internal/execute"
+	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
@@ -58,7 +59,7 @@ type selection struct {
 }
 
 func (s selection) run(ctx context.Context, wideSums bool) (result *Result, err error) {
-	q, err := plan.Bind(s.snapshot, s.statement.Select, wideSums)
+	q, err := bind.Bind(s.snapshot, s.statement.Select, wideSums)
 	if err != nil {
 		return nil, err
 	}
@@ -83,18 +84,18 @@ func (s selection) run(ctx context.Context, wideSums bool) (result *Result, err 
 }
 
 // goal returns the clauses that the request leaves in force.
-func (s selection) goal(q *plan.Query) (sql.Goal, error) {
+func (s selection) goal(q *join.Block) (sql.Goal, error) {
 	switch {
 	case s.request.Exact || len(s.statement.Select.From) == 0:
 		return sql.Goal{}, nil
-	case q.Goal.Confidence > 0 || len(q.Aggregates) == 0 || slices.ContainsFunc(q.Tables, func(t plan.Table) bool { return t.Sample != nil }):
+	case q.Goal.Confidence > 0 || len(q.Aggregates) == 0 || slices.ContainsFunc(q.Tables, func(t join.Table) bool { return t.Sample != nil }):
 		return q.Goal, nil
 	}
 	goal, err := sql.ParseGoal(s.request.DefaultClause)
 	return goal, located(err, s.request.DefaultClause)
 }
 
-func (s selection) settings(q *plan.Query) execute.Settings {
+func (s selection) settings(q *join.Block) execute.Settings {
 	o := s.db.options
 	settings := execute.Settings{
 		Workers: o.Workers, Budget: &memory.Budget{Limit: o.MemoryBytes}, SamplesOnly: o.Fallback != FallbackExact,

@@ -3,8 +3,8 @@ package query
 import (
 	"slices"
 
+	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/expr"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
 
@@ -13,7 +13,7 @@ import (
 func Split(script string) (statements []string, rest string) { return sql.Split(script) }
 
 // Words returns the keywords, in upper case, and the names of functions, for completion.
-func Words() []string { return slices.Concat(sql.Keywords(), plan.AggregateNames(), expr.Functions()) }
+func Words() []string { return slices.Concat(sql.Keywords(), aggregate.Names(), expr.Functions()) }
 
 // CheckClause reports what is wrong with a Request.DefaultClause.
 func CheckClause(clause string) error {

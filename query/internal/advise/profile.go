@@ -9,7 +9,7 @@ import (
 	"github.com/glimpse/glimpse/query/internal/analyze"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/group"
-	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
@@ -62,11 +62,11 @@ func (p *Profile) Load(ctx context.Context, columns []int) (err error) {
 }
 
 // Measure is a workload.Measure for conjuncts whose columns are loaded.
-func (p *Profile) Measure(conjuncts []*expr.Node, t *plan.Table) float64 {
+func (p *Profile) Measure(conjuncts []*expr.Node, t *join.Table) float64 {
 	if t.Table != p.table {
 		return 0
 	}
-	passed, err := plan.NewFilter(conjuncts).Select(append(make([]*column.Vector, t.Offset), p.columns...), expr.Rows(0, p.rows))
+	passed, err := expr.NewFilter(conjuncts).Select(append(make([]*column.Vector, t.Offset), p.columns...), expr.Rows(0, p.rows))
 	if err != nil {
 		return 0
 	}

@@ -6,10 +6,10 @@ import (
 	"math"
 	"slices"
 
+	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/cell"
 	"github.com/glimpse/glimpse/query/internal/cover"
 	"github.com/glimpse/glimpse/query/internal/join"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/selectivity"
 	"github.com/glimpse/glimpse/selector"
 )
@@ -30,7 +30,7 @@ func Choose(ctx context.Context, p *join.Plan, covers []*cover.Cover, matching f
 	}
 	var demands []cell.Demand
 	for _, a := range p.Query.Aggregates {
-		if a.Func == plan.Sum || a.Func == plan.Avg {
+		if a.Func == aggregate.Sum || a.Func == aggregate.Avg {
 			demands = append(demands, cell.Demand{Func: a.Func, Arg: a.Args[0]})
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/glimpse/glimpse/query/internal/cover"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/join"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/tally"
 )
@@ -36,7 +35,7 @@ func (l *Loop) ask(ctx context.Context, stretches []scan.Stretch) ([]*tally.Tall
 	if err != nil {
 		return nil, err
 	}
-	lane := tally.New(&l.sheet.Spec, plan.Types(l.keys), len(l.design.Draws))
+	lane := tally.New(&l.sheet.Spec, expr.Types(l.keys), len(l.design.Draws))
 	lane.AddSums(sums)
 	return []*tally.Tally{lane}, nil
 }

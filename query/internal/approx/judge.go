@@ -7,12 +7,12 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/cell"
-	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/selector"
 	"github.com/glimpse/glimpse/strata/estimate"
 )
 
-func confidence(q *plan.Query) float64 { return cmp.Or(q.Goal.Confidence, 0.95) }
+func confidence(q *join.Block) float64 { return cmp.Or(q.Goal.Confidence, 0.95) }
 
 func (l *Loop) level() estimate.Level {
 	alpha := (1 - confidence(l.query)) / l.claims / float64(l.sheet.Intervals)

@@ -15,7 +15,6 @@ import (
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/tally"
 	"github.com/glimpse/glimpse/selector"
@@ -58,7 +57,7 @@ type Loop struct {
 	Looks []Look
 
 	plan  *join.Plan
-	query *plan.Query
+	query *join.Block
 	cover *cover.Cover
 	goal  selector.Goal
 	sheet *cell.Sheet
@@ -158,7 +157,7 @@ func newLoop(ctx context.Context, p *join.Plan, c *cover.Cover, unitRows int64, 
 }
 
 // goalOf returns a query's bound. Estimates on the way to an exact answer never meet theirs.
-func goalOf(q *plan.Query) selector.Goal {
+func goalOf(q *join.Block) selector.Goal {
 	if q.Goal.Confidence == 0 {
 		return selector.Goal{Relative: 1e-100}
 	}
@@ -228,7 +227,7 @@ func (l *Loop) Pilot(ctx context.Context) error {
 	started := time.Now()
 	l.cuts = l.guessCuts()
 	for again := false; ; again = true {
-		l.ledger, l.readers = tally.NewLedger(&l.sheet.Spec, plan.Types(l.keys), &l.design), make([]*reader, l.Workers)
+		l.ledger, l.readers = tally.NewLedger(&l.sheet.Spec, expr.Types(l.keys), &l.design), make([]*reader, l.Workers)
 		if err := l.read(ctx, l.firstStep()); err != nil {
 			return err
 		}
@@ -297,7 +296,7 @@ func Scale(ctx context.Context, p *join.Plan, uniform *cover.Cover, sample *scan
 	l.setSpans()
 	l.design.Draws, l.design.SliceOf = sample.Draws, []int32{0}
 	l.slices[0].places, l.slices[0].stale = []int32{0}, true
-	l.ledger = tally.NewLedger(&l.sheet.Spec, plan.Types(l.keys), &l.design)
+	l.ledger = tally.NewLedger(&l.sheet.Spec, expr.Types(l.keys), &l.design)
 	lanes, err := l.scan(ctx, sample.Pieces, (*reader).addSample)
 	if err != nil {
 		return nil, err

@@ -8,9 +8,10 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/colfile"
 	"github.com/glimpse/glimpse/catalog"
+	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/cell"
 	"github.com/glimpse/glimpse/query/internal/expr"
-	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/tally"
 	"github.com/glimpse/glimpse/selector"
@@ -32,7 +33,7 @@ type Cut struct {
 }
 
 // need predicts how many matching rows a group takes, with each slot's outliers cut at a depth.
-func (c *columns) need(q *plan.Query, demands []cell.Demand, depths []int) float64 {
+func (c *columns) need(q *join.Block, demands []cell.Demand, depths []int) float64 {
 	goal := selector.Goal{Relative: q.Goal.Relative, Absolute: q.Goal.Absolute}
 	if goal == (selector.Goal{}) {
 		goal.Relative = 0.02
@@ -117,7 +118,7 @@ func (l *Loop) cheapestDepths(demands []cell.Demand, dilution []float64) []int {
 		for _, slot := range demand.Arg.Slots(nil) {
 			depths[slot] = max(len(l.columns.levels[slot])-1, 0)
 			// Only the deepest level is likely to prove an extreme, and a proven bound pays dearly for range.
-			fixed[slot] = fixed[slot] || l.proven() || demand.Func == plan.Min || demand.Func == plan.Max
+			fixed[slot] = fixed[slot] || l.proven() || demand.Func == aggregate.Min || demand.Func == aggregate.Max
 		}
 	}
 	for slot, deepest := range depths {

@@ -11,7 +11,6 @@ import (
 	"github.com/glimpse/glimpse/query/internal/group"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/tally"
 )
@@ -32,11 +31,11 @@ type reader struct {
 	long    bool
 	inside  []int32
 	outlier *join.Pipeline
-	covered plan.Evaluators
+	covered expr.Evaluators
 	finder  group.Finder
 }
 
-func (l *Loop) needs() []int { return l.sheet.Spec.Slots(plan.Slots(nil, l.keys)) }
+func (l *Loop) needs() []int { return l.sheet.Spec.Slots(expr.Slots(nil, l.keys)) }
 
 // undecided is the plan for rows of the cover's strata, which have passed part of the filter.
 func (l *Loop) undecided() *join.Plan {
@@ -81,7 +80,7 @@ func (l *Loop) scan(ctx context.Context, pieces []scan.Piece, add func(*reader, 
 	accounts := make([]func(), len(shares))
 	err := scan.Parallel(ctx, l.Workers, len(shares), func(worker, lane int) error {
 		r, account := l.reader(worker, rows), l.Budget.Open("its sample")
-		lanes[lane], accounts[lane] = tally.New(&l.sheet.Spec, plan.Types(l.keys), len(l.design.Draws)), account.Release
+		lanes[lane], accounts[lane] = tally.New(&l.sheet.Spec, expr.Types(l.keys), len(l.design.Draws)), account.Release
 		for i := range shares[lane] {
 			if err := ctx.Err(); err != nil {
 				return err
@@ -127,8 +126,8 @@ func (r *reader) addOutliers(ctx context.Context, piece *scan.Piece, into *tally
 		for _, i := range r.cover.Keys {
 			covered = append(covered, r.query.Keys[i])
 		}
-		r.outlier = r.plan.NewPipeline(plan.Slots(r.needs(), covered), 0)
-		r.covered, r.finder = plan.NewEvaluators(covered), r.cover.Slices.Finder()
+		r.outlier = r.plan.NewPipeline(expr.Slots(r.needs(), covered), 0)
+		r.covered, r.finder = expr.NewEvaluators(covered), r.cover.Slices.Finder()
 	}
 	rows, err := r.outlier.Load(ctx, piece)
 	if err != nil {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/strata/estimate"
 )
 
@@ -16,7 +16,7 @@ import (
 func (l *Loop) paged(rows int) bool {
 	q := l.query
 	cuts := q.Offset > 0 || q.Limit >= 0 && q.Limit < int64(rows)
-	return cuts && slices.ContainsFunc(q.Order, func(key plan.Order) bool { return q.Aggregated(key.Node) })
+	return cuts && slices.ContainsFunc(q.Order, func(key join.Order) bool { return q.Aggregated(key.Node) })
 }
 
 // ranked reports whether each group's place rests first of all on an aggregate.
@@ -31,7 +31,7 @@ func (l *Loop) wholeRanks() ([]estimate.Interval, error) {
 		return nil, nil
 	}
 	key := l.query.Order[0]
-	rows, err := plan.NewFilter(l.query.Having.Conjuncts()).Select(l.whole.Slots, expr.Rows(0, l.whole.Count))
+	rows, err := expr.NewFilter(l.query.Having.Conjuncts()).Select(l.whole.Slots, expr.Rows(0, l.whole.Count))
 	if err != nil || len(rows) == 0 || key.Node.Type == column.String {
 		return nil, err
 	}

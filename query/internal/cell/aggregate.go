@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/expr"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/tally"
 	"github.com/glimpse/glimpse/strata/estimate"
@@ -23,8 +23,8 @@ const (
 	unestimable
 )
 
-type aggregate struct {
-	plan.Aggregate
+type compiledAggregate struct {
+	aggregate.Call
 	kind      kind
 	measures  []int
 	shift     float64
@@ -33,7 +33,7 @@ type aggregate struct {
 }
 
 // filtered returns the arguments, as NULL on rows that fail the aggregate's FILTER.
-func filtered(a plan.Aggregate) []*expr.Node {
+func filtered(a aggregate.Call) []*expr.Node {
 	if a.Filter == nil {
 		return a.Args
 	}
@@ -48,27 +48,27 @@ func filtered(a plan.Aggregate) []*expr.Node {
 	return args
 }
 
-func (s *Sheet) compileAggregate(a plan.Aggregate, isKnown bool, shape Shape) aggregate {
-	c := aggregate{Aggregate: a, kind: totalled, limits: scan.Unbounded}
+func (s *Sheet) compileAggregate(a aggregate.Call, isKnown bool, shape Shape) compiledAggregate {
+	c := compiledAggregate{Call: a, kind: totalled, limits: scan.Unbounded}
 	input := tally.Input{Args: filtered(a)}
-	quantile := a.Func == plan.Quantile || a.Func == plan.QuantileDisc
+	quantile := a.Func == aggregate.Quantile || a.Func == aggregate.QuantileDisc
 	switch {
 	case isKnown:
 		c.kind = known
 	case a.Distinct, a.Type == column.String, a.Type == column.Bool, quantile && (!a.Type.Numeric() || a.Fraction == 0 || a.Fraction == 1):
 		c.kind = unestimable
-	case a.Func == plan.Count:
+	case a.Func == aggregate.Count:
 		c.measures, c.limits.Low = []int{s.Spec.Measure(input, false)}, 0
 	case a.Func.SecondOrder():
 		s.compileSecondOrder(&c, input, shape)
-	case a.Func == plan.Sum || a.Func == plan.Avg:
+	case a.Func == aggregate.Sum || a.Func == aggregate.Avg:
 		values, _ := shape(input.Args[0])
 		if values.Low <= values.High {
 			c.shift = min(max(0, values.Low), values.High)
 		}
 		input.Shifts = []float64{c.shift}
 		c.measures = []int{s.Spec.Measure(input, false, 0)}
-		if c.limits = values; a.Func == plan.Sum {
+		if c.limits = values; a.Func == aggregate.Sum {
 			c.limits = expr.Range{Low: unlessBelowZero(values.Low), High: -unlessBelowZero(-values.High)}
 		}
 	default:
@@ -93,14 +93,14 @@ func unlessBelowZero(least float64) float64 {
 }
 
 // compileSecondOrder lists the measures x, y and xy, and for a correlation xx and yy.
-func (s *Sheet) compileSecondOrder(c *aggregate, input tally.Input, shape Shape) {
+func (s *Sheet) compileSecondOrder(c *compiledAggregate, input tally.Input, shape Shape) {
 	for _, arg := range input.Args {
 		_, centre := shape(arg)
 		input.Shifts = append(input.Shifts, centre)
 	}
 	y := len(input.Args) - 1
 	c.measures = []int{s.Spec.Measure(input, false, 0), s.Spec.Measure(input, false, y), s.Spec.Measure(input, false, 0, y)}
-	if c.Func == plan.Corr {
+	if c.Func == aggregate.Corr {
 		c.measures = append(c.measures, s.Spec.Measure(input, false, 0, 0), s.Spec.Measure(input, false, y, y))
 		c.limits = expr.Range{Low: -1, High: 1}
 	} else if y == 0 {
@@ -109,14 +109,14 @@ func (s *Sheet) compileSecondOrder(c *aggregate, input tally.Input, shape Shape)
 }
 
 // statistic computes an aggregate from totals.
-func (a *aggregate) statistic(e *estimate.Evidence) estimate.Estimate {
+func (a *compiledAggregate) statistic(e *estimate.Evidence) estimate.Estimate {
 	m := a.measures
 	switch a.Func {
-	case plan.Count:
+	case aggregate.Count:
 		return e.Count(m[0])
-	case plan.Sum:
+	case aggregate.Sum:
 		return e.Sum(m[0], a.shift)
-	case plan.Avg:
+	case aggregate.Avg:
 		mean := e.Mean(m[0])
 		mean.Value += a.shift
 		return mean
@@ -126,20 +126,20 @@ func (a *aggregate) statistic(e *estimate.Evidence) estimate.Estimate {
 	}
 	result := covariance(m[0], m[1], m[2])
 	switch a.Func {
-	case plan.Corr:
+	case aggregate.Corr:
 		return e.Over(result, e.Root(e.Times(covariance(m[0], m[0], m[3]), covariance(m[1], m[1], m[4]))))
-	case plan.VarSamp, plan.StddevSamp, plan.CovarSamp:
+	case aggregate.VarSamp, aggregate.StddevSamp, aggregate.CovarSamp:
 		rows := e.Count(m[0])
 		result = e.Times(result, e.Over(rows, rows.Plus(estimate.Between(-1, -1, -1))))
 	}
-	if a.Func == plan.StddevSamp || a.Func == plan.StddevPop {
+	if a.Func == aggregate.StddevSamp || a.Func == aggregate.StddevPop {
 		return e.Root(result)
 	}
 	return result
 }
 
 // nearest returns the value closest to x that the aggregate can have.
-func (a *aggregate) nearest(x float64) float64 {
+func (a *compiledAggregate) nearest(x float64) float64 {
 	if a.Type == column.Int {
 		return math.Round(x)
 	}

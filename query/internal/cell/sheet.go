@@ -6,8 +6,9 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/expr"
-	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/tally"
 	"github.com/glimpse/glimpse/selector"
 	"github.com/glimpse/glimpse/strata/estimate"
@@ -24,9 +25,9 @@ type Sheet struct {
 	// Intervals is the most separate intervals that one cell rests on.
 	Intervals int
 
-	query      *plan.Query
+	query      *join.Block
 	goal       selector.Goal
-	aggregates []aggregate
+	aggregates []compiledAggregate
 	outputs    []*formula // nil where no aggregate is read
 	order      []*formula // likewise
 	having     *formula
@@ -40,7 +41,7 @@ type Sheet struct {
 
 // NewSheet compiles a query. known marks the aggregates that the strata's
 // statistics give, and units says that rows are drawn in bunches.
-func NewSheet(q *plan.Query, goal selector.Goal, known []bool, shape Shape, units bool) *Sheet {
+func NewSheet(q *join.Block, goal selector.Goal, known []bool, shape Shape, units bool) *Sheet {
 	s := &Sheet{query: q, goal: goal, quantities: make([]quantity, len(q.Aggregates)), Intervals: 1}
 	for i, a := range q.Aggregates {
 		compiled := s.compileAggregate(a, known[i], shape)
@@ -130,7 +131,7 @@ func (s *Sheet) parts(f *formula) (separate int, linear bool) {
 
 // Unestimable returns an aggregate of which a sample says nothing, or "".
 func (s *Sheet) Unestimable() string {
-	if i := slices.IndexFunc(s.aggregates, func(a aggregate) bool { return a.kind == unestimable }); i >= 0 {
+	if i := slices.IndexFunc(s.aggregates, func(a compiledAggregate) bool { return a.kind == unestimable }); i >= 0 {
 		return s.aggregates[i].Text
 	}
 	return ""
@@ -138,14 +139,14 @@ func (s *Sheet) Unestimable() string {
 
 // Demand is an argument whose range decides how many rows an aggregate needs.
 type Demand struct {
-	Func plan.Func
+	Func aggregate.Func
 	Arg  *expr.Node
 }
 
 // Demands lists the arguments that outliers could help.
 func (s *Sheet) Demands() (demands []Demand) {
 	for _, a := range s.aggregates {
-		if a.kind == extreme || a.kind == totalled && a.Func != plan.Count {
+		if a.kind == extreme || a.kind == totalled && a.Func != aggregate.Count {
 			for _, arg := range s.Spec.Inputs[s.Spec.Measures[a.measures[0]].Input].Args {
 				demands = append(demands, Demand{a.Func, arg})
 			}

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/exact"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/tally"
 	"github.com/glimpse/glimpse/selector"
@@ -99,10 +99,10 @@ func (s *Sheet) estimate(i int, g *Subject, v *Verdict) error {
 	seen, span := e.Sums[2*m] > 0, e.Spans[m]
 	allRead := span.Low > span.High || e.Exposure.None()
 	switch {
-	case !seen && allRead && a.Func != plan.Count:
+	case !seen && allRead && a.Func != aggregate.Count:
 		*q = quantity{null: true}
 		return nil
-	case !seen && a.Func != plan.Count && a.Func != plan.Sum:
+	case !seen && a.Func != aggregate.Count && a.Func != aggregate.Sum:
 		*q = unknown(trusted)
 		return nil
 	case a.kind == extreme:
@@ -110,7 +110,7 @@ func (s *Sheet) estimate(i int, g *Subject, v *Verdict) error {
 	case a.kind == ranked:
 		interval := e.Quantile(g.Ledger.Lists(g.Group, m), a.Fraction, func(x, share float64) float64 { return g.Ledger.RankVariance(g.Group, m, x, share) })
 		*q = quantity{Estimate: estimate.Between(interval.Value, interval.Low, interval.High), interval: interval, estimated: true}
-	case a.Func == plan.Avg && span.Low == span.High && math.Abs(e.Sums[2*m+1]/e.Sums[2*m]-span.Low) <= 0x1p-50*math.Abs(span.Low):
+	case a.Func == aggregate.Avg && span.Low == span.High && math.Abs(e.Sums[2*m+1]/e.Sums[2*m]-span.Low) <= 0x1p-50*math.Abs(span.Low):
 		*q = certain(exact.Number(a.Type, span.Low+a.shift)) // the rows not read all have the mean's value
 	default:
 		x := a.statistic(e)
@@ -118,7 +118,7 @@ func (s *Sheet) estimate(i int, g *Subject, v *Verdict) error {
 			x = x.Widened(math.Abs(possible - x.Value))
 			x.Value = possible
 		}
-		*q = quantity{Estimate: x, interval: e.Interval(x), estimated: true, mayBeNull: !seen && a.Func == plan.Sum}
+		*q = quantity{Estimate: x, interval: e.Interval(x), estimated: true, mayBeNull: !seen && a.Func == aggregate.Sum}
 		if slices.ContainsFunc(a.measures, func(m int) bool { return !allRead && !(e.Spans[m].High-e.Spans[m].Low < math.Inf(1)) }) {
 			q.doubt = boundless
 		}
@@ -126,7 +126,7 @@ func (s *Sheet) estimate(i int, g *Subject, v *Verdict) error {
 		q.estimated = q.mayBeNull || q.interval.Low != q.interval.High || math.Abs(x.Value) >= 1<<53 || a.Func.SecondOrder() || !allRead && span != estimate.Span{}
 	}
 	if a.Type == column.Int && math.Abs(q.Value) >= 0x1p63 {
-		if *q = unknown(unproven); a.Func == plan.Sum {
+		if *q = unknown(unproven); a.Func == aggregate.Sum {
 			return exact.ErrWideSum
 		}
 	}
@@ -137,16 +137,16 @@ func (s *Sheet) estimate(i int, g *Subject, v *Verdict) error {
 }
 
 // extreme returns the best value seen, which is the answer only if no unread row can pass it.
-func (a *aggregate) extreme(lists []estimate.Weighted, unread estimate.Span, allRead bool) quantity {
+func (a *compiledAggregate) extreme(lists []estimate.Weighted, unread estimate.Span, allRead bool) quantity {
 	rank := 0.0
-	if a.Func == plan.Max {
+	if a.Func == aggregate.Max {
 		rank = math.Inf(1)
 	}
 	best := estimate.NewRanks(lists).At(rank)
 	q := between(best, best, best)
 	switch {
 	case allRead:
-	case a.Func == plan.Max:
+	case a.Func == aggregate.Max:
 		q = between(best, best, max(best, unread.High))
 	default:
 		q = between(best, min(best, unread.Low), best)

@@ -11,7 +11,6 @@ import (
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/group"
 	"github.com/glimpse/glimpse/query/internal/join"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
@@ -47,14 +46,14 @@ func All(ctx context.Context, p *join.Plan) ([]*Cover, error) {
 	if err != nil {
 		return nil, err
 	}
-	used := plan.Slots(p.Query.Needs(), p.Filter)
+	used := expr.Slots(p.Query.Needs(), p.Filter)
 	for _, step := range p.Steps {
-		used = plan.Slots(used, step.Probe)
+		used = expr.Slots(used, step.Probe)
 	}
 	bounds := p.Bounds()
 	var covers []*Cover
 	for i, set := range sets {
-		if i > 0 && !slices.ContainsFunc(plan.Slots(nil, set), func(col int) bool { return slices.Contains(used, p.Driver.Offset+col) }) {
+		if i > 0 && !slices.ContainsFunc(expr.Slots(nil, set), func(col int) bool { return slices.Contains(used, p.Driver.Offset+col) }) {
 			continue
 		}
 		c := &Cover{first: p.Width(), known: make([]bool, p.Width())}
@@ -159,7 +158,7 @@ func (c *Cover) split(nodes []*expr.Node) (determined, rest []*expr.Node) {
 func (c *Cover) apply(ctx context.Context, p *join.Plan) (err error) {
 	var filter, keys []*expr.Node
 	filter, c.Filter = c.split(p.Filter)
-	if c.Rows, err = plan.NewFilter(filter).Select(c.Slots, c.Rows); err != nil {
+	if c.Rows, err = expr.NewFilter(filter).Select(c.Slots, c.Rows); err != nil {
 		return err
 	}
 	c.Strata, c.Decided = c.Rows, len(c.Filter) == 0
@@ -173,11 +172,11 @@ func (c *Cover) apply(ctx context.Context, p *join.Plan) (err error) {
 			c.Keys, keys = append(c.Keys, i), append(keys, key)
 		}
 	}
-	vectors, err := plan.NewEvaluators(keys).Eval(c.Slots, c.Rows)
+	vectors, err := expr.NewEvaluators(keys).Eval(c.Slots, c.Rows)
 	if err != nil {
 		return err
 	}
-	c.Slices = group.NewTable(plan.Types(keys))
+	c.Slices = group.NewTable(expr.Types(keys))
 	c.SliceOf = c.Slices.Assign(vectors, len(c.Rows))
 	return nil
 }
@@ -242,7 +241,7 @@ func (c *Cover) Rest(p *join.Plan, needs []int) *join.Plan {
 		if slices.Contains(c.made, step) && !slices.ContainsFunc(needs, step.Table.Has) {
 			steps = slices.Delete(steps, i, i+1)
 		} else {
-			needs = plan.Slots(slices.Clip(needs), slices.Concat(step.Probe, step.Residual, step.After))
+			needs = expr.Slots(slices.Clip(needs), slices.Concat(step.Probe, step.Residual, step.After))
 		}
 	}
 	return p.With(c.Filter, steps)

@@ -7,32 +7,32 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/exact"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/group"
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
 // secondOrder has the rows that each function needs, and its form.
-var secondOrder = map[plan.Func]struct {
+var secondOrder = map[aggregate.Func]struct {
 	rows int
 	form string
 }{
-	plan.VarSamp: {2, "varSampStable($1)"}, plan.VarPop: {1, "varPopStable($1)"},
-	plan.StddevSamp: {2, "stddevSampStable($1)"}, plan.StddevPop: {1, "stddevPopStable($1)"},
-	plan.CovarSamp: {2, "covarSampStable($1, $2)"}, plan.CovarPop: {1, "covarPopStable($1, $2)"},
-	plan.Corr: {1, "ifNotFinite(corrStable($1, $2), nan)"},
+	aggregate.VarSamp: {2, "varSampStable($1)"}, aggregate.VarPop: {1, "varPopStable($1)"},
+	aggregate.StddevSamp: {2, "stddevSampStable($1)"}, aggregate.StddevPop: {1, "stddevPopStable($1)"},
+	aggregate.CovarSamp: {2, "covarSampStable($1, $2)"}, aggregate.CovarPop: {1, "covarPopStable($1, $2)"},
+	aggregate.Corr: {1, "ifNotFinite(corrStable($1, $2), nan)"},
 }
 
 // sumsInts reports whether an aggregate comes as text, since it may pass 64 bits.
-func sumsInts(a plan.Aggregate) bool { return a.Func == plan.Sum && a.Args[0].Type == column.Int }
+func sumsInts(a aggregate.Call) bool { return a.Func == aggregate.Sum && a.Args[0].Type == column.Int }
 
 // arguments returns an aggregate's arguments, as NULL where its FILTER fails.
 // That of count(*) is a constant.
-func (t *translator) arguments(a plan.Aggregate) []string {
+func (t *translator) arguments(a aggregate.Call) []string {
 	args := t.all(a.Args)
 	if len(args) == 0 {
 		args = []string{"1"}
@@ -47,29 +47,29 @@ func (t *translator) arguments(a plan.Aggregate) []string {
 	return args
 }
 
-func (t *translator) aggregate(a plan.Aggregate) string {
+func (t *translator) aggregate(a aggregate.Call) string {
 	args := t.arguments(a)
 	x, floats := args[0], len(a.Args) > 0 && a.Args[0].Type == column.Float
 	switch {
-	case a.Distinct && a.Func == plan.Count && floats:
+	case a.Distinct && a.Func == aggregate.Count && floats:
 		x = clickhouse.CanonicalFloat(x)
 		fallthrough
-	case a.Distinct && a.Func == plan.Count:
+	case a.Distinct && a.Func == aggregate.Count:
 		return "ifNull(uniqExact(" + x + "), 0)"
 	case a.Distinct:
-	case a.Func == plan.Min && floats:
+	case a.Func == aggregate.Min && floats:
 		return clickhouse.MinFloat(x) + " + 0."
-	case a.Func == plan.Max && floats:
+	case a.Func == aggregate.Max && floats:
 		return clickhouse.MaxFloat(x) + " + 0."
-	case a.Func == plan.Count || a.Func == plan.Min || a.Func == plan.Max:
+	case a.Func == aggregate.Count || a.Func == aggregate.Min || a.Func == aggregate.Max:
 		return call(string(a.Func), x)
 	case sumsInts(a):
 		return fill("sum(toInt128($1))", x)
-	case a.Func == plan.Sum:
+	case a.Func == aggregate.Sum:
 		return clickhouse.SumFloat(x)
-	case a.Func == plan.Avg && floats:
+	case a.Func == aggregate.Avg && floats:
 		return fill("$2 / count($1)", x, clickhouse.SumFloat(x))
-	case a.Func == plan.Avg:
+	case a.Func == aggregate.Avg:
 		return fill("toFloat64(sum(toInt128($1))) / count($1)", x)
 	case a.Func.SecondOrder():
 		f := secondOrder[a.Func]
@@ -105,7 +105,7 @@ func (s *Source) Groups(ctx context.Context, sql string, skip *output.Groups, bu
 	for _, a := range q.Aggregates {
 		groups.Slots = append(groups.Slots, &column.Vector{Type: a.Type})
 	}
-	skipped := group.NewTable(plan.Types(q.Keys))
+	skipped := group.NewTable(expr.Types(q.Keys))
 	if skip != nil && len(q.Keys) > 0 {
 		skipped.Assign(skip.Slots[:len(q.Keys)], skip.Count)
 	}

@@ -8,7 +8,8 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
@@ -18,7 +19,7 @@ type Source struct {
 	Address clickhouse.Address
 
 	client *clickhouse.Client
-	query  *plan.Query
+	query  *join.Block
 	slots  []int  // those that the query reads
 	rows   string // the condition that selects the imported rows
 	values []string
@@ -26,8 +27,8 @@ type Source struct {
 
 // FindSource returns nil unless the query reads one table, whose every batch came
 // from one ClickHouse table with all the columns that it needs.
-func FindSource(q *plan.Query) *Source {
-	s := &Source{query: q, slots: plan.Slots(q.Needs(), q.Where)}
+func FindSource(q *join.Block) *Source {
+	s := &Source{query: q, slots: expr.Slots(q.Needs(), q.Where)}
 	if len(q.Tables) != 1 {
 		return nil
 	}

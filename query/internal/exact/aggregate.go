@@ -8,12 +8,12 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/group"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
@@ -34,10 +34,10 @@ type Aggregator struct {
 type worker struct {
 	line    *join.Pipeline
 	account memory.Account
-	keys    plan.Evaluators
+	keys    expr.Evaluators
 	groups  *group.Table
 	skipped int32 // groups below this are not wanted
-	args    []plan.Evaluators
+	args    []expr.Evaluators
 	filters []*expr.Evaluator
 	states  []state
 
@@ -59,12 +59,12 @@ func (a *Aggregator) worker(i int, rows int64) *worker {
 	q := a.plan.Query
 	w := &worker{
 		line: a.plan.NewPipeline(q.Needs(), rows), account: a.budget.Open("its groups"),
-		keys: plan.NewEvaluators(q.Keys), groups: group.NewTable(plan.Types(q.Keys)), filters: make([]*expr.Evaluator, len(q.Aggregates)),
+		keys: expr.NewEvaluators(q.Keys), groups: group.NewTable(expr.Types(q.Keys)), filters: make([]*expr.Evaluator, len(q.Aggregates)),
 	}
-	for i, aggregate := range q.Aggregates {
-		w.args, w.states = append(w.args, plan.NewEvaluators(aggregate.Args)), append(w.states, newState(aggregate))
-		if aggregate.Filter != nil {
-			w.filters[i] = expr.NewEvaluator(aggregate.Filter)
+	for i, call := range q.Aggregates {
+		w.args, w.states = append(w.args, expr.NewEvaluators(call.Args)), append(w.states, newState(call))
+		if call.Filter != nil {
+			w.filters[i] = expr.NewEvaluator(call.Filter)
 		}
 	}
 	if len(q.Keys) == 0 {
@@ -156,20 +156,20 @@ func (s *selection) where(filter *expr.Evaluator, slots []*column.Vector, all se
 // onlyExtremes reports whether guideposts can show that a block changes nothing.
 func (a *Aggregator) onlyExtremes() bool {
 	q := a.plan.Query
-	return len(q.Keys) == 0 && len(q.Aggregates) > 0 && !slices.ContainsFunc(q.Aggregates, func(g plan.Aggregate) bool {
-		return g.Func != plan.Min && g.Func != plan.Max || g.Args[0].Op != expr.Slot || !a.plan.Driver.Has(g.Args[0].Slot) || g.Type == column.String
+	return len(q.Keys) == 0 && len(q.Aggregates) > 0 && !slices.ContainsFunc(q.Aggregates, func(g aggregate.Call) bool {
+		return g.Func != aggregate.Min && g.Func != aggregate.Max || g.Args[0].Op != expr.Slot || !a.plan.Driver.Has(g.Args[0].Slot) || g.Type == column.String
 	})
 }
 
 // addExtremes reads, for each MIN or MAX, the most promising blocks until none left can beat it.
 func (a *Aggregator) addExtremes(ctx context.Context, pieces []scan.Piece) error {
 	w, read := a.worker(0, scan.Rows(pieces...)), make([]bool, len(pieces))
-	for i, aggregate := range a.plan.Query.Aggregates {
+	for i, call := range a.plan.Query.Aggregates {
 		sign := 1.0
-		if aggregate.Func == plan.Min {
+		if call.Func == aggregate.Min {
 			sign = -1
 		}
-		promises, err := output.Promises(ctx, pieces, aggregate.Args[0].Slot-a.plan.Driver.Offset, sign > 0)
+		promises, err := output.Promises(ctx, pieces, call.Args[0].Slot-a.plan.Driver.Offset, sign > 0)
 		if err != nil {
 			return err
 		}
@@ -215,7 +215,7 @@ func (a *Aggregator) Finish() (*output.Groups, error) {
 }
 
 // appendValues adds a slot with a state's values, from the given group on.
-func appendValues(groups *output.Groups, s state, a plan.Aggregate, from int) error {
+func appendValues(groups *output.Groups, s state, a aggregate.Call, from int) error {
 	values := &column.Vector{Type: a.Type}
 	for g := range groups.Count {
 		values.Append(s.value(from + g))
@@ -223,7 +223,7 @@ func appendValues(groups *output.Groups, s state, a plan.Aggregate, from int) er
 	if d, ok := s.(*distinct); ok {
 		s = d.inner
 	}
-	if sums, ok := s.(*intSums); ok && a.Func == plan.Sum {
+	if sums, ok := s.(*intSums); ok && a.Func == aggregate.Sum {
 		for g, sum := range sums.groups[from:] {
 			if a.Type == column.Float && sum.count > 0 {
 				groups.SetDigits(g, len(groups.Slots), sum.big().String())

@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/strata/estimate"
 )
 
 // quantiles keeps every value, in lists of bounded length so that growing never copies much.
 type quantiles struct {
-	plan.Aggregate
+	aggregate.Call
 	open [][]float64
 	full map[int32][]estimate.Weighted
 	// wide repeats the integers that floats round, for a quantile that must be one of them.
@@ -39,7 +39,7 @@ func (q *quantiles) add(in input) {
 		*list = append(*list, values[i])
 	}
 	q.rows += int64(len(in.groups))
-	for i := 0; q.Func == plan.QuantileDisc && i < len(in.args[0].Ints); i++ {
+	for i := 0; q.Func == aggregate.QuantileDisc && i < len(in.args[0].Ints); i++ {
 		if g := in.groups[i]; math.Abs(values[i]) >= 1<<53 && nulls[i] == 0 {
 			q.wide[g], q.rows = append(q.wide[g], in.args[0].Ints[i]), q.rows+1
 		}
@@ -74,7 +74,7 @@ func (q *quantiles) value(g int) column.Value {
 			return column.Value{Type: q.Type, Int: wide[int(place)]}
 		}
 	}
-	return Quantile(q.Aggregate, lists)
+	return Quantile(q.Call, lists)
 }
 
 // placeAmong returns the index of a discrete quantile among the sorted wide values
@@ -93,8 +93,8 @@ func placeAmong(wide []int64, lists []estimate.Weighted, p float64) float64 {
 }
 
 // Quantile returns the exact quantile of some values, at least one.
-func Quantile(a plan.Aggregate, lists []estimate.Weighted) column.Value {
-	if a.Func == plan.QuantileDisc {
+func Quantile(a aggregate.Call, lists []estimate.Weighted) column.Value {
+	if a.Func == aggregate.QuantileDisc {
 		return Number(a.Type, estimate.NewRanks(lists).Discrete(a.Fraction))
 	}
 	return Number(a.Type, estimate.NewRanks(lists).Interpolated(a.Fraction))

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/group"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/strata/estimate"
 )
 
@@ -48,23 +48,23 @@ func (in input) nulls(arg int) []uint8 {
 	return noNulls[:len(in.groups)]
 }
 
-func newState(a plan.Aggregate) state {
+func newState(a aggregate.Call) state {
 	switch {
 	case a.Distinct:
 		a.Distinct = false
-		return &distinct{seen: group.NewTable(append([]column.Type{column.Int}, plan.Types(a.Args)...)), inner: newState(a)}
-	case a.Func == plan.Count:
+		return &distinct{seen: group.NewTable(append([]column.Type{column.Int}, expr.Types(a.Args)...)), inner: newState(a)}
+	case a.Func == aggregate.Count:
 		return new(counts)
-	case a.Func == plan.Min || a.Func == plan.Max:
-		return &extremes{Aggregate: a}
-	case a.Func == plan.Quantile || a.Func == plan.QuantileDisc:
-		return &quantiles{Aggregate: a, full: map[int32][]estimate.Weighted{}, wide: map[int32][]int64{}}
+	case a.Func == aggregate.Min || a.Func == aggregate.Max:
+		return &extremes{Call: a}
+	case a.Func == aggregate.Quantile || a.Func == aggregate.QuantileDisc:
+		return &quantiles{Call: a, full: map[int32][]estimate.Weighted{}, wide: map[int32][]int64{}}
 	case a.Func.SecondOrder():
 		return &secondOrder{function: a.Func}
 	case a.Args[0].Type == column.Int:
-		return &intSums{Aggregate: a}
+		return &intSums{Call: a}
 	}
-	return &floatSums{mean: a.Func == plan.Avg}
+	return &floatSums{mean: a.Func == aggregate.Avg}
 }
 
 func grown[T any](values []T, n int) []T { return append(values, make([]T, n-len(values))...) }
@@ -118,7 +118,7 @@ func (c *counts) merge(other state, to []int32) {
 
 // extremes is MIN or MAX.
 type extremes struct {
-	plan.Aggregate
+	aggregate.Call
 	best  []column.Value
 	found []bool
 	text  int64 // bytes
@@ -138,7 +138,7 @@ func (e *extremes) offer(g int32, value column.Value) {
 	if value.Null {
 		return
 	}
-	if order := value.Compare(e.best[g]); !e.found[g] || order != 0 && order > 0 == (e.Func == plan.Max) {
+	if order := value.Compare(e.best[g]); !e.found[g] || order != 0 && order > 0 == (e.Func == aggregate.Max) {
 		value.Text, value.Float = strings.Clone(value.Text), value.Float+0
 		e.text += int64(len(value.Text) - len(e.best[g].Text))
 		e.best[g], e.found[g] = value, true
@@ -146,7 +146,7 @@ func (e *extremes) offer(g int32, value column.Value) {
 }
 
 func (e *extremes) add(in input) {
-	v, greatest := in.args[0], e.Func == plan.Max
+	v, greatest := in.args[0], e.Func == aggregate.Max
 	for i, g := range in.groups {
 		// Most rows lose at once, and need not become values.
 		if best := &e.best[g]; e.found[g] {

@@ -6,27 +6,27 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
+	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/cover"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/plan"
 )
 
 // Known reports whether a cover's strata give an aggregate exactly, for each group.
-func Known(p *join.Plan, c *cover.Cover, a plan.Aggregate) bool {
+func Known(p *join.Plan, c *cover.Cover, a aggregate.Call) bool {
 	if !c.Decided || len(c.Keys) < len(p.Query.Keys) || a.Filter != nil && c.Rewrite(a.Filter) == nil {
 		return false
 	}
-	extreme, total := a.Func == plan.Min || a.Func == plan.Max, a.Func == plan.Sum || a.Func == plan.Avg
+	extreme, total := a.Func == aggregate.Min || a.Func == aggregate.Max, a.Func == aggregate.Sum || a.Func == aggregate.Avg
 	if !slices.ContainsFunc(a.Args, func(arg *expr.Node) bool { return c.Rewrite(arg) == nil }) {
-		return a.Distinct || extreme || total || a.Func == plan.Count
+		return a.Distinct || extreme || total || a.Func == aggregate.Count
 	}
 	arg := a.Args[0]
 	if a.Distinct || arg.Op != expr.Slot || !p.Driver.Has(arg.Slot) {
 		return false
 	}
-	return a.Func == plan.Count || total || extreme && arg.Type != column.String && arg.Type != column.Bool
+	return a.Func == aggregate.Count || total || extreme && arg.Type != column.String && arg.Type != column.Bool
 }
 
 // FromStatistics returns a group for each slice of a cover. An aggregate that is not Known has a nil slot.
@@ -52,7 +52,7 @@ func FromStatistics(ctx context.Context, p *join.Plan, c *cover.Cover) (*output.
 	return groups, nil
 }
 
-func addStatistics(ctx context.Context, p *join.Plan, c *cover.Cover, a plan.Aggregate, s state) error {
+func addStatistics(ctx context.Context, p *join.Plan, c *cover.Cover, a aggregate.Call, s state) error {
 	var filter *expr.Evaluator
 	if a.Filter != nil {
 		filter = expr.NewEvaluator(c.Rewrite(a.Filter))
@@ -72,7 +72,7 @@ func addStatistics(ctx context.Context, p *join.Plan, c *cover.Cover, a plan.Agg
 			return addColumn(ctx, c, arg.Slot-p.Driver.Offset, strata, groups, s)
 		}
 	}
-	values, err := plan.NewEvaluators(args).Eval(c.Slots, passed.rows)
+	values, err := expr.NewEvaluators(args).Eval(c.Slots, passed.rows)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/aggregate"
 )
 
 // double is a float and its rounding error. Sums kept so have about 106 bits,
@@ -134,7 +134,7 @@ func (s intSum) big() *big.Int {
 }
 
 type intSums struct {
-	plan.Aggregate
+	aggregate.Call
 	groups []intSum
 }
 
@@ -184,7 +184,7 @@ func (n *intSums) value(g int) column.Value {
 	if value.Float = float64(int64(s.low)); !s.fits() {
 		value.Float, _ = s.big().Float64()
 	}
-	if n.Func == plan.Avg && s.count > 0 {
+	if n.Func == aggregate.Avg && s.count > 0 {
 		value.Float /= float64(s.count)
 	}
 	return value
@@ -192,7 +192,7 @@ func (n *intSums) value(g int) column.Value {
 
 // secondOrder is a variance, deviation, covariance or correlation.
 type secondOrder struct {
-	function plan.Func
+	function aggregate.Func
 	groups   []pairSums
 	spares   [2][]float64
 }
@@ -241,7 +241,7 @@ func centred(count float64, x, y, xy double) float64 {
 func (s *secondOrder) value(g int) column.Value {
 	p := s.groups[g]
 	divisor := p.count
-	if s.function == plan.VarSamp || s.function == plan.StddevSamp || s.function == plan.CovarSamp {
+	if s.function == aggregate.VarSamp || s.function == aggregate.StddevSamp || s.function == aggregate.CovarSamp {
 		divisor--
 	}
 	if divisor <= 0 {
@@ -249,11 +249,11 @@ func (s *secondOrder) value(g int) column.Value {
 	}
 	xx, xy := max(centred(p.count, p.x, p.x, p.xx), 0), centred(p.count, p.x, p.y, p.xy)
 	switch s.function {
-	case plan.VarSamp, plan.VarPop:
+	case aggregate.VarSamp, aggregate.VarPop:
 		return Number(column.Float, xx/divisor)
-	case plan.StddevSamp, plan.StddevPop:
+	case aggregate.StddevSamp, aggregate.StddevPop:
 		return Number(column.Float, math.Sqrt(xx/divisor))
-	case plan.Corr:
+	case aggregate.Corr:
 		yy := max(centred(p.count, p.y, p.y, p.yy), 0)
 		if xx == 0 || yy == 0 {
 			return Number(column.Float, math.NaN())

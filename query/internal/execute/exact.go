@@ -5,12 +5,12 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/cover"
 	"github.com/glimpse/glimpse/query/internal/engine"
 	"github.com/glimpse/glimpse/query/internal/exact"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
@@ -79,7 +79,7 @@ func (s *statement) route(ctx context.Context, allGroups bool) (r route, err err
 func known(p *join.Plan, covers []*cover.Cover) *cover.Cover {
 	for _, c := range covers {
 		if p.Query.Grouped && c.Decided && len(c.Keys) == len(p.Query.Keys) &&
-			!slices.ContainsFunc(p.Query.Aggregates, func(a plan.Aggregate) bool { return !exact.Known(p, c, a) }) {
+			!slices.ContainsFunc(p.Query.Aggregates, func(a aggregate.Call) bool { return !exact.Known(p, c, a) }) {
 			return c
 		}
 	}
@@ -129,6 +129,6 @@ func (s *statement) follow(ctx context.Context, r route, skip *output.Groups) (a
 	if r.source == output.FromTableSample {
 		answer.RowsRead = min(answer.RowsRead, s.samples[r.plan.Driver].Rows)
 	}
-	answer.Partial = slices.ContainsFunc(s.query.Tables, func(t plan.Table) bool { return t.Sample != nil && t.Sample.Fraction < 1 })
+	answer.Partial = slices.ContainsFunc(s.query.Tables, func(t join.Table) bool { return t.Sample != nil && t.Sample.Fraction < 1 })
 	return answer, err
 }

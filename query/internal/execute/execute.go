@@ -13,7 +13,6 @@ import (
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
@@ -35,26 +34,26 @@ type Settings struct {
 // statement is one query on its way to an answer.
 type statement struct {
 	Settings
-	query   *plan.Query
+	query   *join.Block
 	joins   join.Loader
-	samples map[*plan.Table]*scan.TableSample
+	samples map[*join.Table]*scan.TableSample
 	notes   []string
 	loop    *approx.Loop // the last to run, for EXPLAIN ANALYZE
 }
 
-func newStatement(ctx context.Context, q *plan.Query, settings Settings) *statement {
+func newStatement(ctx context.Context, q *join.Block, settings Settings) *statement {
 	s := &statement{Settings: settings, query: q}
 	for i := range q.Tables {
 		if t := &q.Tables[i]; t.Sample != nil && t.Sample.Fraction == 1 {
 			t.Sample = nil
 		}
 	}
-	s.joins = join.Loader{Budget: s.Budget, Rows: func(t *plan.Table) ([]scan.Piece, error) { return s.joinedRows(ctx, t) }}
+	s.joins = join.Loader{Budget: s.Budget, Rows: func(t *join.Table) ([]scan.Piece, error) { return s.joinedRows(ctx, t) }}
 	return s
 }
 
 // Run answers a query.
-func Run(ctx context.Context, q *plan.Query, settings Settings) (*output.Answer, error) {
+func Run(ctx context.Context, q *join.Block, settings Settings) (*output.Answer, error) {
 	return newStatement(ctx, q, settings).run(ctx)
 }
 
@@ -69,7 +68,7 @@ func (s *statement) run(ctx context.Context) (*output.Answer, error) {
 }
 
 func (s *statement) hasTableSample() bool {
-	return slices.ContainsFunc(s.query.Tables, func(t plan.Table) bool { return t.Sample != nil })
+	return slices.ContainsFunc(s.query.Tables, func(t join.Table) bool { return t.Sample != nil })
 }
 
 // wantsExact reports whether no estimate was asked for, or none could differ from the exact answer.

@@ -13,7 +13,6 @@ import (
 	"github.com/glimpse/glimpse/query/internal/cover"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
@@ -28,7 +27,7 @@ func (e *explanation) say(line string) { e.lines = append(e.lines, line) }
 
 // Explain says how a query would be answered. Predictions come from a first look
 // at each family. With analyze it also answers the query, and says what that took.
-func Explain(ctx context.Context, q *plan.Query, settings Settings, analyze bool) (_ []string, _ *output.Answer, err error) {
+func Explain(ctx context.Context, q *join.Block, settings Settings, analyze bool) (_ []string, _ *output.Answer, err error) {
 	e := &explanation{statement: newStatement(ctx, q, settings), answer: &output.Answer{Source: output.FromNothing}}
 	switch {
 	case e.wantsExact():

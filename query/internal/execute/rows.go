@@ -7,7 +7,7 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/expr"
-	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
@@ -15,9 +15,9 @@ import (
 var errNoRows = errors.New("keeps no base rows")
 
 // tableSample draws a table's TABLESAMPLE, once for the statement.
-func (s *statement) tableSample(ctx context.Context, t *plan.Table) (_ *scan.TableSample, err error) {
+func (s *statement) tableSample(ctx context.Context, t *join.Table) (_ *scan.TableSample, err error) {
 	if s.samples == nil {
-		s.samples = map[*plan.Table]*scan.TableSample{}
+		s.samples = map[*join.Table]*scan.TableSample{}
 	}
 	if s.samples[t] == nil {
 		s.samples[t], err = t.TableSample(ctx, t.Sample)
@@ -26,7 +26,7 @@ func (s *statement) tableSample(ctx context.Context, t *plan.Table) (_ *scan.Tab
 }
 
 // storedRows returns the rows that stand for a table, or false where the store lacks them.
-func (s *statement) storedRows(ctx context.Context, t *plan.Table) (_ []scan.Piece, stored bool, _ error) {
+func (s *statement) storedRows(ctx context.Context, t *join.Table) (_ []scan.Piece, stored bool, _ error) {
 	switch {
 	case t.Name == "":
 		return []scan.Piece{{Runs: []scan.Run{{To: 1}}}}, true, nil
@@ -44,7 +44,7 @@ func (s *statement) storedRows(ctx context.Context, t *plan.Table) (_ []scan.Pie
 }
 
 // rescan hands over a table's rows from its sources. A piece is valid only during the call.
-func (s *statement) rescan(ctx context.Context, t *plan.Table, take func(scan.Piece) error) error {
+func (s *statement) rescan(ctx context.Context, t *join.Table, take func(scan.Piece) error) error {
 	if s.Rescan == nil {
 		return fmt.Errorf("%s %w; add WITH ERROR, or rebuild it with --keep all", t.Name, errNoRows)
 	}
@@ -67,7 +67,7 @@ func (s *statement) rescan(ctx context.Context, t *plan.Table, take func(scan.Pi
 }
 
 // joinedRows returns all rows of a joined table, in memory where they come from its source.
-func (s *statement) joinedRows(ctx context.Context, t *plan.Table) ([]scan.Piece, error) {
+func (s *statement) joinedRows(ctx context.Context, t *join.Table) ([]scan.Piece, error) {
 	pieces, stored, err := s.storedRows(ctx, t)
 	if stored || err != nil {
 		return pieces, err

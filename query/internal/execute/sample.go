@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/approx"
 	"github.com/glimpse/glimpse/query/internal/cover"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/selector"
 )
 
@@ -45,14 +45,14 @@ func (s *statement) deadline() time.Time {
 }
 
 // counting returns the query that the loop estimates: the statement's own, or the count of the rows that it lists.
-func (s *statement) counting() *plan.Query {
+func (s *statement) counting() *join.Block {
 	if s.query.Grouped {
 		return s.query
 	}
 	q := *s.query
 	q.Grouped, q.Order, q.Limit, q.Offset = true, nil, -1, 0
-	q.Aggregates = []plan.Aggregate{{Func: plan.Count, Type: column.Int}}
-	q.Outputs = []plan.Output{{Node: expr.NewSlot(0, column.Int)}}
+	q.Aggregates = []aggregate.Call{{Func: aggregate.Count, Type: column.Int}}
+	q.Outputs = []join.Output{{Node: expr.NewSlot(0, column.Int)}}
 	if q.Goal.Relative == 0 && q.Goal.Absolute == 0 {
 		q.Goal.Relative = listingError
 	}

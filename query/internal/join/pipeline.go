@@ -8,7 +8,6 @@ import (
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/group"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
@@ -34,15 +33,15 @@ type Pipeline struct {
 
 	plan   *Plan
 	loader *scan.Loader
-	filter plan.Filter
+	filter expr.Filter
 	stages []*stage
 }
 
 // stage is a step's working memory.
 type stage struct {
 	*Step
-	probe           plan.Evaluators
-	residual, after plan.Filter
+	probe           expr.Evaluators
+	residual, after expr.Filter
 	finders         map[*side]*group.Finder
 	screened        []int32 // stands in for the side's sole
 	carried, added  []int   // slots from the tables before, and from this one
@@ -57,7 +56,7 @@ type stage struct {
 
 // NewPipeline returns a pipeline whose batches hold the needed slots, for about this many driver rows.
 func (p *Plan) NewPipeline(needs []int, rows int64) *Pipeline {
-	line := &Pipeline{plan: p, Slots: make([]*column.Vector, p.Width()), filter: plan.NewFilter(p.Filter), stages: make([]*stage, len(p.Steps))}
+	line := &Pipeline{plan: p, Slots: make([]*column.Vector, p.Width()), filter: expr.NewFilter(p.Filter), stages: make([]*stage, len(p.Steps))}
 	needs = slices.Clone(needs)
 	for _, step := range p.Steps {
 		if step.Sample != nil {
@@ -67,20 +66,20 @@ func (p *Plan) NewPipeline(needs []int, rows int64) *Pipeline {
 	for i, step := range slices.Backward(p.Steps) {
 		screened, after := step.screen()
 		s := &stage{
-			Step: step, probe: plan.NewEvaluators(step.Probe), residual: plan.NewFilter(step.Residual), after: plan.NewFilter(after),
+			Step: step, probe: expr.NewEvaluators(step.Probe), residual: expr.NewFilter(step.Residual), after: expr.NewFilter(after),
 			finders: map[*side]*group.Finder{}, screened: screened,
 		}
-		for _, slot := range plan.Slots(plan.Slots(needs, step.Residual), after) {
+		for _, slot := range expr.Slots(expr.Slots(needs, step.Residual), after) {
 			if step.Table.Has(slot) || slot == step.Partner {
 				s.added = append(s.added, slot)
 			} else {
 				s.carried = append(s.carried, slot)
 			}
 		}
-		line.stages[i], needs = s, plan.Slots(slices.Clone(s.carried), step.Probe)
+		line.stages[i], needs = s, expr.Slots(slices.Clone(s.carried), step.Probe)
 	}
 	var columns []int
-	for _, slot := range plan.Slots(needs, p.Filter) {
+	for _, slot := range expr.Slots(needs, p.Filter) {
 		columns = append(columns, slot-p.Driver.Offset)
 	}
 	line.loader = p.Driver.NewLoader(columns, rows)

@@ -9,21 +9,20 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/expr"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
 // Plan is an order in which to join a query's tables.
 type Plan struct {
-	Query  *plan.Query
-	Driver *plan.Table
+	Query  *Block
+	Driver *Table
 	Filter []*expr.Node // on the driver alone
 	Steps  []*Step
 }
 
 // Step joins one more table.
 type Step struct {
-	Table *plan.Table
+	Table *Table
 	// Probe is over the tables so far and Build over this one; they must be equal.
 	Probe, Build []*expr.Node
 	// Residual is the rest of a LEFT JOIN's condition. After filters the joined rows.
@@ -41,7 +40,7 @@ func (p *Plan) Width() int { return len(p.Query.Types) + len(p.Query.Tables) - 1
 
 // Orders returns a plan for each table that can drive, best first: without cross
 // products, with a driver that is no dimension, with the largest driver.
-func Orders(q *plan.Query) (plans []*Plan) {
+func Orders(q *Block) (plans []*Plan) {
 	for i := range q.Tables {
 		if !q.Tables[i].Left {
 			plans = append(plans, order(q, i))
@@ -64,7 +63,7 @@ func Orders(q *plan.Query) (plans []*Plan) {
 	return plans
 }
 
-func order(q *plan.Query, driver int) *Plan {
+func order(q *Block, driver int) *Plan {
 	p := &Plan{Query: q, Driver: &q.Tables[driver]}
 	if len(q.Tables) == 1 {
 		p.Filter = q.Where
@@ -120,7 +119,7 @@ func (p *Plan) step(i int, placed uint64, pending []*expr.Node) *Step {
 
 // tables returns a bit for each table that some expressions read.
 func (p *Plan) tables(nodes ...*expr.Node) (set uint64) {
-	for _, slot := range plan.Slots(nil, nodes) {
+	for _, slot := range expr.Slots(nil, nodes) {
 		set |= 1 << p.Query.TableOf(slot)
 	}
 	return set

@@ -10,7 +10,6 @@ import (
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/group"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/strata"
 	"github.com/glimpse/glimpse/strata/estimate"
@@ -213,7 +212,7 @@ func (l *Loader) Ripple(ctx context.Context, step *Step) error {
 		return err
 	}
 	step.sides = nil
-	step.Sample = &Sample{family: family, drawn: make([]int64, len(family.Sizes)), arrived: group.NewTable(plan.Types(step.Probe))}
+	step.Sample = &Sample{family: family, drawn: make([]int64, len(family.Sizes)), arrived: group.NewTable(expr.Types(step.Probe))}
 	return nil
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/group"
 	"github.com/glimpse/glimpse/query/internal/memory"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
@@ -38,9 +37,9 @@ func (x *index) bytes() int64 { return x.keys.Bytes() + 4*int64(len(x.starts)+le
 
 // newIndex indexes n rows of a step's table by its keys.
 func newIndex(step *Step, vectors []*column.Vector, n int) (*index, error) {
-	x := &index{keys: group.NewTable(plan.Types(step.Build))}
+	x := &index{keys: group.NewTable(expr.Types(step.Build))}
 	slots := append(make([]*column.Vector, step.Table.Offset), vectors...)
-	build, keyOf := plan.NewEvaluators(step.Build), make([]int32, 0, n)
+	build, keyOf := expr.NewEvaluators(step.Build), make([]int32, 0, n)
 	for from := 0; from < n; from += batchRows {
 		rows := expr.Rows(from, min(from+batchRows, n))
 		keys, err := build.Eval(slots, rows)
@@ -105,7 +104,7 @@ func (s *Step) screen() (sole []int32, rest []*expr.Node) {
 	}
 	from := s.sides[0]
 	slots := append(make([]*column.Vector, s.Table.Offset), from.vectors...)
-	passed, err := plan.NewFilter(own).Select(slots, slices.Sorted(slices.Values(from.rows)))
+	passed, err := expr.NewFilter(own).Select(slots, slices.Sorted(slices.Values(from.rows)))
 	if err != nil {
 		return nil, s.After // the row at fault may never be joined
 	}
@@ -122,7 +121,7 @@ func (s *Step) screen() (sole []int32, rest []*expr.Node) {
 type Loader struct {
 	Budget *memory.Budget
 	// Rows returns the rows that stand for a table: all, or its TABLESAMPLE.
-	Rows func(*plan.Table) ([]scan.Piece, error)
+	Rows func(*Table) ([]scan.Piece, error)
 	// RowsRead counts the rows indexed or sampled; a dimension's index is built once and kept.
 	RowsRead int64
 }
@@ -133,7 +132,7 @@ func (p *Plan) columnsOf(step *Step) (columns []int) {
 	for _, s := range p.Steps {
 		slots = s.reads(slots)
 	}
-	for _, slot := range plan.Slots(slots, step.Build) {
+	for _, slot := range expr.Slots(slots, step.Build) {
 		if step.Table.Has(slot) {
 			columns = append(columns, slot-step.Table.Offset)
 		}
@@ -142,7 +141,7 @@ func (p *Plan) columnsOf(step *Step) (columns []int) {
 }
 
 func (s *Step) reads(slots []int) []int {
-	return plan.Slots(plan.Slots(plan.Slots(slots, s.Probe), s.Residual), s.After)
+	return expr.Slots(expr.Slots(expr.Slots(slots, s.Probe), s.Residual), s.After)
 }
 
 // collect reads the plan's columns of some rows of a step's table. Rows with a

@@ -8,7 +8,7 @@ import (
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/group"
-	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/join"
 )
 
 // Groups holds the group slots of a query: keys, then the aggregates' values.
@@ -64,24 +64,24 @@ type Table struct {
 
 // Finish applies the clauses that follow grouping. Ties, and a query without
 // ORDER BY, go by the keys, so that the order never depends on how rows were read.
-func (g *Groups) Finish(q *plan.Query) (*Table, error) {
-	kept, err := plan.NewFilter(q.Having.Conjuncts()).Select(g.Slots, expr.Rows(0, g.Count))
+func (g *Groups) Finish(q *join.Block) (*Table, error) {
+	kept, err := expr.NewFilter(q.Having.Conjuncts()).Select(g.Slots, expr.Rows(0, g.Count))
 	if err != nil || len(kept) == 0 {
 		return &Table{}, err
 	}
 	order := slices.Clip(q.Order)
 	for i, key := range q.Keys {
-		order = append(order, plan.Order{Node: expr.NewSlot(i, key.Type)})
+		order = append(order, join.Order{Node: expr.NewSlot(i, key.Type)})
 	}
 	nodes := columnNodes(q, order)
-	columns, err := plan.NewEvaluators(nodes).Eval(g.Slots, kept)
+	columns, err := expr.NewEvaluators(nodes).Eval(g.Slots, kept)
 	if err != nil {
 		return nil, err
 	}
 	compare, rows := comparison(order, columns[len(q.Outputs):]), expr.Rows(0, len(kept))
 	if q.Distinct {
 		rows = first(rows, -1, compare)
-		ids, seen := group.NewTable(plan.Types(nodes[:len(q.Outputs)])).Assign(columns[:len(q.Outputs)], len(kept)), make([]bool, len(kept))
+		ids, seen := group.NewTable(expr.Types(nodes[:len(q.Outputs)])).Assign(columns[:len(q.Outputs)], len(kept)), make([]bool, len(kept))
 		rows = slices.DeleteFunc(rows, func(row int32) (repeat bool) {
 			repeat, seen[ids[row]] = seen[ids[row]], true
 			return repeat
@@ -91,7 +91,7 @@ func (g *Groups) Finish(q *plan.Query) (*Table, error) {
 }
 
 // columnNodes lists a query's outputs and then its sort keys.
-func columnNodes(q *plan.Query, order []plan.Order) (nodes []*expr.Node) {
+func columnNodes(q *join.Block, order []join.Order) (nodes []*expr.Node) {
 	for _, output := range q.Outputs {
 		nodes = append(nodes, output.Node)
 	}

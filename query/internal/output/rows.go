@@ -9,7 +9,6 @@ import (
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/memory"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
@@ -37,7 +36,7 @@ type Lister struct {
 
 type listWorker struct {
 	line  *join.Pipeline
-	nodes plan.Evaluators
+	nodes expr.Evaluators
 	rows  []int32
 }
 
@@ -62,7 +61,7 @@ func (l *Lister) newList() list {
 	if Wanted(l.plan.Query) < 0 { // every row becomes cells: refuse too many while that is still quick
 		fresh.rowBytes = CellBytes * int64(len(l.nodes))
 	}
-	for _, t := range append(plan.Types(l.nodes), column.Float) {
+	for _, t := range append(expr.Types(l.nodes), column.Float) {
 		fresh.columns = append(fresh.columns, &column.Vector{Type: t})
 	}
 	return fresh
@@ -102,7 +101,7 @@ func (l *Lister) read(ctx context.Context, pieces []scan.Piece) error {
 		lists := make([]list, min(wave, len(pieces)))
 		err := scan.Parallel(ctx, len(l.workers), len(lists), func(worker, i int) error {
 			if l.workers[worker] == nil {
-				l.workers[worker] = &listWorker{line: l.plan.NewPipeline(q.Needs(), total), nodes: plan.NewEvaluators(l.nodes)}
+				l.workers[worker] = &listWorker{line: l.plan.NewPipeline(q.Needs(), total), nodes: expr.NewEvaluators(l.nodes)}
 			}
 			w := l.workers[worker]
 			lists[i] = l.newList()

@@ -7,18 +7,18 @@ import (
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/join"
 )
 
 // Wanted returns how many rows OFFSET and LIMIT reach to, or -1 for all.
-func Wanted(q *plan.Query) int {
+func Wanted(q *join.Block) int {
 	if q.Limit < 0 || q.Limit > math.MaxInt32 || q.Offset > math.MaxInt32 {
 		return -1
 	}
 	return int(q.Limit + q.Offset)
 }
 
-func page(q *plan.Query, rows []int32) []int32 {
+func page(q *join.Block, rows []int32) []int32 {
 	rows = rows[min(q.Offset, int64(len(rows))):]
 	if q.Limit >= 0 {
 		rows = rows[:min(q.Limit, int64(len(rows)))]
@@ -27,7 +27,7 @@ func page(q *plan.Query, rows []int32) []int32 {
 }
 
 // comparison orders rows by some keys, and ties by their place.
-func comparison(order []plan.Order, keys []*column.Vector) func(a, b int32) int {
+func comparison(order []join.Order, keys []*column.Vector) func(a, b int32) int {
 	return func(a, b int32) int {
 		for i, key := range keys {
 			if c := compareKey(order[i], key, a, key, b); c != 0 {
@@ -38,7 +38,7 @@ func comparison(order []plan.Order, keys []*column.Vector) func(a, b int32) int 
 	}
 }
 
-func compareKey(order plan.Order, x *column.Vector, a int32, y *column.Vector, b int32) (c int) {
+func compareKey(order join.Order, x *column.Vector, a int32, y *column.Vector, b int32) (c int) {
 	reverse := order.Descending
 	switch {
 	case x.IsNull(int(a)) || y.IsNull(int(b)):

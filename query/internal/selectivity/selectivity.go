@@ -9,7 +9,7 @@ import (
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/expr"
-	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
@@ -25,7 +25,7 @@ const (
 // Of predicts the share of a table's rows, above 0 and at most 1, that pass all
 // conjuncts. It takes columns to be independent, and passes over conjuncts that
 // read another table.
-func Of(conjuncts []*expr.Node, t *plan.Table) float64 {
+func Of(conjuncts []*expr.Node, t *join.Table) float64 {
 	share := 1.0
 	var analysed []int
 	bySlot := map[int][]*expr.Node{}
@@ -48,12 +48,12 @@ func Of(conjuncts []*expr.Node, t *plan.Table) float64 {
 }
 
 // Informed reports whether Of has statistics for a conjunct.
-func Informed(conjunct *expr.Node, t *plan.Table) bool {
+func Informed(conjunct *expr.Node, t *join.Table) bool {
 	slots := conjunct.Slots(nil)
 	return len(slots) == 1 && t.Has(slots[0]) && statistics(t, slots[0]) != nil
 }
 
-func statistics(t *plan.Table, slot int) *catalog.ColumnStatistics {
+func statistics(t *join.Table, slot int) *catalog.ColumnStatistics {
 	field := t.Columns[slot-t.Offset]
 	if c := t.Statistics.Column(field.Name); c != nil && c.Type == field.Type && (c.Counted > 0 || c.Nulls == c.Rows) && c.Rows > 0 {
 		return c

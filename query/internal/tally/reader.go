@@ -8,7 +8,6 @@ import (
 	"github.com/glimpse/glimpse/query/internal/exact"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/join"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
@@ -20,7 +19,7 @@ type Reader struct {
 	Partners []int
 
 	spec   *Spec
-	keys   plan.Evaluators
+	keys   expr.Evaluators
 	inputs []inputReader
 	terms  [][]float64 // a presence is filled in only where it is needed
 	spares [][]float64 // by term
@@ -30,7 +29,7 @@ type Reader struct {
 }
 
 type inputReader struct {
-	args plan.Evaluators
+	args expr.Evaluators
 	// absent flags the rows that lack the input, and is empty where none does.
 	absent, spareFlags []uint8
 	values, spares     [][]float64 // shifted, and zero where absent
@@ -38,10 +37,10 @@ type inputReader struct {
 
 // NewReader returns a reader that groups by these keys.
 func NewReader(spec *Spec, keys []*expr.Node) *Reader {
-	r := &Reader{UnitRows: 1, spec: spec, keys: plan.NewEvaluators(keys), terms: make([][]float64, spec.Terms()), spares: make([][]float64, spec.Terms())}
+	r := &Reader{UnitRows: 1, spec: spec, keys: expr.NewEvaluators(keys), terms: make([][]float64, spec.Terms()), spares: make([][]float64, spec.Terms())}
 	for _, input := range spec.Inputs {
 		n := len(input.Shifts)
-		r.inputs = append(r.inputs, inputReader{args: plan.NewEvaluators(input.Args), values: make([][]float64, n), spares: make([][]float64, n)})
+		r.inputs = append(r.inputs, inputReader{args: expr.NewEvaluators(input.Args), values: make([][]float64, n), spares: make([][]float64, n)})
 	}
 	return r
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/query/internal/expr"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/strata/estimate"
 )
 
@@ -123,7 +122,7 @@ func (s *Spec) terms(m int) []int {
 // Slots adds the row slots that the inputs read to a set.
 func (s *Spec) Slots(set []int) []int {
 	for _, input := range s.Inputs {
-		set = plan.Slots(set, input.Args)
+		set = expr.Slots(set, input.Args)
 	}
 	return set
 }

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/join"
-	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/selectivity"
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
@@ -42,11 +42,11 @@ type Filter struct {
 }
 
 // Measure returns the share of a table's rows that pass conjuncts over one of its columns, or 0.
-type Measure func(conjuncts []*expr.Node, t *plan.Table) float64
+type Measure func(conjuncts []*expr.Node, t *join.Table) float64
 
 // FromStatistics is the Measure for the log. It reads nothing, and rounds to a power
 // of two, which neither tells the literal nor makes a shape for each one.
-func FromStatistics(conjuncts []*expr.Node, t *plan.Table) float64 {
+func FromStatistics(conjuncts []*expr.Node, t *join.Table) float64 {
 	if !selectivity.Informed(conjuncts[0], t) {
 		return 0
 	}
@@ -54,8 +54,8 @@ func FromStatistics(conjuncts []*expr.Node, t *plan.Table) float64 {
 }
 
 // Of returns a query's shape, or false where no family could serve it.
-func Of(q *plan.Query, measure Measure) (Shape, bool) {
-	if !q.Grouped || slices.ContainsFunc(q.Tables, func(t plan.Table) bool { return t.Name == "" || t.Sample != nil }) {
+func Of(q *join.Block, measure Measure) (Shape, bool) {
+	if !q.Grouped || slices.ContainsFunc(q.Tables, func(t join.Table) bool { return t.Name == "" || t.Sample != nil }) {
 		return Shape{}, false
 	}
 	r := reducer{join.Orders(q)[0]}
@@ -66,15 +66,15 @@ func Of(q *plan.Query, measure Measure) (Shape, bool) {
 	slices.Sort(s.Groups)
 	s.Groups = slices.Compact(s.Groups)
 	for _, a := range q.Aggregates {
-		extreme := a.Func == plan.Min || a.Func == plan.Max
-		s.Totals = s.Totals || a.Func == plan.Count || a.Func == plan.Sum
-		for _, slot := range plan.Slots(nil, a.Args) {
-			if r.Driver.Has(slot) && a.Func != plan.Count {
+		extreme := a.Func == aggregate.Min || a.Func == aggregate.Max
+		s.Totals = s.Totals || a.Func == aggregate.Count || a.Func == aggregate.Sum
+		for _, slot := range expr.Slots(nil, a.Args) {
+			if r.Driver.Has(slot) && a.Func != aggregate.Count {
 				s.Measures = append(s.Measures, r.Driver.Columns[slot-r.Driver.Offset].Name)
 			}
 		}
 		s.Exact = s.Exact || extreme || a.Distinct
-		s.Summable = s.Summable && a.Filter == nil && !a.Distinct && (extreme || a.Func == plan.Count || a.Func == plan.Sum || a.Func == plan.Avg) &&
+		s.Summable = s.Summable && a.Filter == nil && !a.Distinct && (extreme || a.Func == aggregate.Count || a.Func == aggregate.Sum || a.Func == aggregate.Avg) &&
 			(len(a.Args) == 0 || a.Args[0].Op == expr.Slot && r.Driver.Has(a.Args[0].Slot) && (!extreme || a.Type != column.String && a.Type != column.Bool))
 	}
 	slices.Sort(s.Measures)

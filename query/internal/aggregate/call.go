@@ -1,4 +1,5 @@
-package plan
+// Package aggregate defines the aggregate functions.
+package aggregate
 
 import (
 	"maps"
@@ -43,16 +44,16 @@ var funcs = map[string]Func{
 var unsupportedAggregates = strings.Fields(`arg_max arg_min argmax argmin array_agg bit_and bit_or entropy first geomean group_concat histogram
 	kurtosis last list listagg mad max_by min_by mode product regr_intercept regr_r2 regr_slope sem skewness string_agg`)
 
-// AggregateNames lists the names of the aggregate functions.
-func AggregateNames() []string { return slices.Sorted(maps.Keys(funcs)) }
+// Names lists the names of the aggregate functions.
+func Names() []string { return slices.Sorted(maps.Keys(funcs)) }
 
 // SecondOrder reports whether a function is made of squares or products.
 func (f Func) SecondOrder() bool {
 	return slices.Contains([]Func{VarSamp, VarPop, StddevSamp, StddevPop, CovarSamp, CovarPop, Corr}, f)
 }
 
-// Aggregate is one call of an aggregate function, over row slots.
-type Aggregate struct {
+// Call is one call of an aggregate function, over row slots.
+type Call struct {
 	Func     Func
 	Args     []*expr.Node
 	Filter   *expr.Node
@@ -63,16 +64,24 @@ type Aggregate struct {
 }
 
 // Slots adds the row slots that the aggregate reads to a set.
-func (a Aggregate) Slots(set []int) []int { return a.Filter.Slots(Slots(set, a.Args)) }
+func (a Call) Slots(set []int) []int { return a.Filter.Slots(expr.Slots(set, a.Args)) }
 
-func (a Aggregate) same(b Aggregate) bool {
+// Same reports whether two calls compute the same.
+func (a Call) Same(b Call) bool {
 	return a.Func == b.Func && a.Distinct == b.Distinct && a.Fraction == b.Fraction && a.Filter.Same(b.Filter) &&
 		slices.EqualFunc(a.Args, b.Args, (*expr.Node).Same)
 }
 
-// aggregate binds a call and returns a slot for it, above the row slots.
-func (b *binder) aggregate(call *sql.Expr, f Func) (*expr.Node, error) {
-	a := Aggregate{Func: f, Type: column.Float, Fraction: 0.5, Text: call.String()}
+// Is reports whether a name is that of an aggregate function.
+func Is(name string) bool { return funcs[name] != "" || slices.Contains(unsupportedAggregates, name) }
+
+// Bind types a call whose name Is an aggregate's. With wideSums, sums of integers have the type float.
+func Bind(call *sql.Expr, inside func(*sql.Expr) (*expr.Node, error), wideSums bool) (*Call, error) {
+	f, ok := funcs[call.Name]
+	if !ok {
+		return nil, sql.Errorf(call.Span, "the aggregate %s is not supported: there are count, sum, avg, min, max, quantiles, variance and correlation", call.Name)
+	}
+	a := &Call{Func: f, Type: column.Float, Fraction: 0.5, Text: call.String()}
 	a.Distinct = call.Distinct && f != Min && f != Max || call.Name == "approx_count_distinct"
 	args, arity := call.Args, 1
 	switch {
@@ -84,7 +93,7 @@ func (b *binder) aggregate(call *sql.Expr, f Func) (*expr.Node, error) {
 	if len(args) != arity {
 		return nil, sql.Errorf(call.Span, "%s takes %s", call.Name, [...]string{1: "one argument", 2: "two arguments"}[arity])
 	}
-	inside, bind := b.rowResolver("inside another aggregate"), expr.Bind
+	bind := expr.Bind
 	if slices.Contains([]string{"count_if", "countif", "bool_and", "bool_or"}, call.Name) {
 		bind = expr.BindCondition
 	}
@@ -101,17 +110,10 @@ func (b *binder) aggregate(call *sql.Expr, f Func) (*expr.Node, error) {
 			return nil, err
 		}
 	}
-	if err := b.typeAggregate(&a, call); err != nil {
-		return nil, err
-	}
-	index := slices.IndexFunc(b.Aggregates, a.same)
-	if index < 0 {
-		index, b.Aggregates = len(b.Aggregates), append(b.Aggregates, a)
-	}
-	return expr.NewSlot(len(b.Types)+index, a.Type), nil
+	return a, a.settleType(call, wideSums)
 }
 
-func (b *binder) typeAggregate(a *Aggregate, call *sql.Expr) (err error) {
+func (a *Call) settleType(call *sql.Expr, wideSums bool) (err error) {
 	quantile := a.Func == Quantile || a.Func == QuantileDisc
 	if quantile && len(a.Args) == 2 {
 		share := a.Args[1]
@@ -143,7 +145,7 @@ func (b *binder) typeAggregate(a *Aggregate, call *sql.Expr) (err error) {
 			return sql.Errorf(call.Args[i].Span, "%s needs a number, and this is a %s", call.Name, arg.Type)
 		}
 	}
-	if a.Func == QuantileDisc || a.Func == Sum && !b.wideSums {
+	if a.Func == QuantileDisc || a.Func == Sum && !wideSums {
 		a.Type = a.Args[0].Type
 	}
 	return nil

@@ -1,4 +1,4 @@
-package plan
+package bind
 
 import (
 	"slices"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
@@ -34,7 +35,7 @@ func (b *binder) addTable(snapshot *scan.Snapshot, ref sql.TableRef) error {
 	if err != nil {
 		return err
 	}
-	table := Table{Table: stored, Alias: ref.Alias, Offset: len(b.Types), Sample: ref.Sample, Left: ref.Left}
+	table := join.Table{Table: stored, Alias: ref.Alias, Offset: len(b.Types), Sample: ref.Sample, Left: ref.Left}
 	if table.Alias == "" {
 		table.Alias = stored.Name
 	}
@@ -68,7 +69,7 @@ func (b *binder) addTable(snapshot *scan.Snapshot, ref sql.TableRef) error {
 }
 
 // using returns the equalities of USING. An unqualified name then means the left column.
-func (b *binder) using(table *Table, names []sql.Name) (conditions []*expr.Node, _ error) {
+func (b *binder) using(table *join.Table, names []sql.Name) (conditions []*expr.Node, _ error) {
 	for _, name := range names {
 		col := column.Find(table.Columns, name.Text)
 		if col < 0 {
@@ -87,7 +88,7 @@ func (b *binder) using(table *Table, names []sql.Name) (conditions []*expr.Node,
 	return conditions, nil
 }
 
-func (b *binder) table(alias string) *Table {
+func (b *binder) table(alias string) *join.Table {
 	for i := range b.Tables {
 		if strings.EqualFold(b.Tables[i].Alias, alias) {
 			return &b.Tables[i]
@@ -97,12 +98,12 @@ func (b *binder) table(alias string) *Table {
 }
 
 // tables returns those that a column or star may belong to.
-func (b *binder) tables(e *sql.Expr) ([]Table, error) {
+func (b *binder) tables(e *sql.Expr) ([]join.Table, error) {
 	if e.Table == "" {
 		return b.Tables, nil
 	}
 	if table := b.table(e.Table); table != nil {
-		return []Table{*table}, nil
+		return []join.Table{*table}, nil
 	}
 	var aliases []string
 	for _, table := range b.Tables {
@@ -111,8 +112,8 @@ func (b *binder) tables(e *sql.Expr) ([]Table, error) {
 	return nil, sql.Errorf(e.Span, "%q is not in FROM%s", e.Table, sql.Suggest(e.Table, aliases))
 }
 
-func hasColumn(tables []Table, name string) bool {
-	return slices.ContainsFunc(tables, func(t Table) bool { return column.Find(t.Columns, name) >= 0 })
+func hasColumn(tables []join.Table, name string) bool {
+	return slices.ContainsFunc(tables, func(t join.Table) bool { return column.Find(t.Columns, name) >= 0 })
 }
 
 func (b *binder) column(e *sql.Expr) (*expr.Node, error) {
@@ -142,7 +143,7 @@ func (b *binder) column(e *sql.Expr) (*expr.Node, error) {
 	return found, nil
 }
 
-func columnNames(tables ...Table) (names []string) {
+func columnNames(tables ...join.Table) (names []string) {
 	for _, table := range tables {
 		for _, field := range table.Columns {
 			names = append(names, field.Name)

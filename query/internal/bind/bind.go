@@ -1,11 +1,14 @@
-package plan
+// Package bind resolves the names of a parsed SELECT.
+package bind
 
 import (
 	"slices"
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
@@ -16,7 +19,7 @@ const mostNodes = 1 << 20
 // binder first binds everything over row slots, with aggregates in slots above
 // those, and then moves what follows grouping to group slots.
 type binder struct {
-	Query
+	join.Block
 	items    []sql.Item
 	sortKeys []*sql.Expr // as written, for each of Order
 	merged   []int       // right-hand slots of USING
@@ -27,8 +30,8 @@ type binder struct {
 type resolver = func(*sql.Expr) (*expr.Node, error)
 
 // Bind binds a SELECT. With wideSums, sums of integers have the type float.
-func Bind(snapshot *scan.Snapshot, s *sql.Select, wideSums bool) (_ *Query, err error) {
-	b := &binder{Query: Query{Distinct: s.Distinct, Limit: s.Limit, Offset: s.Offset, Goal: s.Goal}, wideSums: wideSums}
+func Bind(snapshot *scan.Snapshot, s *sql.Select, wideSums bool) (_ *join.Block, err error) {
+	b := &binder{Block: join.Block{Distinct: s.Distinct, Limit: s.Limit, Offset: s.Offset, Goal: s.Goal}, wideSums: wideSums}
 	for _, ref := range s.From {
 		if err := b.addTable(snapshot, ref); err != nil {
 			return nil, err
@@ -43,9 +46,9 @@ func Bind(snapshot *scan.Snapshot, s *sql.Select, wideSums bool) (_ *Query, err 
 		}
 	}
 	if len(b.Tables) == 0 {
-		b.Tables, b.Goal = []Table{{Table: snapshot.Blank()}}, sql.Goal{}
+		b.Tables, b.Goal = []join.Table{{Table: snapshot.Blank()}}, sql.Goal{}
 	}
-	return &b.Query, nil
+	return &b.Block, nil
 }
 
 // resolve resolves columns, then aliases, and aggregates.
@@ -62,13 +65,18 @@ func (b *binder) resolve(e *sql.Expr) (*expr.Node, error) {
 		}
 		return b.column(e)
 	}
-	if f, ok := funcs[e.Name]; ok {
-		return b.aggregate(e, f)
+	if !aggregate.Is(e.Name) {
+		return nil, nil
 	}
-	if slices.Contains(unsupportedAggregates, e.Name) {
-		return nil, sql.Errorf(e.Span, "the aggregate %s is not supported: there are count, sum, avg, min, max, quantiles, variance and correlation", e.Name)
+	call, err := aggregate.Bind(e, b.rowResolver("inside another aggregate"), b.wideSums)
+	if err != nil {
+		return nil, err
 	}
-	return nil, nil
+	index := slices.IndexFunc(b.Aggregates, call.Same)
+	if index < 0 {
+		index, b.Aggregates = len(b.Aggregates), append(b.Aggregates, *call)
+	}
+	return expr.NewSlot(len(b.Types)+index, call.Type), nil
 }
 
 func (b *binder) count(n *expr.Node) {
@@ -130,7 +138,7 @@ func (b *binder) bindOutputs(*sql.Select) error {
 		} else if name == "" {
 			name = item.Expr.String()
 		}
-		b.Outputs = append(b.Outputs, Output{name, node})
+		b.Outputs = append(b.Outputs, join.Output{Name: name, Node: node})
 	}
 	return nil
 }
@@ -211,7 +219,7 @@ func (b *binder) bindOrder(s *sql.Select) (err error) {
 }
 
 func (b *binder) addOrder(order sql.Order, node *expr.Node) {
-	b.Order, b.sortKeys = append(b.Order, Order{node, order.Descending, order.NullsFirst}), append(b.sortKeys, order.Expr)
+	b.Order, b.sortKeys = append(b.Order, join.Order{Node: node, Descending: order.Descending, NullsFirst: order.NullsFirst}), append(b.sortKeys, order.Expr)
 }
 
 // named returns the one output with a bare name, whether that is an alias or a column's own.
@@ -234,7 +242,7 @@ func (b *binder) named(e *sql.Expr) *expr.Node {
 func (b *binder) regroup(s *sql.Select) (err error) {
 	b.Grouped = len(b.Keys) > 0 || len(b.Aggregates) > 0 || s.Having != nil
 	for i, order := range b.Order {
-		if b.Distinct && !slices.ContainsFunc(b.Outputs, func(o Output) bool { return o.Node.Same(order.Node) }) &&
+		if b.Distinct && !slices.ContainsFunc(b.Outputs, func(o join.Output) bool { return o.Node.Same(order.Node) }) &&
 			(b.Grouped || !b.fromOutputs(order.Node)) {
 			return sql.Errorf(b.sortKeys[i].Span, "with DISTINCT, ORDER BY may use only what is selected")
 		}
@@ -265,7 +273,7 @@ func (b *binder) regroup(s *sql.Select) (err error) {
 }
 
 func (b *binder) fromOutputs(n *expr.Node) bool {
-	return slices.ContainsFunc(b.Outputs, func(o Output) bool { return o.Node.Same(n) }) ||
+	return slices.ContainsFunc(b.Outputs, func(o join.Output) bool { return o.Node.Same(n) }) ||
 		n.Op != expr.Slot && !slices.ContainsFunc(n.Args, func(arg *expr.Node) bool { return !b.fromOutputs(arg) })
 }
 
