@@ -150,3 +150,15 @@ func (a *Call) settleType(call *sql.Expr, wideSums bool) (err error) {
 	}
 	return nil
 }
+
+// Mapped returns the call with its expressions passed through f.
+func (a Call) Mapped(f func(*expr.Node) *expr.Node) Call {
+	a.Args = slices.Clone(a.Args)
+	for i, arg := range a.Args {
+		a.Args[i] = f(arg)
+	}
+	if a.Filter != nil {
+		a.Filter = f(a.Filter)
+	}
+	return a
+}
