@@ -3,9 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
-	"maps"
-	"math"
-	"strconv"
+	"slices"
 	"time"
 
 	"github.com/glimpse/glimpse/blobs"
@@ -14,7 +12,7 @@ import (
 // CollectOptions say what Collect may remove.
 type CollectOptions struct {
 	// Grace is how long a superseded manifest and its files stay for the queries
-	// that may be reading them.
+	// that may be reading them, and how long an unaccounted file stays once written.
 	Grace time.Duration
 	// DryRun reports what would go, and changes nothing.
 	DryRun bool
@@ -27,15 +25,22 @@ type Collected struct {
 	Bytes     int64
 	Names     []string // of both, in the order of removal
 	Builds    int      // live leases, whose files were kept
+	// Spared names the unaccounted files that the grace period kept.
+	Spared []string
 }
 
 // Collect removes the manifests and files that no query or build can need. It
-// touches only names that glimpse gives, and may run beside anything else.
+// touches only names that glimpse gives, and may run beside anything else. It
+// refuses a store whose files show that it has lost its manifests.
 func Collect(ctx context.Context, store blobs.Store, o CollectOptions) (Collected, error) {
 	if o.Grace < 0 {
 		return Collected{}, fmt.Errorf("the grace period cannot be %s", o.Grace)
 	}
-	c := collector{store: store, CollectOptions: o, now: time.Now(), live: nameSet{}, pinned: math.MaxInt64}
+	found, err := takeInventory(ctx, store, o.Grace)
+	if err != nil {
+		return Collected{}, fmt.Errorf("gc: %w", err)
+	}
+	c := collector{CollectOptions: o, inventory: found, done: Collected{Builds: len(found.live)}}
 	if err := c.run(ctx); err != nil {
 		return c.done, fmt.Errorf("gc: %w", err)
 	}
@@ -44,97 +49,61 @@ func Collect(ctx context.Context, store blobs.Store, o CollectOptions) (Collecte
 
 type collector struct {
 	CollectOptions
-	store  blobs.Store
-	now    time.Time
-	live   nameSet // IDs of leases
-	pinned int64   // the oldest version that a live lease needs
-	done   Collected
+	*inventory
+	done Collected
 }
 
-// run lists files and manifests before leases. A lease that it does not see has
-// then either ended, or begun too late to need anything older than the newest
-// manifest listed.
 func (c *collector) run(ctx context.Context) error {
-	files, err := c.store.List(ctx, dataPrefix)
-	if err != nil {
+	if err := c.checkManifests(); err != nil {
 		return err
 	}
-	manifests, err := listManifests(ctx, c.store)
-	if err != nil {
-		return err
-	}
-	expired, err := c.readLeases(ctx)
-	if err != nil {
-		return err
-	}
-	old, keepFrom := c.superseded(manifests)
-	kept, err := namedSince(ctx, c.store, keepFrom)
-	if err != nil {
-		return err
-	}
-	if err := c.endLeases(ctx, expired); err != nil {
-		return err
+	doomed := c.abandoned
+	for _, file := range c.unaccounted {
+		if c.within(c.Grace, file) {
+			c.done.Spared = append(c.done.Spared, file.Name)
+		} else {
+			doomed = append(doomed, file)
+		}
 	}
 	if err := c.removeTemporary(ctx); err != nil {
 		return err
 	}
-	once, err := c.removeManifests(ctx, old)
-	if err != nil {
+	// Files go before the manifests that account for them, and both before the
+	// fence, for which they make room on a full disk.
+	if err := c.removeFiles(ctx, c.replaced); err != nil {
 		return err
 	}
-	// Files that were committed once go first: on a full disk they make room for the fence.
-	if err := c.removeFiles(ctx, c.unneeded(files, kept, func(name string) bool { return once[name] })); err != nil {
-		return err
-	}
-	never := func(name string) bool { return !once[name] }
-	if len(c.unneeded(files, kept, never)) > 0 && !c.DryRun {
-		if err := c.fence(ctx, kept, keepFrom); err != nil {
+	for _, manifest := range c.superseded { // oldest first, which Refresh relies on
+		if err := c.remove(ctx, manifest.Info, &c.done.Manifests); err != nil {
 			return err
 		}
 	}
-	return c.removeFiles(ctx, c.unneeded(files, kept, never))
-}
-
-// readLeases notes the live leases, and returns the objects of the others.
-func (c *collector) readLeases(ctx context.Context) (expired []string, err error) {
-	beats, err := c.store.List(ctx, leasePrefix)
-	if err != nil {
-		return nil, err
-	}
-	present := nameSet{}
-	for _, beat := range beats {
-		present[beat.Name] = true
-	}
-	for _, beat := range beats {
-		match := beatPattern().FindStringSubmatch(beat.Name)
-		if match != nil && present[beatName(match[1], 0)] && c.now.Sub(beat.Modified) < leaseTime {
-			from, _ := strconv.ParseInt(match[2], 10, 64) // 18 digits always fit
-			c.live[match[1]], c.pinned = true, min(c.pinned, from)
-		}
-	}
-	for _, beat := range beats {
-		if match := beatPattern().FindStringSubmatch(beat.Name); match != nil && !c.live[match[1]] {
-			expired = append(expired, beat.Name)
-		}
-	}
-	c.done.Builds = len(c.live)
-	return expired, nil
-}
-
-// superseded returns the oldest manifests that may go, and the first version to stay.
-func (c *collector) superseded(manifests []listed) (old []listed, keepFrom int64) {
-	for i, m := range manifests {
-		if i == len(manifests)-1 || m.version >= c.pinned || c.Grace > 0 && c.now.Sub(manifests[i+1].Modified) < c.Grace {
-			return manifests[:i], m.version
-		}
-	}
-	return nil, 0
-}
-
-func (c *collector) endLeases(ctx context.Context, beats []string) error {
-	for _, name := range beats {
-		if err := c.delete(ctx, name); err != nil {
+	for _, beat := range c.expired {
+		if err := c.delete(ctx, beat); err != nil {
 			return err
+		}
+	}
+	if len(doomed) > 0 && !c.DryRun {
+		named, err := c.fence(ctx)
+		if err != nil {
+			return err
+		}
+		doomed = slices.DeleteFunc(doomed, func(file blobs.Info) bool { return named[file.Name] })
+	}
+	return c.removeFiles(ctx, doomed)
+}
+
+// checkManifests refuses a store that has certainly lost manifests. Where some
+// are left, only a grace period of 0 gives up the files of the others.
+func (c *collector) checkManifests() error {
+	for _, file := range c.unaccounted {
+		switch id, _ := leaseOfFile(file.Name); {
+		case c.newest == 0:
+			return fmt.Errorf("%s has data, such as %s, but no manifest, as in a copy that has not finished; nothing was removed: restore its %s, or remove the whole store",
+				c.store, file.Name, manifestPrefix)
+		case leaseStart(id) > c.newest && c.Grace > 0:
+			return fmt.Errorf("%s was written after %s, which %s has lost; nothing was removed: restore the newest manifests, or give up their rows with --grace 0",
+				file.Name, manifestName(leaseStart(id)), c.store)
 		}
 	}
 	return nil
@@ -148,49 +117,21 @@ func (c *collector) removeTemporary(ctx context.Context) error {
 	var stale []blobs.Info
 	for _, info := range infos {
 		match := tempPattern().FindStringSubmatch(info.Name)
-		if match != nil && !c.live[match[1]] && c.now.Sub(info.Modified) >= leaseTime {
+		if match != nil && !c.live[match[1]] && !c.within(leaseTime, info) {
 			stale = append(stale, info)
 		}
 	}
 	return c.removeFiles(ctx, stale)
 }
 
-// removeManifests goes oldest first, which Refresh relies on, and returns the
-// files that they named.
-func (c *collector) removeManifests(ctx context.Context, old []listed) (nameSet, error) {
-	named := nameSet{}
-	for _, entry := range old {
-		// The files of one that cannot be read go the slow way, behind a fence.
-		if m, err := readManifest(ctx, c.store, entry.version); err == nil {
-			named.addFiles(m)
-		}
-		if err := c.remove(ctx, entry.Info, &c.done.Manifests); err != nil {
-			return nil, err
-		}
-	}
-	return named, nil
-}
-
-// unneeded returns the chosen files that neither a manifest nor a lease keeps.
-func (c *collector) unneeded(files []blobs.Info, kept nameSet, chosen func(name string) bool) (infos []blobs.Info) {
-	for _, file := range files {
-		if id, ours := leaseOfFile(file.Name); ours && !c.live[id] && !kept[file.Name] && chosen(file.Name) {
-			infos = append(infos, file)
-		}
-	}
-	return infos
-}
-
-// fence commits an unchanged manifest. A build that was only asleep has then
-// either committed already, and its files join kept, or will lose the race and
-// find its lease ended.
-func (c *collector) fence(ctx context.Context, kept nameSet, keepFrom int64) error {
+// fence commits an unchanged manifest, and returns the files named since the
+// inventory. A build that was only asleep has then either committed already, or
+// will lose the race and find its lease ended.
+func (c *collector) fence(ctx context.Context) (nameSet, error) {
 	if _, err := Commit(ctx, c.store, func(*Manifest) error { return nil }); err != nil {
-		return err
+		return nil, err
 	}
-	named, err := namedSince(ctx, c.store, keepFrom)
-	maps.Copy(kept, named)
-	return err
+	return namedSince(ctx, c.store, c.newest)
 }
 
 func (c *collector) removeFiles(ctx context.Context, files []blobs.Info) error {

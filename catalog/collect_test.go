@@ -24,7 +24,7 @@ func TestGraceCountsFromWhenAManifestWasSuperseded(t *testing.T) {
 		t.Error("a dry run changed the store")
 	}
 	done := f.collect(CollectOptions{Grace: time.Hour})
-	if !reflect.DeepEqual(done, planned) || done.Manifests != 1 || done.Files != 1 || done.Names[0] != manifestName(1) {
+	if !reflect.DeepEqual(done, planned) || done.Manifests != 1 || done.Files != 1 || done.Names[1] != manifestName(1) {
 		t.Errorf("planned %v, did %v", planned, done)
 	}
 	_, err = Verify(t.Context(), f.store, running)
@@ -152,6 +152,104 @@ func TestFailedCollectLosesNothing(t *testing.T) {
 		_, _ = Collect(f.Context(), store, CollectOptions{})
 		if f.collect(CollectOptions{}); f.tables() != "a" || len(f.names(dataPrefix)) != 1 {
 			f.Fatalf("left %v", f.names(""))
+		}
+	})
+}
+
+func (f fixture) unaccounted() (names []string) {
+	f.Helper()
+	infos, err := Unaccounted(f.Context(), f.store)
+	must(f.T, err)
+	for _, info := range infos {
+		names = append(names, info.Name)
+	}
+	return names
+}
+
+func TestCollectRefusesAStoreWithoutManifests(t *testing.T) {
+	f := newFixture(t)
+	f.build("a")
+	must(t, f.store.Delete(t.Context(), manifestName(1)))
+	f.age("")
+	before := f.names("")
+	for _, grace := range []time.Duration{time.Hour, 0} {
+		_, err := Collect(t.Context(), f.store, CollectOptions{Grace: grace})
+		wantMessage(t, err, "no manifest", before[0])
+	}
+	if !slices.Equal(f.names(""), before) {
+		t.Errorf("left %v of %v", f.names(""), before)
+	}
+}
+
+func TestCollectClearsAKilledFirstBuild(t *testing.T) {
+	f := newFixture(t)
+	f.start("killed")
+	f.age("")
+	if done := f.collect(CollectOptions{Grace: time.Hour}); done.Files != 1 {
+		t.Errorf("got %v", done)
+	}
+}
+
+func TestFilesOfALostManifestAreNamedAndSpared(t *testing.T) {
+	f := newFixture(t)
+	f.build("a")
+	f.build("b")
+	lost := f.names(dataPrefix)[1:]
+	must(t, f.store.Delete(t.Context(), manifestName(2)))
+	before := f.names("")
+	if got := f.unaccounted(); !slices.Equal(got, lost) {
+		t.Errorf("%v are unaccounted, want %v", got, lost)
+	}
+	// Nor may gc commit, which would take the lost manifest's name.
+	if done := f.collect(CollectOptions{Grace: time.Hour}); !slices.Equal(done.Spared, lost) || !slices.Equal(f.names(""), before) {
+		t.Errorf("spared %v, left %v", done.Spared, f.names(""))
+	}
+	f.age("")
+	if done := f.collect(CollectOptions{Grace: time.Hour}); !slices.Equal(done.Names, lost) || len(f.unaccounted()) > 0 {
+		t.Errorf("removed %v", done.Names)
+	}
+}
+
+func TestCollectRefusesFilesNewerThanEveryManifest(t *testing.T) {
+	f := newFixture(t)
+	for _, name := range []string{"a", "b", "c"} {
+		f.build(name)
+	}
+	must(t, f.store.Delete(t.Context(), manifestName(3)))
+	must(t, f.store.Delete(t.Context(), manifestName(2)))
+	f.age("")
+	_, err := Collect(t.Context(), f.store, CollectOptions{Grace: time.Hour})
+	wantMessage(t, err, manifestName(2), "--grace 0")
+	if done := f.collect(CollectOptions{}); done.Files != 2 || f.tables() != "a" {
+		t.Errorf("got %v", done)
+	}
+}
+
+func TestFailedBuildLeavesNothingUnaccounted(t *testing.T) {
+	eachFault(t, func(f fixture, store blobs.Store) {
+		f.build("a")
+		f.build("a")
+		_ = build(f.Context(), store, "b")
+		if f.age(""); len(f.unaccounted()) > 0 {
+			f.Fatalf("%v are unaccounted", f.unaccounted())
+		}
+	})
+}
+
+// One build gives up, another commits and gc runs, before each step of the search.
+func TestWorkMeanwhileLeavesNothingUnaccounted(t *testing.T) {
+	var failing *Lease
+	eachStep(t, false, func(f fixture, do func() error) error {
+		must(f.T, failing.Close(f.Context()))
+		f.build("a")
+		f.collect(CollectOptions{})
+		return do()
+	}, func(f fixture, store blobs.Store) {
+		f.build("a")
+		f.build("a")
+		failing, _ = f.start("b")
+		if infos, err := Unaccounted(f.Context(), store); err != nil || len(infos) > 0 {
+			f.Errorf("got %v, %v", infos, err)
 		}
 	})
 }

@@ -4,10 +4,10 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,7 +22,7 @@ import (
 const (
 	leasePrefix = "leases/"
 	dataPrefix  = "data/"
-	idPattern   = `(\d{1,18})-[0-9a-f]{16}`
+	idPattern   = `\d{1,18}-[0-9a-f]{16}`
 
 	beatInterval = 30 * time.Second
 	// leaseTime allows for several missed heartbeats and for clocks that differ.
@@ -57,6 +57,13 @@ func leaseOfFile(name string) (id string, ok bool) {
 		return match[1], true
 	}
 	return "", false
+}
+
+// leaseStart returns the version that was newest when a lease began.
+func leaseStart(id string) int64 {
+	digits, _, _ := strings.Cut(id, "-")
+	version, _ := strconv.ParseInt(digits, 10, 64) // 18 digits always fit
+	return version
 }
 
 // Lease protects a running build from gc. It is safe for concurrent use.
@@ -126,20 +133,28 @@ func (l *Lease) FileName(label string) string {
 }
 
 // Close ends the lease and removes those of its files that no manifest names,
-// even if the context has ended. What it cannot remove is left to gc.
+// even if the context has ended. What it cannot remove is left to gc, under a
+// lease that expires, so that it does not pass for the rows of a lost manifest.
 func (l *Lease) Close(ctx context.Context) error {
 	l.stopBeating()
 	l.beating.Wait()
+	if _, inDoubt := unconfirmed.Load(l.id); inDoubt {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTime)
 	defer cancel()
-	if err := errors.Join(l.removeUnnamed(ctx), l.removeAll(ctx, leasePrefix+l.id+".", nil)); err != nil {
+	err := l.removeUnnamed(ctx)
+	if err == nil {
+		err = l.removeAll(ctx, leasePrefix+l.id+".", nil)
+	}
+	if err != nil {
 		return fmt.Errorf("clean up in %s: %w", l.store, err)
 	}
 	return nil
 }
 
 func (l *Lease) removeUnnamed(ctx context.Context) error {
-	if _, inDoubt := unconfirmed.Load(l.id); inDoubt || l.files.Load() == 0 {
+	if l.files.Load() == 0 {
 		return nil
 	}
 	named, err := namedSince(ctx, l.store, l.from+1)

@@ -45,6 +45,16 @@ func Verify(ctx context.Context, store blobs.Store, m *Manifest) (Verified, erro
 	return sound, errors.Join(faults...)
 }
 
+// Unaccounted returns the columnar files that no manifest names and no build,
+// running or killed, has a lease on. They are what a lost manifest leaves.
+func Unaccounted(ctx context.Context, store blobs.Store) ([]blobs.Info, error) {
+	found, err := takeInventory(ctx, store, 0)
+	if err != nil {
+		return nil, err
+	}
+	return found.unaccounted, nil
+}
+
 func verifyFile(ctx context.Context, store blobs.Store, file File) error {
 	info, err := store.Stat(ctx, file.Name)
 	if err != nil {
