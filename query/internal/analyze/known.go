@@ -60,8 +60,8 @@ func total(high, low *column.Vector) (sum float64) {
 		integer.Add(&integer, new(big.Int).Lsh(big.NewInt(upper.Int), 64))
 		integer.Add(&integer, new(big.Int).SetUint64(uint64(lower.Int)))
 	}
-	if high.Type == column.Int {
-		sum, _ = integer.Float64()
+	if high.Type != column.Float {
+		sum, _ = new(big.Rat).SetFrac(&integer, big.NewInt(high.Type.One())).Float64()
 	} else if !math.IsInf(sum, 0) {
 		sum += residue
 	}

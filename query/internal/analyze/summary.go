@@ -126,7 +126,8 @@ func setDistinct(c *catalog.ColumnStatistics, w *whole, found int) {
 	switch c.Type {
 	case column.Bool:
 		most = min(most, 2)
-	case column.Int, column.Date, column.Timestamp:
+	case column.Float, column.String:
+	default:
 		most = min(most, float64(uint64(c.Range[1].As(c.Type).Int-c.Range[0].As(c.Type).Int))+1)
 	}
 	within := func(x float64) int64 { return int64(min(max(x, least), most)) }

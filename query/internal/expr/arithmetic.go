@@ -50,9 +50,15 @@ func floatArithmetic(op Op, out []float64, left, right operand) {
 	}
 }
 
-func overflow(x int64, op Op, y int64) error {
-	return fmt.Errorf("integer overflow in %d %s %d: cast an operand to DOUBLE", x, op, y)
+// overflow is the failure of a calculation whose result passes 64 bits.
+func (s *step) overflow(calculation string) error {
+	if s.node.Type.IsDecimal() {
+		return ErrDecimalRange
+	}
+	return fmt.Errorf("integer overflow in %s: cast an operand to DOUBLE", calculation)
 }
+
+func spell(x int64, op Op, y int64) string { return fmt.Sprintf("%d %s %d", x, op, y) }
 
 func multiply(x, y int64) (product int64, ok bool) {
 	high, low := bits.Mul64(uint64(x), uint64(y))
@@ -66,14 +72,14 @@ func (s *step) intArithmetic(op Op, left, right operand) error {
 		for i := range out {
 			x, y := a[i&aMask], b[i&bMask]
 			if out[i] = x + y; (x^(x+y))&(y^(x+y)) < 0 && !s.out.IsNull(i) {
-				return overflow(x, op, y)
+				return s.overflow(spell(x, op, y))
 			}
 		}
 	case Subtract:
 		for i := range out {
 			x, y := a[i&aMask], b[i&bMask]
 			if out[i] = x - y; (x^y)&(x^(x-y)) < 0 && !s.out.IsNull(i) {
-				return overflow(x, op, y)
+				return s.overflow(spell(x, op, y))
 			}
 		}
 	case Multiply:
@@ -81,7 +87,7 @@ func (s *step) intArithmetic(op Op, left, right operand) error {
 			x, y := a[i&aMask], b[i&bMask]
 			product, ok := multiply(x, y)
 			if out[i] = product; !ok && !s.out.IsNull(i) {
-				return overflow(x, op, y)
+				return s.overflow(spell(x, op, y))
 			}
 		}
 	default:
@@ -97,7 +103,7 @@ func (s *step) divideInts(op Op, a, b operand) error {
 		case y == 0:
 			s.nulls()[i] = 1
 		case x == math.MinInt64 && y == -1 && !s.out.IsNull(i):
-			return overflow(x, op, y)
+			return s.overflow(spell(x, op, y))
 		case modulo:
 			out[i] = x % y
 		default:
@@ -120,7 +126,7 @@ func flipSign(s *step) error {
 	for i := range s.out.Ints {
 		x := in.Ints[i&in.mask]
 		if x == math.MinInt64 && !s.out.IsNull(i) {
-			return overflow(0, Subtract, x)
+			return s.overflow(spell(0, Subtract, x))
 		}
 		flip := x>>63 | -int64(bit(always))
 		s.out.Ints[i] = x ^ flip - flip

@@ -2,8 +2,6 @@ package expr
 
 import (
 	"errors"
-	"math"
-	"math/big"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/sql"
@@ -19,14 +17,18 @@ type binder struct {
 	// bound keeps operands that were bound to learn their type. Binding them again
 	// would double the work with every level of nesting.
 	bound map[*sql.Expr]*Node
+	twins map[*Node]*Node // of floats that standard SQL computes in decimals
+}
+
+func newBinder(resolve func(*sql.Expr) (*Node, error)) *binder {
+	return &binder{resolve: resolve, bound: map[*sql.Expr]*Node{}, twins: map[*Node]*Node{}}
 }
 
 // Bind types an expression, spells out its casts and folds its constants.
 // resolve is asked first about every Column, Star and Call; it returns
 // (nil, nil) for a call that is left to this package.
 func Bind(e *sql.Expr, resolve func(*sql.Expr) (*Node, error)) (*Node, error) {
-	b := binder{resolve: resolve}
-	n, err := b.bind(e)
+	n, err := newBinder(resolve).bind(e)
 	if err == nil && n.Type == untyped {
 		n = null(column.Int)
 	}
@@ -35,8 +37,7 @@ func Bind(e *sql.Expr, resolve func(*sql.Expr) (*Node, error)) (*Node, error) {
 
 // BindCondition is Bind for an expression that must be a Bool.
 func BindCondition(e *sql.Expr, resolve func(*sql.Expr) (*Node, error)) (*Node, error) {
-	b := binder{resolve: resolve}
-	n, err := b.bind(e)
+	n, err := newBinder(resolve).bind(e)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +64,7 @@ func (b *binder) bind(e *sql.Expr) (*Node, error) {
 func (b *binder) node(e *sql.Expr) (*Node, error) {
 	switch e.Kind {
 	case sql.Literal:
-		return NewConstant(e.Value), nil
+		return b.literal(e), nil
 	case sql.Cast:
 		return b.cast(e)
 	case sql.Interval:
@@ -102,11 +103,7 @@ func (b *binder) call(e *sql.Expr) (*Node, error) {
 	if err := b.countCopies(op, args); err != nil {
 		return nil, err
 	}
-	n, err := Apply(op, args...)
-	if err == nil && n.Op == Constant && n.Type == column.Float && len(args) == 2 && isDecimal(e) {
-		return foldDecimal(op, args[0].Value, args[1].Value, n), nil
-	}
-	return n, err
+	return b.apply(op, args)
 }
 
 func (b *binder) bindAll(list []*sql.Expr) (nodes []*Node, err error) {
@@ -166,41 +163,18 @@ func (b *binder) cast(e *sql.Expr) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if n.Op == Constant && n.Type == column.Float && e.Value.Type == column.Int && isDecimal(e.Args[0]) {
-		n = floatConstant(math.Round(n.Value.Float)) // decimals round away from zero, floats to even
+	twin := b.twins[n]
+	if twin != nil && twin.Op == Constant && (e.Precision > 0 || e.Value.Type == column.Int) {
+		n = twin // decimals round away from zero, floats to even
 	}
-	castOp, decimalOp := Cast, Decimal
-	if e.Try {
-		castOp, decimalOp = TryCast, TryDecimal
-	}
-	if n, err = convert(castOp, n, e.Value.Type); err != nil || e.Precision == 0 {
-		return n, err
-	}
-	return Apply(decimalOp, n, intConstant(int64(e.Precision)), intConstant(int64(e.Scale)))
-}
-
-// isDecimal reports whether standard SQL would compute e in exact decimals.
-func isDecimal(e *sql.Expr) bool {
-	if e.Kind == sql.Call && (e.Name == "+" || e.Name == "-" || e.Name == "*") {
-		return isDecimal(e.Args[0]) && (len(e.Args) == 1 || isDecimal(e.Args[1]))
-	}
-	return e.Kind == sql.Literal && e.Value.Type.Numeric() && !e.Scientific
-}
-
-// foldDecimal redoes arithmetic on literals in decimal, so that 0.06 + 0.01 is 0.07.
-func foldDecimal(op Op, left, right column.Value, inBinary *Node) *Node {
-	x, xOK := new(big.Rat).SetString(left.String())
-	y, yOK := new(big.Rat).SetString(right.String())
 	switch {
-	case !xOK || !yOK:
-		return inBinary
-	case op == Add:
-		x.Add(x, y)
-	case op == Subtract:
-		x.Sub(x, y)
-	default:
-		x.Mul(x, y)
+	case e.Precision > 0:
+		return castToDecimal(n, e.Precision, e.Scale, e.Try)
+	case e.Try:
+		return convert(TryCast, n, e.Value.Type)
+	case twin != nil && n.Type == e.Value.Type:
+		float := *n // which has no twin
+		return &float, nil
 	}
-	nearest, _ := x.Float64()
-	return floatConstant(nearest)
+	return Convert(n, e.Value.Type)
 }

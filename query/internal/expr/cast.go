@@ -14,6 +14,11 @@ func cast(s *step) error {
 	switch in, out := s.in[0], &s.out; {
 	case in.Type == column.Int && out.Type == column.Float:
 		widen(out.Floats, in.Ints, in.mask)
+	case in.Type.IsDecimal() && out.Type == column.Float && in.mask != 0:
+		out.Widen(in.Vector, column.Float)
+	case in.Type.Widens(out.Type) && out.Type.IsDecimal():
+		factor := column.Vector{Ints: []int64{out.Type.One() / in.Type.One()}}
+		return s.intArithmetic(Multiply, in, operand{Vector: &factor})
 	case in.Type == column.Bool && out.Type == column.Float:
 		widen(out.Floats, in.Bools, in.mask)
 	case in.Type == column.Bool && out.Type == column.Int:
@@ -55,20 +60,20 @@ func widen[To, From uint8 | int64 | float64](out []To, in []From, mask int) {
 func fitsInt(x float64) bool { return x >= -0x1p63 && x < 0x1p63 }
 
 func castScalar(s *step, args []column.Value) (column.Value, error) {
-	if s.node.Op == TryCast {
-		value, ok := tryCast(args[0], s.node.Type)
-		value.Null = !ok
-		return value, nil
+	value, ok, err := tryCast(args[0], s.node.Type)
+	if !ok && err == nil && s.node.Op == Cast {
+		err = castError(args[0], s.node.Type)
 	}
-	return castValue(args[0], s.node.Type)
+	value.Null = !ok
+	return value, err
 }
 
 func castValue(v column.Value, to column.Type) (column.Value, error) {
-	result, ok := tryCast(v, to)
-	if !ok {
-		return result, castError(v, to)
+	result, ok, err := tryCast(v, to)
+	if !ok && err == nil {
+		err = castError(v, to)
 	}
-	return result, nil
+	return result, err
 }
 
 func castError(v column.Value, to column.Type) error {
@@ -79,13 +84,15 @@ func castError(v column.Value, to column.Type) error {
 	return fmt.Errorf("cannot convert %.60q to %s: %s", v.String(), to, advice)
 }
 
-func tryCast(v column.Value, to column.Type) (result column.Value, ok bool) {
+func tryCast(v column.Value, to column.Type) (result column.Value, ok bool, _ error) {
 	result, ok = column.Value{Type: to}, true
 	switch {
 	case to == column.String:
 		result.Text = v.String()
+	case to.IsDecimal():
+		return castDecimal(v, to)
 	case v.Type == column.String:
-		return parseValue(strings.TrimSpace(v.Text), to)
+		result, ok = parseValue(strings.TrimSpace(v.Text), to)
 	case to == column.Bool:
 		result.Int = int64(bit(v.Number() != 0))
 	case to == column.Float:
@@ -97,9 +104,9 @@ func tryCast(v column.Value, to column.Type) (result column.Value, ok bool) {
 	case v.Type == column.Float:
 		result.Int, ok = int64(math.RoundToEven(v.Float)), fitsInt(v.Float)
 	default:
-		result.Int = v.Int
+		result.Int, ok = newRescaler("round", v.Type, to, 0).apply(v.Int)
 	}
-	return result, ok
+	return result, ok, nil
 }
 
 func parseValue(text string, to column.Type) (v column.Value, ok bool) {

@@ -210,25 +210,17 @@ func bindSum(op Op, args []*Node) (n *Node, err error) {
 	return bindSignature(op, args)
 }
 
-// bindQuotient is //, which on floats differs from / only in giving NULL for a divisor of 0.
+// bindQuotient is //, which on floats and decimals differs from / only in giving NULL for a divisor of 0.
 func bindQuotient(op Op, args []*Node) (*Node, error) {
 	t, err := sharedType(op, functions[op], args)
 	if err != nil || t == column.Int {
 		return bindSignature(op, args)
 	}
-	divisor, err := Convert(args[1], t)
+	divisor, err := Convert(args[1], column.Float)
 	if err != nil {
 		return nil, err
 	}
-	return Apply(Divide, args[0], build(NullIf, t, divisor, floatConstant(0)))
-}
-
-// bindWhole is for functions that leave an integer as it is.
-func bindWhole(op Op, args []*Node) (*Node, error) {
-	if len(args) == 1 && args[0].Type == column.Int {
-		return args[0], nil
-	}
-	return bindSignature(op, args)
+	return Apply(Divide, args[0], build(NullIf, column.Float, divisor, floatConstant(0)))
 }
 
 func bindLog(_ Op, args []*Node) (n *Node, err error) {

@@ -44,6 +44,7 @@ func takes(params ...column.Type) []column.Type { return params }
 func init() {
 	defineOperators()
 	defineMaths()
+	defineRoundings()
 	defineStrings()
 	defineDates()
 }
@@ -55,7 +56,7 @@ func define(table map[Op]*function) {
 }
 
 func defineOperators() {
-	const float, integer, boolean = column.Float, column.Int, column.Bool
+	const float, boolean = column.Float, column.Bool
 	for _, op := range []Op{Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual} {
 		functions[op] = &function{params: takes(alike, alike), bind: bindComparison, kernel: compare}
 	}
@@ -79,7 +80,7 @@ func defineOperators() {
 
 		Add:      {params: takes(number, number), result: number, bind: bindSum, kernel: arithmetic},
 		Subtract: {params: takes(number, number), result: number, bind: bindSum, kernel: arithmetic},
-		Multiply: {params: takes(number, number), result: number, kernel: arithmetic},
+		Multiply: {params: takes(number, number), result: number, bind: bindProduct, kernel: arithmetic},
 		Modulo:   {params: takes(number, number), result: number, kernel: arithmetic},
 		Quotient: {params: takes(number, number), result: number, bind: bindQuotient, kernel: arithmetic},
 		Divide:   {params: takes(float, float), result: float, kernel: arithmetic},
@@ -87,8 +88,8 @@ func defineOperators() {
 
 		Cast:       {kernel: cast, internal: true},
 		TryCast:    {scalar: castScalar, internal: true},
-		Decimal:    {params: takes(float, integer, integer), result: float, kernel: decimal, internal: true},
-		TryDecimal: {params: takes(float, integer, integer), result: float, kernel: decimal, internal: true},
+		Decimal:    {kernel: fitDecimal, internal: true},
+		TryDecimal: {kernel: fitDecimal, internal: true},
 	})
 }
 
@@ -107,8 +108,6 @@ func defineMaths() {
 	define(map[Op]*function{
 		"abs":   {params: takes(number), result: number, kernel: flipSign},
 		"sign":  {params: takes(float), result: integer, kernel: signs},
-		"round": {params: takes(number, integer), optional: 1, result: number, bind: bindWhole, kernel: round},
-		"trunc": {params: takes(number), result: number, bind: bindWhole, kernel: followCurve, curve: &curve{at: math.Trunc, exact: true}},
 		"pow":   {params: takes(float, float), result: float, kernel: mapFloatPairs(math.Pow)},
 		"atan2": {params: takes(float, float), result: float, kernel: mapFloatPairs(math.Atan2)},
 		"log":   {params: takes(float, float), optional: 1, bind: bindLog},

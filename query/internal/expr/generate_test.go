@@ -25,6 +25,9 @@ var testColumns = []struct {
 	{"u", column.String, "a|b|,|%c|a%|_b_|abc"},
 	{"d", column.Date, "1969-12-31|1970-01-01|2000-02-29|2020-12-31|2021-01-03|2024-01-31|1900-03-01|2024-12-30"},
 	{"ts", column.Timestamp, "1969-12-31 23:59:59.5|1970-01-01 00:00:00|2024-01-30 23:00:00|2024-01-31 01:02:03.456789|2024-02-29 12:00:00|2001-01-01 00:30:00|2021-01-03 13:14:15"},
+	{"m", column.Decimal(2), "0|0.05|0.07|0.1|0.2|0.3|-0.5|2.5|-2.55|1|99.99|12345.67"},
+	{"n", column.Decimal(3), "0|0.05|0.055|-0.005|0.3|1.005|-7|250.499"},
+	{"w", column.Decimal(2), "0|0.01|45035996273704.97|900719925474099.21|900719925474099.22|-9999999999999999.99"},
 }
 
 func resolveTest(e *sql.Expr) (*Node, error) {
@@ -80,18 +83,22 @@ func randomRows(t testing.TB, random *rand.Rand, rows int, nullShare float64) []
 // grammar gives for each symbol its leaves and its other forms, separated by semicolons.
 var grammar = map[string][2]string{
 	"I": {"i;i;i;j;0::BIGINT;1::BIGINT;3::BIGINT;(-2)::BIGINT;100::BIGINT", `($I + $I);($I - $I);($I * $I);($I // $I);($I % $I);(- $I);abs($I);
-		round($I, -1);sign($F)::BIGINT;$F::BIGINT;TRY_CAST($S AS BIGINT);$B::BIGINT;length($S);strpos($S, $S);($D - $D);
+		round($I, -1);trunc($I, -1);$M::BIGINT;sign($F)::BIGINT;$F::BIGINT;TRY_CAST($S AS BIGINT);$B::BIGINT;length($S);strpos($S, $S);($D - $D);
 		extract($P FROM $T);date_part('$P', $D);date_diff('$U', $T, $T);epoch_ms($T);coalesce($I, $I);nullif($I, $I);least($I, $I);greatest($I, $I, $I);
 		CASE WHEN $B THEN $I ELSE $I END;CASE $I WHEN 1 THEN $I WHEN $I THEN $I END;CASE WHEN i $C 3 THEN 7 ELSE i END`},
 	"F": {"x;x;x;y;0e0;25e-1;(-1e0);1e2", `($F + $F);($F - $I);($F * $F);($F / $F);($I / $I);($F % $F);($F // $F);(- $F);abs($F);round($F);round($F, 1);round($F, -1);
-		floor($F);ceil($F);trunc($F);sqrt($F);ln($F);log10($F);exp($F);pow($F, 2);pow($F, 3);pow($F, $F);atan($F);$I::DOUBLE;TRY_CAST($S AS DOUBLE);
+		(m / $M);(m * $F);$M::DOUBLE;trunc($F, 1);floor($F);ceil($F);trunc($F);sqrt($F);ln($F);log10($F);exp($F);pow($F, 2);pow($F, 3);pow($F, $F);atan($F);$I::DOUBLE;TRY_CAST($S AS DOUBLE);
 		$F::DECIMAL(9, 1)::DOUBLE;epoch($T);epoch($T - $T);extract(epoch FROM $T - $D);coalesce($F, $I);nullif($F, $F);least($F, $F);greatest($F, $F);CASE WHEN $B THEN $F WHEN $B THEN $I END;if($B, $F, $F);
 		CASE WHEN x $C 25e-1 THEN x END;CASE WHEN y $C 3 THEN 0 ELSE y END`},
-	"B": {"b;b;(x $C 25e-1);(y $C 3);(i $C 2);(j $C 9007199254740993);(s $C 'abc');(ts $C '2024-01-31');NULL::BOOLEAN", `($I $C $I);($F $C $F);($I $C $F);($S $C $S);($D $C $T);($B $C $B);
+	"M": {"m;m;m;n;n;w", `($M + $M);($M - $M);($M * $M);($M * $I);($I - $M);($M % $M);($M * (1 - $M));($M + 0.125);($M * 0.5);($M + i * 0.01);(- $M);abs($M);
+		round($M);round($M, 1);round($M, -1);floor($M);ceil($M);trunc($M);trunc($M, 1);$M::DECIMAL(18, 1);TRY_CAST($M AS DECIMAL(4, 2));i::DECIMAL(9, 2);x::DECIMAL(9, 2);
+		TRY_CAST($S AS DECIMAL(9, 1));coalesce($M, 0);coalesce($M, $M);nullif($M, 0.05);least($M, 0.0625);greatest($M, $M);CASE WHEN $B THEN $M ELSE 0 END;($M * if($B, 0.1, 0.25))`},
+	"B": {"b;b;(m $C 0.05);(w $C '900719925474099.21');(x $C 25e-1);(y $C 3);(i $C 2);(j $C 9007199254740993);(s $C 'abc');(ts $C '2024-01-31');NULL::BOOLEAN", `($I $C $I);($F $C $F);($I $C $F);($S $C $S);($D $C $T);($B $C $B);
 		($F $C 1e0);($I $C 25e-1);($D $C '2020-12-31');($T $C DATE '2024-01-31');(year($T) $C 2021);(abs($I) $C 3);($B AND $B);($B OR $B);($B AND $B AND $B);(NOT $B);
 		($I IS NULL);($S IS NOT NULL);($B IS TRUE);($B IS NOT FALSE);($F IS DISTINCT FROM $F);($S IS NOT DISTINCT FROM $S);($I BETWEEN $I AND $I);($F NOT BETWEEN 0 AND 100);
 		($I IN (1, 3, 25));($I NOT IN (2, NULL));($I IN (0, 9007199254740993, $I));($F IN (25e-1, 0, 'nan'::DOUBLE));($S IN ('a', 'abc', '12'));
 		($S LIKE $S);($S ILIKE 'a%');($S LIKE 'a%');($S NOT LIKE '%b_c%');($S LIKE '%!%' ESCAPE '!');contains($S, $S);regexp_matches($S, '^[a-c]+$');$I::BOOLEAN;coalesce($B, $B);isnan($F);
+		($M $C $M);($M $C $I);($M $C 0.055);($M $C x);($M $C 3e-1);($M BETWEEN 0.06 - 0.01 AND 0.06 + 0.01);($M IN (0.05, 0.3, 1));$M::BOOLEAN;
 		($T - $T $C INTERVAL '1 month 2 hours');($S ~ 'a.*');($S NOT SIMILAR TO '.b.');($I NOTNULL)`},
 	"S": {"s;s;u;'a';'abc'", `($S || $S);concat($S, $I, $B);concat_ws('-', $S, $S);upper($S);lower($S);trim($S);rtrim($S, 'c ');substring($S, i % 5, i % 4);substring($S FROM 2);
 		left($S, i % 4);right($S, i % 4);replace($S, $S, 'xy');split_part($S, $S, i % 3);lpad($S, 5, '*-');reverse($S);$I::VARCHAR;$T::VARCHAR;$D::VARCHAR;
@@ -120,7 +127,7 @@ func generate(random *rand.Rand, symbol string, depth int) string {
 }
 
 func randomExpression(random *rand.Rand) string {
-	return generate(random, string("IIFFBBBSDT"[random.IntN(10)]), 1+random.IntN(3))
+	return generate(random, string("IIFFMMBBBSDT"[random.IntN(12)]), 1+random.IntN(3))
 }
 
 // evalRow computes one row with an evaluator that has seen no other.

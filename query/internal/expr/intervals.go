@@ -1,279 +1,181 @@
 package expr
 
 import (
-	"math"
+	"cmp"
+	"errors"
+	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
 
-// strictBounds bounds a call that is NULL for any NULL argument, given ranges that are not empty.
-//
-// Correctly rounded operations keep order, so the same operation on the ends is
-// sound for floats. Integers are widened once floats cannot hold them.
-func strictBounds(n *Node, a, b, c Range) Range {
-	switch op := n.Op; op {
-	case Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual:
-		return comparisonBounds(op, a, b)
-	case Not:
-		return truthRange(a.canBe(true), a.canBe(false))
-	case Add, Subtract, Multiply, Divide, AddMicroseconds:
-		if n.Type == column.Float {
-			return arithmeticBounds(n, a, b)
+// An interval is no value here: each form that takes one is written in terms of integers.
+
+// intervalForm binds a call that takes an interval. It returns nil for any other.
+func (b *binder) intervalForm(op Op, e *sql.Expr) (*Node, error) {
+	first, last := e.Args[0], e.Args[len(e.Args)-1]
+	switch pair := len(e.Args) == 2; {
+	case (op == Add || op == Subtract) && isInterval(first) != isInterval(last), op == "date_add" && pair && isInterval(last):
+		return b.dateArithmetic(e)
+	case op == "time_bucket" && pair && isInterval(first):
+		return b.timeBucket(first, last)
+	case opposite(op) != "" && (isInterval(first) || isInterval(last)):
+		left, err := b.duration(first)
+		right, rightErr := b.duration(last)
+		if left == nil || right == nil {
+			return nil, cmp.Or(err, rightErr)
 		}
-		return arithmeticBounds(n, a, b).outward()
-	case Quotient:
-		return quotientBounds(a, b)
-	case Modulo:
-		return moduloBounds(n.Type, a, b)
-	case Negate:
-		return Range{-a.High, -a.Low}
-	case "abs":
-		if a == unknown && n.Type == column.Float {
-			return unknown
+		return Apply(op, left, right)
+	case op == "epoch" && !pair, op == DatePart && pair && strings.EqualFold(first.Value.Text, "epoch"):
+		length, err := b.duration(last)
+		if length == nil {
+			return nil, err
 		}
-		return a.abs()
-	case "sign":
-		return intRange(sign(a.Low), sign(a.High))
-	case "round":
-		return roundBounds(n.Type, a, b)
-	case Decimal, TryDecimal:
-		limit := math.Pow10(int(b.Low)) / math.Pow10(int(c.Low))
-		return roundBounds(n.Type, a, c).intersect(Range{-limit, limit})
-	case "pow":
-		return powerBounds(a, b)
-	case Cast, TryCast:
-		return castBounds(n.Args[0].Type, n.Type, a)
-	case DateTrunc:
-		return momentBounds(n.momentFunc(), b)
-	case DatePart:
-		return partBounds(dateParts[n.Args[0].Value.Text], b)
-	case DateDiff:
-		return differenceBounds(n.Args[0].Value.Text, b, c)
-	case AddMonths:
-		return monthBounds(a, b)
-	case "epoch":
-		return Range{a.Low / second, a.High / second}
-	case "epoch_ms":
-		return momentBounds(func(t int64) int64 { return t / 1000 }, a)
-	case "epoch_us":
-		return a
-	case "length", "strlen", "strpos", "ascii":
-		return Range{0, math.Inf(1)}
-	case "isnan":
-		return truthRange(true, a == unknown)
+		return Apply(Divide, length, intConstant(second))
 	}
-	if n.Type == column.Bool {
-		return Range{0, 1}
-	}
-	if curve := functions[n.Op].curve; curve != nil {
-		return curve.bounds(a)
-	}
-	return unknown
+	return nil, nil
 }
 
-func (r Range) abs() Range { return Range{max(r.Low, -r.High, 0), r.size()} }
-
-// hull is the range of four values; min and max pass a NaN on.
-func hull(w, x, y, z float64) Range {
-	if r := (Range{min(w, x, y, z), max(w, x, y, z)}); r.Low <= r.High {
-		return r
-	}
-	return unknown
-}
-
-func arithmeticBounds(n *Node, a, b Range) Range {
-	if a == unknown || b == unknown {
-		return unknown
-	}
-	switch n.Op {
-	case Multiply:
-		if n.Args[0].Op == Slot && n.Args[0].Same(n.Args[1]) {
-			a, b = a.abs(), b.abs()
+// duration returns an interval or a difference of timestamps in microseconds, and nil
+// for anything else. A month is 30 days, as in DuckDB.
+func (b *binder) duration(e *sql.Expr) (*Node, error) {
+	if isInterval(e) {
+		total := shift{intConstant(0), intConstant(0)}
+		if err := b.addInterval(&total, e, intConstant(1)); err != nil {
+			return nil, err
 		}
-		return hull(a.Low*b.Low, a.Low*b.High, a.High*b.Low, a.High*b.High).orNaN(a.holds(0) && !finite(b.size()) || b.holds(0) && !finite(a.size()))
-	case Divide:
-		return hull(a.Low/b.Low, a.Low/b.High, a.High/b.Low, a.High/b.High).orNaN(b.holds(0))
-	case Subtract:
-		b = Range{-b.High, -b.Low}
+		return Apply(Add, build(Multiply, column.Int, total.months, intConstant(30*day)), total.microseconds)
 	}
-	return hull(a.Low+b.Low, a.Low+b.High, a.High+b.Low, a.High+b.High)
+	if e.Kind != sql.Call || e.Name != "-" || len(e.Args) != 2 || isInterval(e.Args[1]) {
+		return nil, nil
+	}
+	ends, err := b.bindAll(e.Args)
+	if err != nil {
+		return nil, err
+	}
+	if ends[0].Type != column.Timestamp && ends[1].Type != column.Timestamp {
+		b.bound[e.Args[0]], b.bound[e.Args[1]] = ends[0], ends[1]
+		return nil, nil
+	}
+	return Apply(DateDiff, NewConstant(textValue("microsecond")), ends[1], ends[0])
 }
 
-func (r Range) orNaN(possible bool) Range {
-	if possible {
-		return unknown
+// timeBucket counts months from 2000-01-01, and other units from the Monday after, as DuckDB does.
+func (b *binder) timeBucket(interval, value *sql.Expr) (*Node, error) {
+	var width shift
+	if err := b.addInterval(&width, interval, intConstant(1)); err != nil {
+		return nil, err
 	}
-	return r
+	size, unit, move, origin := width.microseconds, "microsecond", AddMicroseconds, daysOf(2000, 1, 3)
+	if size == nil {
+		size, unit, move, origin = width.months, "month", AddMonths, daysOf(2000, 1, 1)
+	}
+	if size.Op != Constant || size.Value.Int <= 0 || width.months != nil && width.microseconds != nil {
+		return nil, sql.Errorf(interval.Span, "a bucket is a constant interval above zero, of months or of shorter units")
+	}
+	moment, err := b.bind(value)
+	if err != nil {
+		return nil, err
+	}
+	start := NewConstant(column.Value{Type: column.Timestamp, Int: origin * day})
+	units, err := Apply(DateDiff, NewConstant(textValue(unit)), start, moment)
+	if err != nil {
+		return nil, sql.Errorf(value.Span, "time_bucket takes a date or timestamp, not %s", moment.Type)
+	}
+	bucket := build(move, column.Timestamp, start, build(floorTo, column.Int, units, size))
+	if moment.Type == column.Date {
+		return Convert(bucket, column.Date)
+	}
+	return bucket, nil
 }
 
-func quotientBounds(a, b Range) Range {
-	r := hull(a.Low/b.Low, a.Low/b.High, a.High/b.Low, a.High/b.High).orNaN(b.holds(0))
-	if a.size() >= exactLimit {
-		r = r.padded()
+func isInterval(e *sql.Expr) bool {
+	if e.Kind == sql.Call && (e.Name == "+" || e.Name == "-") {
+		return isInterval(e.Args[len(e.Args)-1]) && (len(e.Args) == 1 || isInterval(e.Args[0]))
 	}
-	return Range{math.Trunc(r.Low), math.Trunc(r.High)}
+	if e.Kind == sql.Call && e.Name == "*" {
+		return isInterval(e.Args[0]) != isInterval(e.Args[1])
+	}
+	return e.Kind == sql.Interval
 }
 
-func moduloBounds(t column.Type, a, b Range) Range {
-	if t == column.Float && (!finite(a.size()) || b.holds(0)) {
-		return unknown
+// shift is an interval: months are added first, as in DuckDB.
+type shift struct{ months, microseconds *Node }
+
+func (b *binder) dateArithmetic(e *sql.Expr) (*Node, error) {
+	moment, interval, sign := e.Args[0], e.Args[1], int64(1)
+	if e.Name == "-" {
+		sign = -1
+	} else if isInterval(moment) {
+		moment, interval = interval, moment
 	}
-	// Within one period the remainder rises with the dividend.
-	if b.point() && b.Low != 0 && a.size() < exactLimit && (a.Low >= 0 || a.High <= 0) && a.High-a.Low < b.size()/2 {
-		if r := (Range{math.Mod(a.Low, b.Low), math.Mod(a.High, b.Low)}); !r.empty() {
-			return r
+	n, err := b.bind(moment)
+	if err != nil {
+		return nil, err
+	}
+	var total shift
+	if err = b.addInterval(&total, interval, intConstant(sign)); err == nil && total.months != nil {
+		n, err = Apply(AddMonths, n, total.months)
+	}
+	if err == nil && total.microseconds != nil {
+		n, err = Apply(AddMicroseconds, n, total.microseconds)
+	}
+	return n, err
+}
+
+// addInterval adds factor times an interval to total.
+func (b *binder) addInterval(total *shift, e *sql.Expr, factor *Node) (err error) {
+	switch {
+	case e.Kind == sql.Interval:
+		return b.addUnits(total, e, factor)
+	case e.Name == "*":
+		count, interval := e.Args[0], e.Args[1]
+		if isInterval(count) {
+			count, interval = interval, count
 		}
-	}
-	limit := max(before(b.size(), t), 0)
-	return Range{max(min(a.Low, 0), -limit), min(max(a.High, 0), limit)}
-}
-
-func roundBounds(t column.Type, a, digits Range) Range {
-	if a == unknown || !digits.point() || digits.size() > 300 || digits.Low != math.Trunc(digits.Low) {
-		return unknown
-	}
-	r := Range{roundFloat(a.Low, int64(digits.Low)), roundFloat(a.High, int64(digits.Low))}
-	switch {
-	case t == column.Int && digits.Low >= 0:
-		return a
-	case t == column.Int && a.size() >= exactLimit/4:
-		step := math.Pow10(int(-digits.Low))
-		return Range{a.Low - step, a.High + step}.outward().union(Range{}.onlyIf(digits.Low < -18))
-	case digits.Low < 0 && a.size() > math.MaxFloat64/2: // overflows to 0
-		return unknown
-	case digits.Low != 0 && a.size()*math.Pow10(int(digits.Low)) > math.MaxFloat64/2: // some values are left as they are
-		return r.padded()
-	}
-	return r
-}
-
-func (r Range) onlyIf(condition bool) Range {
-	if condition {
-		return r
-	}
-	return none
-}
-
-// padded allows for a function whose computed values are not quite monotone. It
-// leaves an end at 0 there, which these functions do not cross by rounding.
-func (r Range) padded() Range {
-	const slack = 1e-13
-	return Range{min(r.Low*(1-slack), r.Low*(1+slack)), max(r.High*(1-slack), r.High*(1+slack))}
-}
-
-func (c *curve) bounds(a Range) Range {
-	if a == unknown {
-		return unknown
-	}
-	if c.domain != nil {
-		if a = a.intersect(*c.domain); a.empty() {
-			return unknown // every row fails, and must be let to
+		if factor, err = b.times(count, factor); err != nil {
+			return err
 		}
+		return b.addInterval(total, interval, factor)
+	case len(e.Args) == 2:
+		if b.copies += factor.size(); b.copies > maxCopies {
+			return errors.New("the interval is too large an expression: simplify it")
+		}
+		err = b.addInterval(total, e.Args[0], factor)
 	}
-	r := Range{c.at(a.Low), c.at(a.High)}
-	switch {
-	case a.point() || c.exact:
-		return r
-	case c.shape == wave:
-		return Range{-1, 1}
-	case c.shape == irregular:
-		return unknown
+	if err == nil && e.Name == "-" {
+		factor, err = Apply(Negate, factor)
 	}
-	if c.domain == positive && a.Low == positive.Low {
-		r.Low = math.Inf(-1) // the range reached 0
+	if err != nil {
+		return err
 	}
-	return hull(r.Low, r.High, r.Low, r.High).padded()
+	return b.addInterval(total, e.Args[len(e.Args)-1], factor)
 }
 
-func powerBounds(base, exponent Range) Range {
-	whole := exponent.point() && exponent.Low == math.Trunc(exponent.Low) && finite(exponent.Low)
-	switch {
-	case base == unknown || exponent == unknown, base.Low < 0 && !whole, base.holds(0) && exponent.Low < 0:
-		return unknown
-	case whole && math.Mod(exponent.Low, 2) == 0:
-		base = base.abs()
+func (b *binder) addUnits(total *shift, e *sql.Expr, factor *Node) error {
+	unit, _ := sql.FindUnit(e.Name)
+	sum := &total.microseconds
+	if unit.Months > 0 {
+		sum = &total.months
 	}
-	r := hull(math.Pow(base.Low, exponent.Low), math.Pow(base.Low, exponent.High),
-		math.Pow(base.High, exponent.Low), math.Pow(base.High, exponent.High))
-	if base.point() && exponent.point() {
-		return r
+	factor, err := Apply(Multiply, factor, intConstant(unit.Months+unit.Microseconds))
+	if err == nil {
+		factor, err = b.times(e.Args[0], factor)
 	}
-	return r.padded()
+	if err == nil && *sum != nil {
+		factor, err = Apply(Add, *sum, factor)
+	}
+	*sum = factor
+	return err
 }
 
-func castBounds(from, to column.Type, a Range) Range {
-	switch {
-	case to == column.Bool && from == column.String:
-		return Range{0, 1}
-	case to == column.String || from == column.String:
-		return unknown
-	case to == column.Bool:
-		return truthRange(a.holds(0), a != Range{})
-	case to == column.Date:
-		return momentBounds(func(t int64) int64 { return floorDiv(t, day) }, a)
-	case to == column.Timestamp:
-		return Range{a.Low * day, a.High * day}.outward()
-	case from == column.Float:
-		return Range{math.RoundToEven(a.Low), math.RoundToEven(a.High)}
+func (b *binder) times(count *sql.Expr, factor *Node) (*Node, error) {
+	n, err := b.bind(count)
+	if err != nil {
+		return nil, err
 	}
-	return a
-}
-
-// moments returns a range's ends as timestamps, if both are within the calendar.
-func (r Range) moments() (low, high int64, ok bool) {
-	return int64(math.Floor(r.Low)), int64(math.Ceil(r.High)), r.size() <= maxDays*day
-}
-
-// momentBounds bounds a rising function of a timestamp.
-func momentBounds(f func(int64) int64, a Range) Range {
-	r := unknown
-	if math.Abs(a.Low) <= maxDays*day {
-		r.Low = float64(f(int64(math.Floor(a.Low))))
+	if n, err = coerce(n, column.Int); err != nil {
+		return nil, sql.Errorf(count.Span, "an interval takes a whole number here: use a smaller unit, or text such as INTERVAL '1.5 hours'")
 	}
-	if math.Abs(a.High) <= maxDays*day {
-		r.High = float64(f(int64(math.Ceil(a.High))))
-	}
-	return r.outward()
-}
-
-func partBounds(part datePart, a Range) Range {
-	if part.bounds == nil {
-		return momentBounds(part.of, a)
-	}
-	start := truncations[part.period]
-	if low, high, ok := a.moments(); ok && start(low) == start(high) {
-		return intRange(part.of(low), part.of(high))
-	}
-	return *part.bounds
-}
-
-func differenceBounds(name string, from, to Range) Range {
-	fromLow, fromHigh, fromOK := from.moments()
-	toLow, toHigh, toOK := to.moments()
-	unit, _ := sql.FindUnit(name)
-	switch {
-	case !fromOK || !toOK:
-		return unknown
-	case unit.Microseconds == 1:
-		return Range{to.Low - from.High, to.High - from.Low}.outward()
-	}
-	return intRange(unitsBetween(unit, fromHigh, toLow), unitsBetween(unit, fromLow, toHigh))
-}
-
-// monthBounds widens to whole days, since the last days of a month may land on one.
-func monthBounds(a, months Range) Range {
-	low, high, ok := a.moments()
-	if !ok || months.size() > 24*maxYear {
-		return unknown
-	}
-	if !a.point() {
-		low, high = floorDiv(low, day)*day, floorDiv(high, day)*day+day-1
-	}
-	low, lowOK := addMonths(low, int64(math.Floor(months.Low)))
-	high, highOK := addMonths(high, int64(math.Ceil(months.High)))
-	if !lowOK || !highOK {
-		return unknown
-	}
-	return intRange(low, high)
+	return Apply(Multiply, n, factor)
 }

@@ -3,8 +3,6 @@ package expr
 import (
 	"fmt"
 	"math"
-
-	"github.com/glimpse/glimpse/blobs/column"
 )
 
 // curve is a function from one float to another.
@@ -30,8 +28,6 @@ var (
 )
 
 var curves = map[Op]*curve{
-	"floor":   {at: math.Floor, exact: true},
-	"ceil":    {at: math.Ceil, exact: true},
 	"sqrt":    {at: math.Sqrt, exact: true, domain: &Range{0, math.Inf(1)}},
 	"degrees": {at: func(x float64) float64 { return x * (180 / math.Pi) }, exact: true},
 	"radians": {at: func(x float64) float64 { return x * (math.Pi / 180) }, exact: true},
@@ -107,71 +103,6 @@ func signs(s *step) error {
 	in := s.in[0]
 	for i := range s.out.Ints {
 		s.out.Ints[i] = sign(in.Floats[i&in.mask])
-	}
-	return nil
-}
-
-func round(s *step) error {
-	in, digits := s.in[0], int64(0)
-	for i := range s.out.Len() {
-		if len(s.in) > 1 {
-			digits = s.in[1].Ints[i&s.in[1].mask]
-		}
-		if in.Type == column.Float {
-			s.out.Floats[i] = roundFloat(in.Floats[i&in.mask], digits)
-			continue
-		}
-		x := in.Ints[i&in.mask]
-		rounded, ok := roundInt(x, digits)
-		if s.out.Ints[i] = rounded; !ok && !s.out.IsNull(i) {
-			return fmt.Errorf("integer overflow in round(%d, %d): cast the value to DOUBLE", x, digits)
-		}
-	}
-	return nil
-}
-
-// roundFloat rounds halves away from zero. Where scaling overflows it gives what DuckDB does.
-func roundFloat(x float64, digits int64) float64 {
-	digits = max(-400, min(digits, 400))
-	if digits < 0 {
-		scale := math.Pow10(int(-digits))
-		if rounded := math.Round(x/scale) * scale; finite(rounded) {
-			return rounded
-		}
-		return 0
-	}
-	scale := math.Pow10(int(digits))
-	if rounded := math.Round(x*scale) / scale; finite(rounded) {
-		return rounded
-	}
-	return x
-}
-
-func roundInt(x, digits int64) (rounded int64, ok bool) {
-	if digits >= 0 {
-		return x, true
-	}
-	if digits < -18 {
-		return 0, true
-	}
-	scale := int64(math.Pow10(int(-digits)))
-	return multiply(x/scale+x%scale*2/scale, scale)
-}
-
-func decimal(s *step) error {
-	in, precision, scale := s.in[0], s.in[1].Ints[0], s.in[2].Ints[0]
-	factor, limit := math.Pow10(int(scale)), math.Pow10(int(precision))
-	for i := range s.out.Floats {
-		x := in.Floats[i&in.mask]
-		units := math.Round(x * factor)
-		s.out.Floats[i] = units/factor + 0 // decimals have no -0
-		switch {
-		case math.Abs(units) < limit || s.out.IsNull(i):
-		case s.node.Op == TryDecimal:
-			s.nulls()[i] = 1
-		default:
-			return fmt.Errorf("%s does not fit DECIMAL(%d, %d): raise the precision, or use TRY_CAST", floatValue(x), precision, scale)
-		}
 	}
 	return nil
 }

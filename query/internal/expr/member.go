@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -28,6 +29,9 @@ func Member(text string, fields []column.Field) (node *Node, canonical string, e
 	}
 	if node, err = Bind(tree, func(e *sql.Expr) (*Node, error) { return resolveField(e, fields) }); err != nil {
 		return nil, "", sql.Locate(err, text)
+	}
+	if !slices.ContainsFunc(node.Slots(nil), func(slot int) bool { return fields[slot].Type.IsDecimal() }) {
+		node = AsFloats(node) // stores of format 1 hold a cast to DECIMAL as a float
 	}
 	if tree.Kind == sql.Column {
 		return node, tree.Name, nil

@@ -181,7 +181,7 @@ func (c *scope) confine(n *Node, r Range) {
 		c.confine(n.Args[1], Range{r.Low, r.High + longest(n.Args[0].Value.Text)}.outward())
 	case n.Op == DatePart && n.Args[0].Value.Text == "year":
 		c.confine(n.Args[1], Range{yearStart(math.Ceil(r.Low), -1), yearStart(math.Floor(r.High)+1, 1) - 1}.outward())
-	case (n.Op == Add || n.Op == Subtract || n.Op == AddMicroseconds) && n.Type != column.Float && n.Args[1].Op == Constant:
+	case (n.Op == Add || n.Op == Subtract || n.Op == AddMicroseconds) && n.Type != column.Float && !isDecimal(n) && n.Args[1].Op == Constant:
 		shift := valueRange(&n.Args[1].Value)
 		if n.Op != Subtract {
 			shift = Range{-shift.High, -shift.Low}
@@ -195,8 +195,10 @@ func (c *scope) confine(n *Node, r Range) {
 // uncast bounds the values whose cast is within a range.
 func uncast(from, to column.Type, r Range) Range {
 	switch {
-	case from == column.Int && to == column.Float, from == column.Bool && to.Numeric():
+	case from == column.Int && from.Widens(to), from == column.Bool && to.Numeric():
 		return Range{math.Ceil(r.Low), math.Floor(r.High)}.outward()
+	case from.Widens(to):
+		return r.units(from).numbers(from)
 	case from == column.Date && to == column.Timestamp:
 		r = Range{r.Low / day, r.High / day}.padded()
 		return Range{math.Ceil(r.Low), math.Floor(r.High)}

@@ -44,7 +44,7 @@ const (
 	Modulo       Op = "%"
 	Concatenate  Op = "||"
 	TryCast      Op = "try_cast"    // NULL where Cast fails
-	Decimal      Op = "decimal"     // float, precision, scale
+	Decimal      Op = "decimal"     // float or decimal, precision, scale
 	TryDecimal   Op = "try_decimal" // NULL where Decimal fails
 	Least        Op = "least"
 	Greatest     Op = "greatest"

@@ -8,7 +8,8 @@ import (
 )
 
 // Range bounds the values that are not NULL: a Bool as 0 or 1, a Date in days, a
-// Timestamp in microseconds. Low > High means that there are none. (-Inf, +Inf)
+// Timestamp in microseconds, a decimal as its Number.
+// Low > High means that there are none. (-Inf, +Inf)
 // means unknown, and is the only range that may hold NaN.
 type Range struct{ Low, High float64 }
 
@@ -60,6 +61,9 @@ func valueRange(v *column.Value) Range {
 		return unknown
 	case v.Type == column.Float:
 		return Range{v.Float, v.Float}
+	case v.Type.IsDecimal():
+		low, high := v.Type.Bounds(v.Int, v.Int)
+		return Range{low, high}
 	}
 	return intRange(v.Int, v.Int)
 }
@@ -229,6 +233,10 @@ func before(x float64, t column.Type) float64 {
 	switch {
 	case t == column.Float:
 		return math.Nextafter(x, math.Inf(-1))
+	case t.IsDecimal():
+		if units := (Range{x, x}).units(t); units.size() < exactLimit/8 {
+			return t.Number(int64(units.High) - int64(bit(t.Number(int64(units.High)) >= x)))
+		}
 	case math.Abs(x) < exactLimit:
 		return math.Ceil(x) - 1
 	}
@@ -253,7 +261,7 @@ func (c *scope) memberBounds(n *Node) (r Range, nullable bool) {
 	}
 	_, hasNull := n.items()
 	possible := len(itemsWithin(n, r)) > 0
-	certain := possible && r.point() && r.size() < exactLimit
+	certain := possible && r.point() && r.units(n.Args[0].Type).size() < exactLimit/2
 	return truthRange(!certain && !hasNull, possible), nullable || hasNull && !certain
 }
 

@@ -25,8 +25,8 @@ func covers(r Range, v column.Value) bool {
 	switch {
 	case v.Null || r == unknown:
 		return true
-	case v.Type == column.Float:
-		return r.holds(v.Float)
+	case v.Type == column.Float || v.Type.IsDecimal():
+		return r.holds(v.Number())
 	}
 	// Compared as integers, since the value's float may be rounded into the range.
 	return r.holds(float64(v.Int)) && (!fitsInt(r.Low) || int64(r.Low) <= v.Int) && (!fitsInt(r.High) || v.Int <= int64(r.High))
@@ -70,10 +70,11 @@ func TestRangeNarrowAndRejectsAreSound(t *testing.T) {
 	}
 }
 
-// exampleRanges has i in [-10, 1000], x in [1, 400] and ts in the first ten days of 1970.
+// exampleRanges has i in [-10, 1000], x in [1, 400], m in [0.1, 0.7] and ts in the first ten days of 1970.
 func exampleRanges() []Range {
 	ranges := slices.Repeat([]Range{unknown}, len(testColumns))
 	ranges[0], ranges[2], ranges[8] = Range{-10, 1000}, Range{1, 400}, Range{0, 10*day - 1}
+	ranges[9] = Range{0.1, 0.7}
 	return ranges
 }
 
@@ -82,6 +83,7 @@ func TestRangeIsTight(t *testing.T) {
 		"i * 2 + 1": {-19, 2001}, "abs(i)": {0, 1000}, "sqrt(x)": {1, 20}, "i / x": {-10, 1000}, "x / i": unknown, "i % 7": {-6, 6},
 		"round(x / 3, 1)": {0.3, 133.3}, "least(x, 50)": {1, 50}, "coalesce(x, 0)": {0, 400}, "i * i": {0, 1e6}, "b::INT": {0, 1},
 		"CASE WHEN i < 100 THEN i END": {-10, 99}, "CASE WHEN x > 100 THEN 100 ELSE x END": {1, 100}, "CASE WHEN x > 500 THEN y ELSE 2 END": {2, 2},
+		"m + 0.2": {0.3, 0.9}, "m * (1 - m)": {0.03, 0.63}, "round(m)": {0, 1}, "m + 0.1 < 0.2": {0, 0}, "CASE WHEN m < 0.3 THEN m END": {0.1, 0.29},
 		"x > 400": {0, 0}, "x >= 1 OR b": {1, 1}, "i IN (-11, 1001)": {0, 0}, "day(ts)": {1, 10}, "hour(ts)": {0, 23}, "date_trunc('day', ts)": {0, 9 * day},
 	} {
 		if got := mustBind(t, text).Range(exampleRanges()); got != want {

@@ -12,7 +12,7 @@ import (
 // Types that only signatures and the binder know.
 const (
 	untyped column.Type = 0          // a bare NULL
-	number  column.Type = 100 + iota // Int or Float, the same for all such arguments
+	number  column.Type = 100 + iota // Int, Float or a decimal, the same for all such arguments
 	alike                            // any type, the same for all such arguments
 	printed                          // any type, cast to String
 	truth                            // a condition
@@ -134,25 +134,45 @@ func typeList(args []*Node) string {
 func commonType(nodes []*Node) (column.Type, error) {
 	common, fallback := untyped, column.Int
 	for _, n := range nodes {
-		low, high := min(common, n.Type), max(common, n.Type)
-		switch {
-		case n.flexible():
+		if n.flexible() {
 			fallback = max(fallback, n.Type)
-		case low == untyped || low == high || high <= column.Float || temporal(low):
-			common = high
-		default:
+			continue
+		}
+		both, ok := widest(common, n.Type)
+		if !ok {
 			return 0, fmt.Errorf("cannot mix %s and %s here: add a CAST", common, n.Type)
 		}
+		common = both
 	}
 	if common == untyped {
 		return fallback, nil
 	}
+	for _, n := range nodes {
+		if common.IsDecimal() && n.Type == column.String && !n.isNull() { // a quoted number keeps its digits
+			quoted, ok := decimalOf(n.Value.Text)
+			if common = max(common, quoted.Type); !ok {
+				common = column.Float
+			}
+		}
+	}
 	return common, nil
+}
+
+// widest returns the one of two types that the other converts to unasked.
+func widest(a, b column.Type) (_ column.Type, ok bool) {
+	low, high := min(a, b), max(a, b)
+	switch {
+	case low == column.Float && high.IsDecimal():
+		return low, true
+	case high.Numeric():
+		return high, low <= column.Bool || low.Numeric()
+	}
+	return high, low == untyped || low == high || temporal(low)
 }
 
 // coerce converts where SQL does so unasked.
 func coerce(n *Node, to column.Type) (*Node, error) {
-	if n.Type == to || n.flexible() || n.Type == column.Int && to == column.Float || n.Type == column.Date && to == column.Timestamp {
+	if n.Type == to || n.flexible() || n.Type.Widens(to) || n.Type == column.Date && to == column.Timestamp {
 		return Convert(n, to)
 	}
 	return nil, fmt.Errorf("expected %s, found %s: add a CAST", to, n.Type)
@@ -178,7 +198,7 @@ func convert(op Op, n *Node, to column.Type) (*Node, error) {
 		return nil, fmt.Errorf("cannot cast %s to %s: see epoch, to_timestamp and make_date", n.Type, to)
 	case n.Op == Constant && op == Cast:
 		value, err := castValue(n.Value, to)
-		if err == nil || n.Type == column.String {
+		if err == nil || n.Type == column.String && err != ErrDecimalRange {
 			return NewConstant(value), err
 		}
 	}
@@ -240,6 +260,10 @@ func lower(c *Node, to column.Type) *Node {
 	case v.Null:
 	case v.Type == column.Float && to == column.Int && v.Float == math.Trunc(v.Float) && math.Abs(v.Float) < exactLimit:
 		return intConstant(int64(v.Float))
+	case v.Type.Numeric() && to.IsDecimal() || v.Type.IsDecimal() && to == column.Int:
+		if lowered, ok := lowerDecimal(v, to); ok {
+			return NewConstant(lowered)
+		}
 	case v.Type == column.Timestamp && to == column.Date && v.Int%day == 0:
 		return NewConstant(column.Value{Type: column.Date, Int: v.Int / day})
 	case v.Type == column.Int && to == column.Bool && (v.Int == 0 || v.Int == 1):
