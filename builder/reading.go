@@ -18,7 +18,7 @@ func (o *Options) reading(inherited catalog.Reading) catalog.Reading {
 		Encoding: cmp.Or(o.Encoding, inherited.Encoding), DateFormat: cmp.Or(o.DateFormat, inherited.DateFormat),
 		Quote: cmp.Or(o.Quote, inherited.Quote), Escape: cmp.Or(o.Escape, inherited.Escape),
 		Null: cmp.Or(o.Null, inherited.Null), DecimalMark: cmp.Or(o.DecimalMark, inherited.DecimalMark),
-		SkipBadRows: cmp.Or(o.SkipBadRows, inherited.SkipBadRows), Types: inherited.Types, Learned: inherited.Learned,
+		SkipBadRows: cmp.Or(o.SkipBadRows, inherited.SkipBadRows), Types: inherited.Types, Learned: inherited.Learned, Revision: inherited.Revision,
 	}
 	if len(o.Types) > 0 {
 		r.Types = map[string]column.Type{}

@@ -2,8 +2,15 @@ package catalog
 
 import "github.com/glimpse/glimpse/blobs/column"
 
+// ReadingRevision is the Revision of a new table. Revision 0 reads no partitions and no
+// nested Parquet columns, and keeps the binary value of a single-precision float.
+const ReadingRevision = 1
+
 // Reading is how source files are parsed.
 type Reading struct {
+	// Revision keeps an append to the rules that the table's first rows were read by.
+	Revision int `json:"revision,omitempty"`
+
 	Format      string                 `json:"format,omitempty"`
 	Delimiter   string                 `json:"delimiter,omitempty"`
 	Header      string                 `json:"header,omitempty"`
