@@ -65,7 +65,7 @@ func (b *binder) resolve(e *sql.Expr) (*expr.Node, error) {
 		}
 		return b.column(e)
 	}
-	if !aggregate.Is(e.Name) {
+	if e.Kind != sql.Call || e.Over != nil || !aggregate.Is(e.Name) {
 		return nil, nil
 	}
 	call, err := aggregate.Bind(e, b.rowResolver("inside another aggregate"), b.wideSums)

@@ -75,6 +75,10 @@ func (b *binder) node(e *sql.Expr) (*Node, error) {
 		return n, err
 	case e.Kind == sql.Star:
 		return nil, errors.New("* stands only in the select list and in count(*)")
+	case e.Kind == sql.Parameter || e.Kind == sql.Subquery || e.Over != nil:
+		return nil, errors.New("a parameter, subquery or window cannot stand here")
+	case e.Kind == sql.Call && e.Name == sql.Row:
+		return nil, errors.New("a row such as (a, b) stands only before IN or a comparison: name each column on its own")
 	case e.Kind == sql.Column:
 		return nil, sql.Errorf(e.Span, "unknown column %q", e.Name)
 	}
@@ -86,7 +90,7 @@ func (b *binder) call(e *sql.Expr) (*Node, error) {
 	switch {
 	case !known:
 		return nil, sql.Errorf(e.Span, "unknown function %q%s", e.Name, sql.Suggest(e.Name, append(Functions(), aggregateNames...)))
-	case e.Distinct || e.Filter != nil:
+	case e.Distinct || e.Filter != nil || e.Order != nil || e.IgnoreNulls:
 		return nil, sql.Errorf(e.Span, "DISTINCT and FILTER belong to aggregates, and %s is not one", e.Name)
 	case e.Value.Type == column.Timestamp && len(e.Args) == 0: // the parser's clock
 		return Convert(NewConstant(e.Value), functions[op].result)

@@ -76,7 +76,9 @@ func (s Set) Within(other Set) Set { return s.Without(s.Without(other)) }
 func (s Set) Has(slot int) bool { return slot/64 < len(s) && s[slot/64]>>(slot%64)&1 != 0 }
 
 // Empty reports whether the set has no slot.
-func (s Set) Empty() bool { return !slices.ContainsFunc(s, func(word uint64) bool { return word != 0 }) }
+func (s Set) Empty() bool {
+	return !slices.ContainsFunc(s, func(word uint64) bool { return word != 0 })
+}
 
 // Touches reports whether an expression reads a slot of the set.
 func (s Set) Touches(n *expr.Node) bool {

@@ -2,11 +2,7 @@
 // or types.
 package sql
 
-import (
-	"time"
-
-	"github.com/glimpse/glimpse/blobs/column"
-)
+import "time"
 
 // Span is a range of bytes in a statement's text.
 type Span struct{ Start, End int }
@@ -18,6 +14,7 @@ type Statement struct {
 	ExplainAnalyze bool // implies Explain
 	Select         *Select
 	Analyze        *Analyze
+	Parameters     int
 }
 
 // Select is one query.
@@ -102,52 +99,3 @@ type Analyze struct {
 	Columns []Name // empty for all
 	Sample  *TableSample
 }
-
-// Kind is the form of an expression.
-type Kind uint8
-
-const (
-	Literal  Kind = iota // Value; a bare NULL has type 0
-	Column               // Name, and Table if qualified
-	Star                 // * or Table.*
-	Call                 // a function, operator or special form: Name in lower case, and Args
-	Cast                 // Args[0] to Value.Type
-	Interval             // Args[0] units of Name
-)
-
-// Expr is an expression.
-type Expr struct {
-	Span
-	Kind     Kind
-	Name     string
-	Table    string
-	Value    column.Value
-	Args     []*Expr // count(*) has one Star
-	Distinct bool    // f(DISTINCT x)
-	Filter   *Expr   // f(x) FILTER (WHERE …)
-
-	Scientific       bool // a number with an exponent, which is a float and not a decimal
-	Try              bool // TRY_CAST
-	Precision, Scale int  // of a cast to DECIMAL; Precision is 0 for other casts
-
-	height int
-}
-
-// The Names of calls that are neither functions nor spelt as a symbol. NOT IN,
-// IS NOT NULL and the like are a Not around the plain form, and "-" may have one
-// argument.
-const (
-	And        = "and" // two or more arguments
-	Or         = "or"
-	Not        = "not"
-	In         = "in"      // value, item, …
-	Between    = "between" // value, low, high
-	Like       = "like"    // value, pattern and perhaps an escape
-	ILike      = "ilike"
-	IsNull     = "is null"
-	IsTrue     = "is true"
-	IsFalse    = "is false"
-	IsDistinct = "is distinct from"
-	Case       = "case"        // condition, result, …, and always a last result
-	SimpleCase = "simple case" // value, match, result, …, and always a last result
-)

@@ -27,9 +27,10 @@ func (p *parser) function(start int, name string) *Expr {
 	case name == "count":
 		e.Args = []*Expr{{Span: p.token.Span, Kind: Star}}
 	}
-	if p.token.key == "order" {
-		p.fail(p.token.Span, "ORDER BY inside a call is not supported")
+	if p.accept("order") {
+		e.Order = p.orderBy()
 	}
+	p.nullTreatment(e)
 	p.expect(")")
 	if p.token.key == "within" && p.peek().key == "group" {
 		p.withinGroup(e)
@@ -41,8 +42,8 @@ func (p *parser) function(start int, name string) *Expr {
 		e.Filter = p.expr()
 		p.expect(")")
 	}
-	if p.token.key == "over" {
-		p.fail(p.token.Span, noWindows)
+	if p.nullTreatment(e); p.accept("over") {
+		e.Over = p.over()
 	}
 	if name == "now" || name == "today" {
 		p.clock(e)
@@ -113,16 +114,24 @@ func (p *parser) trimArgs() (name string, args []*Expr) {
 // withinGroup turns percentile_cont(p) WITHIN GROUP (ORDER BY x) into quantile_cont(x, p).
 func (p *parser) withinGroup(e *Expr) {
 	at := p.next().Span
-	name := map[string]string{"percentile_cont": "quantile_cont", "percentile_disc": "quantile_disc"}[e.Name]
-	if name == "" || len(e.Args) != 1 || e.Args[0].Kind == Star {
-		p.fail(at, "WITHIN GROUP follows percentile_cont(fraction)")
-		return
-	}
-	for _, key := range [...]string{"group", "(", "order", "by"} {
+	for _, key := range [...]string{"group", "(", "order"} {
 		p.expect(key)
 	}
-	order, fraction := p.direction(p.expr()), e.Args[0]
+	keys := p.orderBy()
 	p.expect(")")
+	name := map[string]string{"percentile_cont": "quantile_cont", "percentile_disc": "quantile_disc"}[e.Name]
+	switch {
+	case e.Name == "listagg" || e.Name == "string_agg":
+		e.Order = keys
+		return
+	case e.Name == "mode" && len(e.Args) == 0 && len(keys) == 1:
+		e.Args, e.Order = []*Expr{keys[0].Expr}, keys
+		return
+	case name == "" || len(e.Args) != 1 || e.Args[0].Kind == Star || len(keys) != 1:
+		p.fail(at, "WITHIN GROUP follows percentile_cont(fraction), mode() or listagg")
+		return
+	}
+	order, fraction := keys[0], e.Args[0]
 	if order.Descending {
 		if name != "quantile_cont" {
 			p.fail(at, "percentile_disc is not supported in descending order")

@@ -25,7 +25,7 @@ var keywords = func() map[string]keyword {
 	all := map[string]keyword{}
 	for class, words := range [...]string{
 		free: `absolute analyze at bernoulli bernstein bootstrap both by chernoff collate columns compute confidence date
-			error escape exclude explain extract filter first glob hoeffding interval joint last leading milliseconds nulls
+			error escape exclude exists explain extract filter first glob hoeffding interval joint last leading milliseconds nulls
 			percent repeatable sample seconds serfling statistics system table timestamp to trailing try_cast unknown within`,
 		noAlias: `anti asof cross except fetch for full inner intersect into isnull left natural notnull offset outer over
 			pivot positional qualify right semi similar unpivot window`,

@@ -15,7 +15,8 @@ const (
 	stringToken
 	numberToken
 	symbolToken
-	badToken // text says what is wrong
+	parameterToken // ? or $1
+	badToken       // text says what is wrong
 )
 
 type token struct {
@@ -40,6 +41,11 @@ func scan(text string, at int) token {
 	switch c := text[at]; {
 	case isDigit(c) || c == '.' && at+1 < len(text) && isDigit(text[at+1]):
 		return scanNumber(text, at)
+	case c == '?':
+		return token{Span: Span{at, at + 1}, kind: parameterToken, text: "?"}
+	case c == '$' && digitsEnd(text, at+1) > at+1:
+		end := digitsEnd(text, at+1)
+		return token{Span: Span{at, end}, kind: parameterToken, text: text[at:end]}
 	case c == '\'':
 		return scanQuoted(text, at, stringToken)
 	case c == '"' || c == '`':

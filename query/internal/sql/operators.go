@@ -78,8 +78,8 @@ func (p *parser) finish(start int, e *Expr) *Expr {
 	for _, arg := range e.Args {
 		e.height = max(e.height, arg.height+1)
 	}
-	if e.Filter != nil {
-		e.height = max(e.height, e.Filter.height+1)
+	for _, part := range e.clauses() {
+		e.height = max(e.height, part.height+1)
 	}
 	if e.height > maxHeight {
 		p.tooDeep(e.Span)
@@ -143,6 +143,9 @@ func (p *parser) infix(start int, left *Expr) *Expr {
 		p.expect(And)
 		return p.call(start, Between, left, low, p.operand(concatLevel))
 	case In:
+		if p.atSubquery() {
+			return p.anyRow(start, "=", left)
+		}
 		p.expect("(")
 		args := p.exprs([]*Expr{left})
 		p.expect(")")
@@ -158,6 +161,9 @@ func (p *parser) infix(start int, left *Expr) *Expr {
 	case "^":
 		return p.call(start, "pow", left, p.operand(signLevel))
 	default:
+		if infixLevel(key) == compareLevel && p.atQuantifier() {
+			return p.quantified(start, key, left)
+		}
 		right := p.operand(infixLevel(key) + 1)
 		if infixLevel(key) == compareLevel && infixLevel(p.token.key) == compareLevel {
 			p.fail(p.token.Span, "comparisons do not chain: join them with AND, or use BETWEEN")

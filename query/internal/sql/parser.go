@@ -19,12 +19,14 @@ const (
 // parser keeps its first error and then sees only the end of the text, so that
 // every rule winds down without checks of its own.
 type parser struct {
-	text    string
-	token   token
-	lastEnd int
-	nesting int
-	now     time.Time
-	err     error
+	text                 string
+	token                token
+	lastEnd              int
+	nesting              int
+	now                  time.Time
+	found                Statement // what belongs to the whole statement, wherever it stands
+	numbered, unnumbered bool      // the kinds of parameter seen
+	err                  error
 }
 
 // Parse reads one statement, which may end with a semicolon.
@@ -197,4 +199,27 @@ func (p *parser) count(what string, bits int) uint64 {
 	}
 	p.next()
 	return n
+}
+
+// atPhrase reports whether these words come next, in any letter case. They need not be keywords.
+func (p *parser) atPhrase(phrase string) bool {
+	t := p.token
+	for word := range strings.FieldsSeq(phrase) {
+		if t.kind != wordToken || !strings.EqualFold(t.text, word) {
+			return false
+		}
+		t = scan(p.text, t.End)
+	}
+	return true
+}
+
+// acceptPhrase passes some words if all of them are there.
+func (p *parser) acceptPhrase(phrase string) bool {
+	if !p.atPhrase(phrase) {
+		return false
+	}
+	for range strings.FieldsSeq(phrase) {
+		p.next()
+	}
+	return true
 }

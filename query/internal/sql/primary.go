@@ -43,12 +43,18 @@ func (p *parser) primary() *Expr {
 		return p.stringLiteral(start, p.next().text)
 	case key == "interval" && p.atInterval():
 		return p.interval()
+	case p.token.kind == parameterToken:
+		return p.parameter()
+	case p.atSubquery():
+		return p.subquery(start, "")
+	case key == Exists && p.peek().key == "(":
+		return p.subquery(start, p.next().key)
 	case p.atName():
 		return p.named()
 	case p.accept("("):
 		e := p.expr()
-		if p.token.key == "," {
-			p.fail(p.token.Span, "row values such as (a, b) are not supported: name each column on its own")
+		if p.accept(",") {
+			e = p.call(start, Row, p.exprs([]*Expr{e})...)
 		}
 		p.expect(")")
 		e.Span = p.since(start)
@@ -69,7 +75,6 @@ func (p *parser) primary() *Expr {
 		}
 		return p.clock(p.call(start, key))
 	default:
-		p.refuseSubquery()
 		p.name("an expression")
 	}
 	return p.literal(start, column.Value{Null: true})
@@ -88,6 +93,9 @@ func (p *parser) named() *Expr {
 		}
 	case p.accept("."):
 		e := p.finish(t.Start, &Expr{Kind: Column, Table: t.text, Name: p.label("a column")})
+		for p.accept(".") {
+			e = p.finish(t.Start, &Expr{Kind: Column, Table: e.Table + "." + e.Name, Name: p.label("a column")})
+		}
 		if p.token.key == "(" {
 			p.fail(e.Span, "chained calls are not supported: write %s(%s)", e.Name, QuoteName(e.Table))
 		}
@@ -97,17 +105,18 @@ func (p *parser) named() *Expr {
 }
 
 func (p *parser) starOrExpr() *Expr {
-	start, table := p.token.Start, ""
-	if p.atName() {
-		if dot := p.peek(); dot.key == "." && scan(p.text, dot.End).key == "*" {
-			table = p.next().text
-			p.next()
-		}
+	start, t := p.token.Start, p.token
+	var path []string
+	for ; (t.kind == wordToken || t.kind == quotedToken) && scan(p.text, t.End).key == "."; t = scan(p.text, scan(p.text, t.End).End) {
+		path = append(path, t.text)
 	}
-	if p.accept("*") {
-		return &Expr{Span: p.since(start), Kind: Star, Table: table}
+	if t.key != "*" {
+		return p.expr()
 	}
-	return p.expr()
+	for range 2*len(path) + 1 {
+		p.next()
+	}
+	return &Expr{Span: p.since(start), Kind: Star, Table: strings.Join(path, ".")}
 }
 
 func (p *parser) caseExpr(start int) *Expr {
@@ -155,20 +164,6 @@ func findType(name string) column.Type {
 	return t
 }
 
-// acceptWords passes a run of words if all of them are there.
-func (p *parser) acceptWords(words ...string) {
-	t := p.token
-	for _, word := range words {
-		if t.kind != wordToken || !strings.EqualFold(t.text, word) {
-			return
-		}
-		t = scan(p.text, t.End)
-	}
-	for range words {
-		p.next()
-	}
-}
-
 func (p *parser) castTo(value *Expr) *Expr {
 	if value.Kind == Literal && value.Value.Type == column.String && p.accept("interval") {
 		return p.intervalText(value.Start, value.Value.Text)
@@ -180,12 +175,12 @@ func (p *parser) castTo(value *Expr) *Expr {
 	}
 	switch name := strings.ToLower(p.next().text); name {
 	case "double":
-		p.acceptWords("precision")
+		p.acceptPhrase("precision")
 	case "timestamp":
-		p.acceptWords("with", "time", "zone")
-		p.acceptWords("without", "time", "zone")
+		p.acceptPhrase("with time zone")
+		p.acceptPhrase("without time zone")
 	case "varchar", "char", "character":
-		p.acceptWords("varying")
+		p.acceptPhrase("varying")
 		if p.accept("(") {
 			p.count("the length", 31)
 			p.expect(")")

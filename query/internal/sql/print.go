@@ -32,6 +32,8 @@ func (e *Expr) negatable() bool {
 // level returns how strongly the expression's outermost operator binds.
 func (e *Expr) level() int {
 	switch {
+	case e.Kind == Subquery && len(e.Args) > 0:
+		return compareLevel
 	case e.Kind != Call:
 		return atomLevel
 	case e.Name == Not && e.Args[0].negatable():
@@ -64,6 +66,10 @@ func (p *printer) expr(e *Expr, level int) {
 		p.text(QuoteName(e.Name))
 	case Star:
 		p.text("*")
+	case Parameter:
+		p.text("$", strconv.FormatInt(e.Value.Int, 10))
+	case Subquery:
+		p.subquery(e)
 	case Cast:
 		p.cast(e)
 	case Interval:
@@ -200,10 +206,17 @@ func (p *printer) function(e *Expr) {
 		p.text("DISTINCT ")
 	}
 	p.list(e.Args, ", ", 0)
+	p.order(" ", e.Order)
+	if e.IgnoreNulls {
+		p.text(" IGNORE NULLS")
+	}
 	p.text(")")
 	if e.Filter != nil {
 		p.text(" FILTER (WHERE ")
 		p.expr(e.Filter, 0)
 		p.text(")")
+	}
+	if e.Over != nil {
+		p.over(e.Over)
 	}
 }

@@ -46,7 +46,7 @@ var refusedClauses = byWord(map[string]string{
 var refusedSymbols = byWord(map[string]string{
 	"[ ] { }":   "lists, structs and subscripts are not supported: use IN (…), substring, or one call for each value",
 	"& | << >>": "the bit operator %s is not supported",
-	"? $":       "parameters and $-quoting are not supported: write the value, a string in single quotes",
+	"$":         "a parameter is written $1 or ?, and a string in single quotes",
 	":":         "a colon is not supported here: name a column with AS, and cast with ::",
 	"‘ ’ “ ” „": `curly quotes are not SQL: use ' around strings and " around names`,
 })

@@ -65,7 +65,7 @@ func (p *parser) query() *Select {
 		s.Having = p.expr()
 	}
 	if p.accept("order") {
-		p.orderBy(s)
+		s.OrderBy = p.orderBy()
 	}
 	p.limit(s)
 	s.Goal = p.goal()
@@ -102,15 +102,15 @@ func (p *parser) excluded() []Name {
 	return names
 }
 
-func (p *parser) orderBy(s *Select) {
+func (p *parser) orderBy() (keys []Order) {
 	p.expect("by")
 	if at := p.token.Span; p.accept("all") {
-		s.OrderBy = []Order{p.direction(&Expr{Span: at, Kind: Star})}
-		return
+		return []Order{p.direction(&Expr{Span: at, Kind: Star})}
 	}
 	for more := true; more; more = p.comma() {
-		s.OrderBy = append(s.OrderBy, p.direction(p.expr()))
+		keys = append(keys, p.direction(p.expr()))
 	}
+	return keys
 }
 
 func (p *parser) groupBy(s *Select) {
@@ -275,4 +275,13 @@ func (p *parser) table() TableRef {
 		table.Sample = p.tableSample()
 	}
 	return table
+}
+
+// Query is a subquery.
+type Query struct{ Text string }
+
+func (p *parser) enclosedQuery() *Query {
+	p.next()
+	p.fail(p.token.Span, noSubqueries)
+	return new(Query)
 }
