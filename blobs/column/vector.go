@@ -60,13 +60,13 @@ func (v *Vector) Reset(t Type, n int) {
 	*v = Vector{Type: t, Bools: v.Bools[:0], Ints: v.Ints[:0], Floats: v.Floats[:0], Codes: v.Codes[:0], Nulls: v.Nulls[:0]}
 	switch t {
 	case Bool:
-		v.Bools = slices.Grow(v.Bools, n)[:n]
+		v.Bools = Resize(v.Bools, n)
 	case Float:
-		v.Floats = slices.Grow(v.Floats, n)[:n]
+		v.Floats = Resize(v.Floats, n)
 	case String:
-		v.Codes = slices.Grow(v.Codes, n)[:n]
+		v.Codes = Resize(v.Codes, n)
 	default:
-		v.Ints = slices.Grow(v.Ints, n)[:n]
+		v.Ints = Resize(v.Ints, n)
 	}
 }
 
@@ -162,7 +162,7 @@ func (v *Vector) FillNulls(t Type, n int) {
 	if t == String {
 		v.Dict = blank
 	}
-	v.Nulls = slices.Grow(v.Nulls, n)[:n]
+	v.Nulls = Resize(v.Nulls, n)
 	for i := range v.Nulls {
 		v.Nulls[i] = 1
 	}
@@ -193,3 +193,7 @@ func appendPicked[T uint8 | uint32 | int64 | float64](to, from []T, rows []int32
 	}
 	return to
 }
+
+// Resize returns a slice of n elements, in the memory of s if that has room. Their
+// values are whatever that memory held.
+func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

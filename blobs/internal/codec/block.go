@@ -2,7 +2,6 @@ package codec
 
 import (
 	"math"
-	"slices"
 	"unsafe"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -139,7 +138,7 @@ func (d *Decoder) Block(data []byte, t column.Type, rows int, shared *column.Dic
 	c := NewCursor(data)
 	v.Reset(t, rows)
 	if kind := c.Byte(); kind != flagsClear {
-		v.Nulls = slices.Grow(v.Nulls, rows)[:rows]
+		v.Nulls = column.Resize(v.Nulls, rows)
 		readFlags(&c, kind, v.Nulls)
 	}
 	switch t {

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"github.com/glimpse/glimpse/blobs/column"
 )
 
 // The numbers are written to files and must not change.
@@ -32,7 +34,7 @@ type workspace struct{ words, rows, values []int64 }
 
 // sized makes *buffer n long, with any content, and returns it.
 func sized[T any](buffer *[]T, n int) []T {
-	*buffer = slices.Grow((*buffer)[:0], n)[:n]
+	*buffer = column.Resize(*buffer, n)
 	return *buffer
 }
 

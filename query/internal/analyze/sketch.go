@@ -137,7 +137,7 @@ type counter struct {
 
 // add counts some rows of a vector, which form one unit.
 func (c *counter) add(v *column.Vector, rows []int32, unit int32) {
-	c.picked = slices.Grow(c.picked[:0], len(rows))[:len(rows)]
+	c.picked = column.Resize(c.picked, len(rows))
 	if len(v.Nulls) > 0 {
 		present := 0
 		for _, row := range rows {

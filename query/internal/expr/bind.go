@@ -7,7 +7,7 @@ import (
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
 
-// maxCopies bounds the nodes that BETWEEN, IN and simple CASE repeat, which
+// maxCopies bounds the nodes that BETWEEN, IN, nullif and simple CASE repeat, which
 // would otherwise double with every level of nesting.
 const maxCopies = 200_000
 
@@ -18,10 +18,12 @@ type binder struct {
 	// would double the work with every level of nesting.
 	bound map[*sql.Expr]*Node
 	twins map[*Node]*Node // of floats that standard SQL computes in decimals
+	// products keeps whether each is an interval, which is asked at every level above it.
+	products map[*sql.Expr]bool
 }
 
 func newBinder(resolve func(*sql.Expr) (*Node, error)) *binder {
-	return &binder{resolve: resolve, bound: map[*sql.Expr]*Node{}, twins: map[*Node]*Node{}}
+	return &binder{resolve: resolve, bound: map[*sql.Expr]*Node{}, twins: map[*Node]*Node{}, products: map[*sql.Expr]bool{}}
 }
 
 // Bind types an expression, spells out its casts and folds its constants.
@@ -100,7 +102,11 @@ func (b *binder) call(e *sql.Expr) (*Node, error) {
 			return n, err
 		}
 	}
-	args, err := b.bindAll(e.Args)
+	operands := e.Args
+	if op == And || op == Or {
+		operands = appendOperands(nil, e)
+	}
+	args, err := b.bindAll(operands)
 	if err != nil {
 		return nil, err
 	}
@@ -108,6 +114,18 @@ func (b *binder) call(e *sql.Expr) (*Node, error) {
 		return nil, err
 	}
 	return b.apply(op, args)
+}
+
+// appendOperands flattens nested ANDs or ORs at once, which level by level takes quadratic time.
+func appendOperands(list []*sql.Expr, e *sql.Expr) []*sql.Expr {
+	for _, arg := range e.Args {
+		if arg.Kind == sql.Call && arg.Name == e.Name {
+			list = appendOperands(list, arg)
+		} else {
+			list = append(list, arg)
+		}
+	}
+	return list
 }
 
 func (b *binder) bindAll(list []*sql.Expr) (nodes []*Node, err error) {
@@ -138,6 +156,8 @@ func (b *binder) countCopies(op Op, args []*Node) error {
 	switch op {
 	case between:
 		copies = 1
+	case NullIf:
+		copies = int(bit(len(args) == 2 && args[0].Type != args[1].Type))
 	case simpleCase:
 		copies = len(args)/2 - 2
 	case In:
@@ -145,7 +165,7 @@ func (b *binder) countCopies(op Op, args []*Node) error {
 			copies += int(bit(item.Op != Constant))
 		}
 	}
-	if copies > 0 {
+	if copies > 0 && len(args) > 0 {
 		b.copies += copies * args[0].size()
 	}
 	if b.copies > maxCopies {

@@ -24,15 +24,15 @@ func (s *step) sift(rows []int32) *sieve {
 // take moves the flagged rows to taken.
 func (v *sieve) take(flags []uint8) {
 	n := len(v.rows)
-	v.rowRoom, v.placeRoom = resize(v.rowRoom, n), resize(v.placeRoom, n)
-	v.takenRows, v.takenPlaces = resize(v.takenRows, n), resize(v.takenPlaces, n)
+	v.rowRoom, v.placeRoom = column.Resize(v.rowRoom, n), column.Resize(v.placeRoom, n)
+	v.takenRows, v.takenPlaces = column.Resize(v.takenRows, n), column.Resize(v.takenPlaces, n)
 	all := Rows(0, n)
 	v.takenPlaces = keep.Flags(v.takenPlaces, all, flags, nil, true)
 	v.takenRows = v.takenRows[:len(v.takenPlaces)]
 	for j, i := range v.takenPlaces {
 		v.takenRows[j], v.takenPlaces[j] = v.rows[i], v.places[i]
 	}
-	v.left = keep.Flags(resize(v.left, n), all, flags, nil, false)
+	v.left = keep.Flags(column.Resize(v.left, n), all, flags, nil, false)
 	rows, places := v.rowRoom[:len(v.left)], v.placeRoom[:len(v.left)]
 	for j, i := range v.left {
 		rows[j], places[j] = v.rows[i], v.places[i]
@@ -42,7 +42,7 @@ func (v *sieve) take(flags []uint8) {
 
 // where flags the pending rows at which a Bool has the wanted value.
 func (v *sieve) where(in operand, want uint8) []uint8 {
-	v.flags = resize(v.flags, len(v.rows))
+	v.flags = column.Resize(v.flags, len(v.rows))
 	flags, bools := v.flags, in.Bools
 	for i := range flags {
 		flags[i] = bit(bools[i&in.mask] == want)
@@ -114,7 +114,7 @@ func (s *step) coalesce(slots []*column.Vector, rows []int32) error {
 		if err := s.branch(arg, slots, v.rows, v.places); err != nil || len(s.out.Nulls) == 0 {
 			return err
 		}
-		v.flags = resize(v.flags, len(v.rows))
+		v.flags = column.Resize(v.flags, len(v.rows))
 		for i, place := range v.places {
 			v.flags[i] = s.out.Nulls[place] ^ 1
 		}
@@ -152,7 +152,7 @@ func (s *step) place(places []int32, in operand) {
 	case in.Type == column.Float:
 		scatter(s.out.Floats, places, in.Floats, in.mask)
 	case in.Type == column.String:
-		s.scatterStrings(places, in)
+		s.text.scatter(s.out.Codes, places, in)
 	default:
 		scatter(s.out.Ints, places, in.Ints, in.mask)
 	}
@@ -161,19 +161,5 @@ func (s *step) place(places []int32, in operand) {
 func scatter[T any](out []T, places []int32, values []T, mask int) {
 	for i, place := range places {
 		out[place] = values[i&mask]
-	}
-}
-
-// scatterStrings moves strings to the step's own dictionary. A small cache
-// spares the hashing of a code that comes again.
-func (s *step) scatterStrings(places []int32, in operand) {
-	var cache [256]struct{ from, to uint32 } // from is the code plus 1
-	for i, place := range places {
-		code := in.Codes[i&in.mask]
-		entry := &cache[uint8(code)]
-		if entry.from != code+1 {
-			entry.from, entry.to = code+1, s.text.code(in.Dict.At(code))
-		}
-		s.out.Codes[place] = entry.to
 	}
 }

@@ -116,6 +116,7 @@ func TestBindErrors(t *testing.T) {
 		"strftime(ts, '%Q')":            `does not know "%Q"`,
 		"CASE WHEN b THEN i ELSE s END": "results of CASE differ",
 		strings.Repeat("(", 40) + "b" + strings.Repeat(" BETWEEN b AND b)", 40): "too large",
+		strings.Repeat("nullif(", 40) + "i" + strings.Repeat(", 2.5)", 40):      "too large",
 	} {
 		if _, err := bindText(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60s: got %v, want %q", text, err, want)

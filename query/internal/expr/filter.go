@@ -47,7 +47,7 @@ func (s *step) filter(slots []*column.Vector, rows []int32, want bool) (kept []i
 // that may fail, or costs much, sees only the rows that none before it has kept.
 func (s *step) filterAny(slots []*column.Vector, rows []int32, want bool) ([]int32, error) {
 	v := s.sift(rows)
-	v.flags = resize(v.flags, int(rows[len(rows)-1])+1)
+	v.flags = column.Resize(v.flags, int(rows[len(rows)-1])+1)
 	found, pending := v.flags, rows
 	clear(found[rows[0]:])
 	for i, arg := range s.args {
@@ -73,7 +73,7 @@ func allOrNone(rows []int32, all bool) []int32 {
 }
 
 func (s *step) room(rows []int32) []int32 {
-	s.kept = resize(s.kept, len(rows))
+	s.kept = column.Resize(s.kept, len(rows))
 	return s.kept
 }
 
@@ -99,6 +99,9 @@ func (s *step) filterBy(value *step, slots []*column.Vector, rows []int32, t tes
 	result, err := value.eval(slots, rows)
 	if err != nil {
 		return nil, err
+	}
+	if result.mask == 0 {
+		return allOrNone(rows, len(t.keep(s.room(rows), Rows(0, 1), result.Vector)) > 0), nil
 	}
 	kept := t.keep(s.room(rows), Rows(0, len(rows)), result.Vector)
 	if rows[len(rows)-1] != int32(len(rows)-1) {

@@ -15,11 +15,11 @@ import (
 func (b *binder) intervalForm(op Op, e *sql.Expr) (*Node, error) {
 	first, last := e.Args[0], e.Args[len(e.Args)-1]
 	switch pair := len(e.Args) == 2; {
-	case (op == Add || op == Subtract) && isInterval(first) != isInterval(last), op == "date_add" && pair && isInterval(last):
+	case (op == Add || op == Subtract) && b.isInterval(first) != b.isInterval(last), op == "date_add" && pair && b.isInterval(last):
 		return b.dateArithmetic(e)
-	case op == "time_bucket" && pair && isInterval(first):
+	case op == "time_bucket" && pair && b.isInterval(first):
 		return b.timeBucket(first, last)
-	case opposite(op) != "" && (isInterval(first) || isInterval(last)):
+	case opposite(op) != "" && (b.isInterval(first) || b.isInterval(last)):
 		left, err := b.duration(first)
 		right, rightErr := b.duration(last)
 		if left == nil || right == nil {
@@ -39,14 +39,14 @@ func (b *binder) intervalForm(op Op, e *sql.Expr) (*Node, error) {
 // duration returns an interval or a difference of timestamps in microseconds, and nil
 // for anything else. A month is 30 days, as in DuckDB.
 func (b *binder) duration(e *sql.Expr) (*Node, error) {
-	if isInterval(e) {
+	if b.isInterval(e) {
 		total := shift{intConstant(0), intConstant(0)}
 		if err := b.addInterval(&total, e, intConstant(1)); err != nil {
 			return nil, err
 		}
 		return Apply(Add, build(Multiply, column.Int, total.months, intConstant(30*day)), total.microseconds)
 	}
-	if e.Kind != sql.Call || e.Name != "-" || len(e.Args) != 2 || isInterval(e.Args[1]) {
+	if e.Kind != sql.Call || e.Name != "-" || len(e.Args) != 2 || b.isInterval(e.Args[1]) {
 		return nil, nil
 	}
 	ends, err := b.bindAll(e.Args)
@@ -89,12 +89,15 @@ func (b *binder) timeBucket(interval, value *sql.Expr) (*Node, error) {
 	return bucket, nil
 }
 
-func isInterval(e *sql.Expr) bool {
+func (b *binder) isInterval(e *sql.Expr) bool {
 	if e.Kind == sql.Call && (e.Name == "+" || e.Name == "-") {
-		return isInterval(e.Args[len(e.Args)-1]) && (len(e.Args) == 1 || isInterval(e.Args[0]))
+		return b.isInterval(e.Args[len(e.Args)-1]) && (len(e.Args) == 1 || b.isInterval(e.Args[0]))
 	}
 	if e.Kind == sql.Call && e.Name == "*" {
-		return isInterval(e.Args[0]) != isInterval(e.Args[1])
+		if _, known := b.products[e]; !known {
+			b.products[e] = b.isInterval(e.Args[0]) != b.isInterval(e.Args[1])
+		}
+		return b.products[e]
 	}
 	return e.Kind == sql.Interval
 }
@@ -106,7 +109,7 @@ func (b *binder) dateArithmetic(e *sql.Expr) (*Node, error) {
 	moment, interval, sign := e.Args[0], e.Args[1], int64(1)
 	if e.Name == "-" {
 		sign = -1
-	} else if isInterval(moment) {
+	} else if b.isInterval(moment) {
 		moment, interval = interval, moment
 	}
 	n, err := b.bind(moment)
@@ -130,7 +133,7 @@ func (b *binder) addInterval(total *shift, e *sql.Expr, factor *Node) (err error
 		return b.addUnits(total, e, factor)
 	case e.Name == "*":
 		count, interval := e.Args[0], e.Args[1]
-		if isInterval(count) {
+		if b.isInterval(count) {
 			count, interval = interval, count
 		}
 		if factor, err = b.times(count, factor); err != nil {

@@ -1,59 +1,19 @@
 package expr
 
 import (
-	"regexp"
 	"slices"
+	"weak"
 
 	"github.com/glimpse/glimpse/blobs/column"
 )
 
 const (
-	// maxDictBytes is the size at which a step starts a fresh output dictionary.
-	maxDictBytes = 16 << 20
 	// maxTables is how many input dictionaries a memo follows. A query moves
 	// between a few files, and some of those have a dictionary for each block.
 	maxTables = 8
 	// maxRemembered bounds the entries of all of a memo's tables but the newest.
 	maxRemembered = 1 << 20
 )
-
-// textState is the working memory of a step that reads or makes strings.
-type textState struct {
-	dict       *column.Dict // of the results; code 0 is the empty string
-	codes      map[string]uint32
-	values     []column.Value
-	buffer     []byte
-	calendarOf *column.Dict // whose codes the step's calendar holds
-
-	pattern, options string // what like or regexp was compiled from
-	like             *likePattern
-	regexp           *regexp.Regexp
-}
-
-func (s *step) texts() *textState {
-	if s.text == nil {
-		s.text = new(textState)
-	}
-	return s.text
-}
-
-// open returns the dictionary for the next block's results.
-func (t *textState) open() *column.Dict {
-	if t.dict == nil || t.dict.Bytes()+32*int64(t.dict.Len()) > maxDictBytes {
-		t.dict, t.codes = new(column.Dict), map[string]uint32{}
-		t.code("")
-	}
-	return t.dict
-}
-
-func (t *textState) code(text string) uint32 {
-	code, ok := t.codes[text]
-	if !ok {
-		code = t.dict.Add(text)
-		t.codes[t.dict.At(code)] = code
-	}
-	return code
-}
 
 // What a table knows of an entry.
 const (
@@ -65,7 +25,7 @@ const (
 
 // table holds the results for one dictionary. NULL is at 0, and a code at code+1.
 type table struct {
-	dict   *column.Dict
+	dict   weak.Pointer[column.Dict] // which a table must not keep in memory
 	states []uint8
 	values column.Vector // unused for a Bool
 
@@ -75,7 +35,8 @@ type table struct {
 // memo computes an expression of one string slot once for each entry that occurs.
 type memo struct {
 	tables  []*table // the most recently used last
-	output  *column.Dict
+	work    *workspace
+	bytes   int64
 	places  []int32
 	missing []int32
 	slots   []*column.Vector
@@ -85,7 +46,7 @@ func memoize(s *step) *step {
 	if s.source < 0 || s.node.Op == Slot || testsSlotForNull(s.node) {
 		return s
 	}
-	return &step{node: s.node, args: []*step{s}, source: s.source, safe: s.safe, memo: new(memo)}
+	return &step{node: s.node, work: s.work, args: []*step{s}, source: s.source, safe: s.safe, memo: &memo{work: s.work}}
 }
 
 func testsSlotForNull(n *Node) bool {
@@ -98,7 +59,7 @@ func testsSlotForNull(n *Node) bool {
 // table returns the table of a dictionary, grown to its present length.
 func (m *memo) table(dict *column.Dict, t column.Type) *table {
 	last := len(m.tables) - 1
-	if last < 0 || m.tables[last].dict != dict {
+	if last < 0 || m.tables[last].dict.Value() != dict {
 		m.promote(dict, t)
 	}
 	found := m.tables[len(m.tables)-1]
@@ -113,15 +74,27 @@ func (m *memo) table(dict *column.Dict, t column.Type) *table {
 		default:
 			v.Ints = append(v.Ints, make([]int64, added)...)
 		}
+		m.recount()
 	}
 	return found
+}
+
+// recount tells the workspace what the tables now take.
+func (m *memo) recount() {
+	m.work.tables -= m.bytes
+	m.bytes = 0
+	for _, t := range m.tables {
+		m.bytes += int64(cap(t.states)) + t.values.Bytes()
+	}
+	m.work.tables += m.bytes
+	m.work.settle()
 }
 
 // promote moves a dictionary's table to the end, recycling the oldest for a new one.
 func (m *memo) promote(dict *column.Dict, t column.Type) {
 	remembered := 0
 	for i, known := range m.tables {
-		if known.dict == dict {
+		if known.dict.Value() == dict {
 			m.tables = append(slices.Delete(m.tables, i, i+1), known)
 			return
 		}
@@ -136,7 +109,7 @@ func (m *memo) promote(dict *column.Dict, t column.Type) {
 	if fresh == nil {
 		fresh = new(table)
 	}
-	*fresh = table{dict: dict, states: fresh.states[:0], values: fresh.values}
+	*fresh = table{dict: weak.Make(dict), states: fresh.states[:0], values: fresh.values}
 	fresh.values.Reset(t, 0)
 	m.tables = append(m.tables, fresh)
 }
@@ -144,7 +117,10 @@ func (m *memo) promote(dict *column.Dict, t column.Type) {
 // learn sets places to each row's place in the table, and computes the entries that are new.
 func (s *step) learn(t *table, slot *column.Vector, rows []int32) error {
 	m := s.memo
-	m.places, m.missing = resize(m.places, len(rows)), m.missing[:0]
+	if s.work.err != nil {
+		return s.work.err
+	}
+	m.places, m.missing = column.Resize(m.places, len(rows)), m.missing[:0]
 	places, codes, states := m.places[:len(rows)], slot.Codes, t.states
 	for i, row := range rows {
 		place := int32(codes[row] + 1)
@@ -160,15 +136,14 @@ func (s *step) learn(t *table, slot *column.Vector, rows []int32) error {
 	if len(m.missing) == 0 {
 		return nil
 	}
-	s.kept = resize(s.kept, len(m.missing))
+	s.kept = column.Resize(s.kept, len(m.missing))
 	for j, i := range m.missing {
 		s.kept[j], m.missing[j] = rows[i], places[i]
 	}
-	m.slots = resize(m.slots, s.source+1)
+	m.slots = column.Resize(m.slots, s.source+1)
 	m.slots[s.source] = slot
 	results, err := s.args[0].eval(m.slots, s.kept)
 	if err != nil {
-		m.tables = nil // the missing entries are marked as known
 		return err
 	}
 	for j, place := range m.missing {
@@ -195,9 +170,6 @@ func (s *step) recall(slot *column.Vector, rows []int32) error {
 		return nil
 	}
 	m := s.memo
-	if m.output != s.out.Dict {
-		m.output, m.tables = s.out.Dict, nil
-	}
 	t := m.table(slot.Dict, s.node.Type)
 	if err := s.learn(t, slot, rows); err != nil {
 		return err
@@ -205,7 +177,7 @@ func (s *step) recall(slot *column.Vector, rows []int32) error {
 	if s.node.Type == column.Bool {
 		extractBit(s.out.Bools, t.states, m.places, trueBit)
 	} else {
-		t.values.Dict = m.output
+		t.values.Dict = s.out.Dict
 		s.out.Gather(&t.values, m.places)
 	}
 	if t.hasNulls {
@@ -226,7 +198,7 @@ func (s *step) filterRecalled(slot *column.Vector, rows []int32, want bool) ([]i
 	t := s.memo.table(slot.Dict, column.Bool)
 	for ready := t.used; ; ready = true {
 		if ready {
-			s.kept = resize(s.kept, len(rows))
+			s.kept = column.Resize(s.kept, len(rows))
 			if n, known := keepRecalled(s.kept, rows, slot, t.states, bit(!want)); known {
 				return s.kept[:n], nil
 			}

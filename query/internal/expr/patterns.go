@@ -243,7 +243,11 @@ func regexpReplace(s *step, args []column.Value) (column.Value, error) {
 	if strings.Contains(s.text.options, "g") {
 		count = -1
 	}
-	out, done := s.text.buffer[:0], 0
+	// All the matches are listed at once, and each byte may start one.
+	if count < 0 && !s.work.allows(len(text)*(40+16*re.NumSubexp())) {
+		return column.Value{}, nil
+	}
+	out, done := s.work.buffer[:0], 0
 	for _, match := range re.FindAllStringSubmatchIndex(text, count) {
 		out, done = append(out, text[done:match[0]]...), match[1]
 		for i := 0; i < len(template); i++ {
@@ -262,6 +266,5 @@ func regexpReplace(s *step, args []column.Value) (column.Value, error) {
 			}
 		}
 	}
-	s.text.buffer = append(out, text[done:]...)
-	return s.text.built(), nil
+	return s.work.built(append(out, text[done:]...)), nil
 }

@@ -23,23 +23,24 @@ func bindStrftime(op Op, args []*Node) (*Node, error) {
 }
 
 // formatMoments spells each day once, where the format is a constant that leaves out the time.
-func formatMoments(s *step) (err error) {
+func formatMoments(s *step) error {
 	in, format, t := s.in[0], s.node.Args[1], s.text
 	if format.Op != Constant || clockFields.MatchString(format.Value.Text) {
 		return s.eachRow(strftime)
 	}
-	if t.calendarOf != t.dict {
-		s.calendar, t.calendarOf = new(calendar), t.dict
+	if s.calendar == nil {
+		s.calendar = new(calendar)
 	}
 	for i := range s.out.Codes {
 		moment := in.Ints[i&in.mask]
 		today := dayOf(moment)
 		entry := &s.calendar[today%uint32(len(s.calendar))]
 		if entry.day != today {
-			if t.buffer, err = appendTime(t.buffer[:0], moment, format.Value.Text); err != nil {
+			text, err := appendTime(s.work.buffer[:0], moment, format.Value.Text)
+			if err != nil {
 				return err
 			}
-			entry.day, entry.value = today, int64(t.code(t.built().Text))
+			entry.day, entry.value = today, int64(t.code(s.work.built(text).Text))
 		}
 		s.out.Codes[i] = uint32(entry.value)
 	}
@@ -48,17 +49,9 @@ func formatMoments(s *step) (err error) {
 
 var clockFields = regexp.MustCompile(`%-?[HIMSfgpcXT]`)
 
-func strftime(s *step, args []column.Value) (_ column.Value, err error) {
-	s.text.buffer, err = appendTime(s.text.buffer[:0], args[0].Int, args[1].Text)
-	return s.text.built(), err
-}
-
-// built returns the buffer as a result, without allocating if it has been one before.
-func (t *textState) built() column.Value {
-	if code, ok := t.codes[string(t.buffer)]; ok {
-		return textValue(t.dict.At(code))
-	}
-	return textValue(string(t.buffer))
+func strftime(s *step, args []column.Value) (column.Value, error) {
+	text, err := appendTime(s.work.buffer[:0], args[0].Int, args[1].Text)
+	return s.work.built(text), err
 }
 
 var timeLayouts = [...]string{

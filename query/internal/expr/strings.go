@@ -103,24 +103,30 @@ func trim(s *step, args []column.Value) (column.Value, error) {
 	return textValue(text), nil
 }
 
-func concat(s *step, args []column.Value) (column.Value, error) { return s.text.join(args, ""), nil }
+func concat(s *step, args []column.Value) (column.Value, error) { return s.work.join(args, ""), nil }
 
 func concatWith(s *step, args []column.Value) (column.Value, error) {
 	if args[0].Null {
 		return args[0], nil
 	}
-	return s.text.join(args[1:], args[0].Text), nil
+	return s.work.join(args[1:], args[0].Text), nil
 }
 
-func (t *textState) join(parts []column.Value, separator string) column.Value {
-	t.buffer = t.buffer[:0]
-	before := ""
+func (w *workspace) join(parts []column.Value, separator string) column.Value {
+	size := 0
+	for _, part := range parts {
+		size += len(separator) + len(part.Text)
+	}
+	if !w.allows(size) {
+		return column.Value{}
+	}
+	joined, before := slices.Grow(w.buffer[:0], size), ""
 	for _, part := range parts {
 		if !part.Null {
-			t.buffer, before = append(append(t.buffer, before...), part.Text...), separator
+			joined, before = append(append(joined, before...), part.Text...), separator
 		}
 	}
-	return t.built()
+	return w.built(joined)
 }
 
 // runeOffset returns where character n, counted from 0, starts, held within the text.

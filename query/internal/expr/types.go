@@ -205,19 +205,23 @@ func convert(op Op, n *Node, to column.Type) (*Node, error) {
 	return build(op, to, n), nil
 }
 
+// maxFoldedGrowth bounds the text that folding a call adds to a tree. Longer text
+// is left for an Evaluator to make, within its budget.
+const maxFoldedGrowth = 256
+
 // build makes a call of arguments that have the right types, and folds it if it can.
 func build(op Op, t column.Type, args ...*Node) *Node {
-	constant, strict := true, !functions[op].seesNulls
+	constant, strict, given := true, !functions[op].seesNulls, 0
 	for _, arg := range args {
 		if strict && arg.isNull() {
 			return null(t)
 		}
-		constant = constant && arg.Op == Constant
+		constant, given = constant && arg.Op == Constant, given+len(arg.Value.Text)
 	}
 	n := &Node{Op: op, Type: t, Args: args}
 	if constant {
 		// A failure waits until a row needs the value: a CASE may guard it.
-		if v, err := NewEvaluator(n).Eval(nil, Rows(0, 1)); err == nil {
+		if v, err := NewEvaluator(n).Eval(nil, Rows(0, 1)); err == nil && len(v.Value(0).Text) <= given+maxFoldedGrowth {
 			return NewConstant(v.Value(0))
 		}
 	}

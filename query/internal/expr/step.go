@@ -1,23 +1,15 @@
 package expr
 
 import (
-	"slices"
-	"sync"
+	"cmp"
 
 	"github.com/glimpse/glimpse/blobs/column"
 )
 
-// Evaluator computes one expression over blocks of rows, reusing its memory.
-// It is for one goroutine.
-type Evaluator struct {
-	root     *step
-	expanded column.Vector
-	zeros    []int32
-}
-
 // step is a node with its working memory.
 type step struct {
 	node *Node
+	work *workspace
 	fn   *function
 	args []*step
 	in   []operand
@@ -27,6 +19,7 @@ type step struct {
 
 	source int  // the one string slot that it depends on, noSlots or otherSlots
 	safe   bool // cheap and unable to fail, so that it need not be guarded
+	known  bool // out holds the one value of a step without slots
 
 	memo     *memo // if set, args[0] is computed once for each dictionary entry
 	sieve    *sieve
@@ -48,11 +41,8 @@ type operand struct {
 
 func (o operand) null(i int) bool { return o.IsNull(i & o.mask) }
 
-// NewEvaluator prepares an expression.
-func NewEvaluator(n *Node) *Evaluator { return &Evaluator{root: memoize(compile(n))} }
-
-func compile(n *Node) *step {
-	s := &step{node: n, source: noSlots, safe: true}
+func compile(n *Node, work *workspace) *step {
+	s := &step{node: n, work: work, source: noSlots, safe: true}
 	switch {
 	case n.Op == Constant:
 		return s
@@ -70,7 +60,7 @@ func compile(n *Node) *step {
 	s.fn, s.args, s.in = functions[n.Op], make([]*step, len(args)), make([]operand, len(args))
 	s.safe = opposite(n.Op) != "" || n.Op == And || n.Op == Or || n.Op == Not || n.Op == IsNull || n.Op == In
 	for i, arg := range args {
-		child := compile(arg)
+		child := compile(arg, work)
 		s.args[i], s.safe = child, s.safe && child.safe
 		if s.source == noSlots {
 			s.source = child.source
@@ -85,51 +75,6 @@ func compile(n *Node) *step {
 	}
 	return s
 }
-
-// Eval returns one value for each of rows, which ascend without repeats. The
-// result is read-only, may share memory with a slot, and is valid until the next call.
-func (e *Evaluator) Eval(slots []*column.Vector, rows []int32) (*column.Vector, error) {
-	result, err := e.root.eval(slots, rows)
-	if err != nil || result.mask != 0 {
-		return result.Vector, err
-	}
-	e.zeros = resize(e.zeros, len(rows))
-	e.expanded.Gather(result.Vector, e.zeros)
-	return &e.expanded, nil
-}
-
-// Select returns those of rows where a Bool is true. The result is read-only,
-// may be rows itself, and is valid until the next call.
-func (e *Evaluator) Select(slots []*column.Vector, rows []int32) ([]int32, error) {
-	return e.root.filter(slots, rows, true)
-}
-
-const sharedRows = 1 << 16
-
-var firstRows = sync.OnceValue(func() []int32 { return countRows(0, sharedRows) })
-
-// Rows returns from, …, to-1. The result is read-only.
-func Rows(from, to int) []int32 {
-	if to <= sharedRows {
-		return firstRows()[from:to:to]
-	}
-	return countRows(from, to)
-}
-
-func countRows(from, to int) []int32 {
-	rows := make([]int32, to-from)
-	for i := range rows {
-		rows[i] = int32(from + i)
-	}
-	return rows
-}
-
-func contiguous(rows []int32) bool {
-	return len(rows) > 0 && int(rows[len(rows)-1]-rows[0]) == len(rows)-1
-}
-
-// resize returns a slice of n elements whose contents are whatever they were.
-func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 func fill[T any](s []T, value T) {
 	for i := range s {
@@ -156,6 +101,17 @@ func (s *step) eval(slots []*column.Vector, rows []int32) (operand, error) {
 		return operand{&s.out, 0}, nil
 	case op == Slot:
 		return operand{s.read(slots[s.node.Slot], rows), -1}, nil
+	case s.source != noSlots || len(rows) == 0 && !s.known:
+		return operand{&s.out, -1}, s.compute(slots, rows)
+	case !s.known:
+		err = s.compute(nil, Rows(0, 1))
+		s.known = err == nil
+	}
+	return operand{&s.out, 0}, err
+}
+
+func (s *step) compute(slots []*column.Vector, rows []int32) (err error) {
+	switch op := s.node.Op; {
 	case s.memo != nil:
 		err = s.recall(slots[s.source], rows)
 	case op == And || op == Or:
@@ -167,7 +123,7 @@ func (s *step) eval(slots []*column.Vector, rows []int32) (operand, error) {
 	default:
 		err = s.call(slots, rows)
 	}
-	return operand{&s.out, -1}, err
+	return cmp.Or(s.work.err, err)
 }
 
 // read returns rows of a slot, without copying them if they are contiguous.
@@ -187,7 +143,7 @@ func (s *step) read(slot *column.Vector, rows []int32) *column.Vector {
 func (s *step) begin(n int) {
 	s.out.Reset(s.node.Type, n)
 	if s.node.Type == column.String {
-		s.out.Dict = s.texts().open()
+		s.out.Dict = s.texts().dictionary()
 		clear(s.out.Codes)
 	}
 }
@@ -213,7 +169,7 @@ func (s *step) call(slots []*column.Vector, rows []int32) (err error) {
 // nulls returns out's NULL marks, which it gives out if there are none yet.
 func (s *step) nulls() []uint8 {
 	if len(s.out.Nulls) == 0 {
-		s.out.Nulls = resize(s.out.Nulls, s.out.Len())
+		s.out.Nulls = column.Resize(s.out.Nulls, s.out.Len())
 		clear(s.out.Nulls)
 	}
 	return s.out.Nulls
@@ -238,7 +194,7 @@ func (s *step) addNulls(in operand) {
 // eachRow fills out by calling a function for the rows that are not yet NULL.
 func (s *step) eachRow(f scalarFunc) error {
 	state := s.texts()
-	state.values = resize(state.values, len(s.in))
+	state.values = column.Resize(state.values, len(s.in))
 	for i := range s.out.Len() {
 		if s.out.IsNull(i) {
 			continue
@@ -249,7 +205,7 @@ func (s *step) eachRow(f scalarFunc) error {
 			}
 		}
 		value, err := f(s, state.values)
-		if err != nil {
+		if err != nil || s.work.err != nil {
 			return err
 		}
 		s.put(i, value)
