@@ -3,7 +3,6 @@ package codec
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
 )

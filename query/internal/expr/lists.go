@@ -1,6 +1,9 @@
 package expr
 
-import "github.com/glimpse/glimpse/blobs/column"
+import (
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/memory"
+)
 
 // Slots adds the slots that some expressions read to a set.
 func Slots(set []int, nodes []*Node) []int {
@@ -34,6 +37,21 @@ func NewEvaluators(nodes []*Node) Evaluators {
 	return e
 }
 
+// Charge makes new Evaluators take their memory from a budget, and returns them.
+func (e Evaluators) Charge(budget *memory.Budget) Evaluators {
+	for _, evaluator := range e.each {
+		evaluator.Charge(budget)
+	}
+	return e
+}
+
+// Release gives their memory back to the budget.
+func (e Evaluators) Release() {
+	for _, evaluator := range e.each {
+		evaluator.Release()
+	}
+}
+
 // Eval returns a vector for each expression, valid until the next call.
 func (e Evaluators) Eval(slots []*column.Vector, rows []int32) (_ []*column.Vector, err error) {
 	for i, evaluator := range e.each {
@@ -53,6 +71,21 @@ func NewFilter(conjuncts []*Node) Filter {
 		return Filter{}
 	}
 	return Filter{NewEvaluator(All(conjuncts))}
+}
+
+// Charge makes a new Filter take its memory from a budget, and returns it.
+func (f Filter) Charge(budget *memory.Budget) Filter {
+	if f.condition != nil {
+		f.condition.Charge(budget)
+	}
+	return f
+}
+
+// Release gives its memory back to the budget.
+func (f Filter) Release() {
+	if f.condition != nil {
+		f.condition.Release()
+	}
 }
 
 // Select returns the rows that pass, valid until the next call.

@@ -34,7 +34,7 @@ func (n *Node) WithArgs(args []*Node) *Node {
 }
 
 func widens(from, to column.Type) bool {
-	return from == column.Date && to == column.Timestamp || from == column.Int && to == column.Float
+	return from == column.Date && to == column.Timestamp || from.Widens(to)
 }
 
 // Unify converts expressions, in place, to the one type that a column of them all would have.

@@ -172,7 +172,7 @@ func widest(a, b column.Type) (_ column.Type, ok bool) {
 
 // coerce converts where SQL does so unasked.
 func coerce(n *Node, to column.Type) (*Node, error) {
-	if n.Type == to || n.flexible() || n.Type.Widens(to) || n.Type == column.Date && to == column.Timestamp {
+	if n.Type == to || n.flexible() || widens(n.Type, to) {
 		return Convert(n, to)
 	}
 	return nil, fmt.Errorf("expected %s, found %s: add a CAST", to, n.Type)
