@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // Type is the type of a column. Every type is nullable. Beside the constants
@@ -41,7 +42,9 @@ func (t Type) Numeric() bool { return t == Int || t == Float || t.IsDecimal() }
 // Valid reports whether t is the type of any column.
 func (t Type) Valid() bool { return t >= Bool && t <= Timestamp || t.IsDecimal() }
 
-var decimalName = regexp.MustCompile(`(?i)^\s*(?:decimal|numeric)\s*\(\s*(\d{1,2})\s*(?:,\s*(\d{1,2})\s*)?\)\s*$`)
+var decimalName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^\s*(?:decimal|numeric)\s*\(\s*(\d{1,2})\s*(?:,\s*(\d{1,2})\s*)?\)\s*$`)
+})
 
 // ParseType reads a type's name or one of its usual SQL spellings. Of
 // decimal(precision,scale) only the scale is kept.
@@ -60,7 +63,7 @@ func ParseType(name string) (Type, error) {
 	case "timestamp", "datetime":
 		return Timestamp, nil
 	}
-	parts := decimalName.FindStringSubmatch(name)
+	parts := decimalName().FindStringSubmatch(name)
 	if parts == nil {
 		return 0, fmt.Errorf("unknown type %q: use bool, int, float, string, date or timestamp, or a decimal such as decimal(18,2)", name)
 	}

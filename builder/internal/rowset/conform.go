@@ -15,7 +15,11 @@ func Match(have, want []column.Field) ([]int, error) {
 		if columns[i] < 0 {
 			continue
 		}
-		if t := have[columns[i]].Type; t != field.Type && !t.Widens(field.Type) {
+		switch t := have[columns[i]].Type; {
+		case t == field.Type || t.Widens(field.Type):
+		case t == column.String: // the column had only NULLs, and so no type yet
+			columns[i] = -1
+		default:
 			return nil, fmt.Errorf("column %q has type %s where the table has %s", field.Name, t, field.Type)
 		}
 	}

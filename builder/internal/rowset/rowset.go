@@ -18,6 +18,8 @@ type Set struct {
 	Fields []column.Field
 	Blocks []Block
 	Rows   int64
+	// BlockBytes is about the most memory that all columns of one block take.
+	BlockBytes int64
 
 	files []*file
 }
@@ -52,10 +54,11 @@ func Open(ctx context.Context, store blobs.Store, fields []column.Field, names .
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		for index := range reader.Blocks() {
-			rows := min(int64(reader.BlockRows()), reader.Rows()-int64(index)*int64(reader.BlockRows()))
-			s.Blocks = append(s.Blocks, Block{Start: s.Rows, Rows: int(rows), file: f, index: index})
-			s.Rows += rows
+			_, rows := reader.BlockSpan(index)
+			s.Blocks = append(s.Blocks, Block{Start: s.Rows, Rows: rows, file: f, index: index})
+			s.Rows += int64(rows)
 		}
+		s.BlockBytes = max(s.BlockBytes, reader.BlockBytes())
 	}
 	return s, nil
 }
@@ -77,8 +80,8 @@ func (s *Set) Read(ctx context.Context, block Block, col int, into *column.Vecto
 	if err := block.file.Read(ctx, block.index, from, into); err != nil {
 		return err
 	}
-	if into.Type != s.Fields[col].Type {
-		Widen(into, into)
+	if field := s.Fields[col]; into.Type != field.Type && !into.Widen(into, field.Type) {
+		return fmt.Errorf("column %q has a value that does not fit %s", field.Name, field.Type)
 	}
 	return nil
 }

@@ -30,9 +30,10 @@ func textValue(text string) column.Value { return column.Value{Type: column.Stri
 
 func (n *Node) isNull() bool { return n.Op == Constant && n.Value.Null }
 
-// flexible reports whether n takes its type from its surroundings.
+// flexible reports whether n takes its type from its surroundings. Bind makes
+// a bare NULL an int, so a NULL of that type may be one.
 func (n *Node) flexible() bool {
-	return n.Type == untyped || n.Op == Constant && n.Type == column.String
+	return n.Type == untyped || n.Op == Constant && n.Type == column.String || n.isNull() && n.Type == column.Int
 }
 
 func temporal(t column.Type) bool { return t == column.Date || t == column.Timestamp }
