@@ -9,6 +9,7 @@ type Estimate struct {
 	Value float64
 
 	gradient     []float64 // by term; nil for none
+	parts        []part    // in its place, once a Group has attached the estimate
 	below, above float64
 }
 
@@ -19,7 +20,7 @@ func Between(value, low, high float64) Estimate {
 
 // Plus returns x + y.
 func (x Estimate) Plus(y Estimate) Estimate {
-	return Estimate{x.Value + y.Value, combine(1, x.gradient, 1, y.gradient), x.below + y.below, x.above + y.above}
+	return Estimate{x.Value + y.Value, combine(1, x.gradient, 1, y.gradient), addParts(x.parts, y.parts), x.below + y.below, x.above + y.above}
 }
 
 // Scaled returns factor·x.
@@ -27,7 +28,7 @@ func (x Estimate) Scaled(factor float64) Estimate {
 	if factor < 0 {
 		x.below, x.above = x.above, x.below
 	}
-	return Estimate{factor * x.Value, combine(factor, x.gradient, 0, nil), math.Abs(factor) * x.below, math.Abs(factor) * x.above}
+	return Estimate{factor * x.Value, combine(factor, x.gradient, 0, nil), scaleParts(x.parts, factor), math.Abs(factor) * x.below, math.Abs(factor) * x.above}
 }
 
 // Widened returns x with more slack on both sides.
@@ -67,7 +68,7 @@ func (t *Totals) Sum(measure int, shift float64) Estimate {
 
 // Mean is the combined ratio estimator of a measure's mean, linearised.
 func (e *Evidence) Mean(measure int) Estimate {
-	if e.Level.method != Guarded {
+	if e.Level.method != Guarded || e.Pooled {
 		return e.Over(e.Sum(measure, 0), e.Count(measure))
 	}
 	count := e.Sums[2*measure]
@@ -95,7 +96,7 @@ func (e *Evidence) Over(x, y Estimate) Estimate {
 	ratio := x.Value / y.Value
 	doubt := e.radius(y) / math.Abs(y.Value)
 	if !(doubt < 1) {
-		return Between(ratio, math.Inf(-1), math.Inf(1))
+		return Between(ratio, math.Inf(-1), math.Inf(1)).RestingOn(x, y)
 	}
 	quotient := x.Scaled(1 / y.Value).Plus(y.Scaled(-ratio / y.Value))
 	quotient.Value = ratio
@@ -122,7 +123,7 @@ func (e *Evidence) Through(x Estimate, f func(float64) float64, slope float64) E
 func (e *Evidence) Root(x Estimate) Estimate {
 	root := func(v float64) float64 { return math.Sqrt(max(v, 0)) }
 	if x.Value <= 0 {
-		return Between(0, 0, root(e.Interval(x).High))
+		return Between(0, 0, root(e.Interval(x).High)).RestingOn(x)
 	}
 	return e.Through(x, root, 0.5/root(x.Value))
 }

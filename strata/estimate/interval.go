@@ -50,6 +50,9 @@ type Evidence struct {
 	JoinedSpans []Span
 	Exposure    Exposure
 	Level       Level
+	// Pooled says that estimates will be added up over many groups. Their errors then
+	// cancel but their biases do not, so a mean gets slack for what linearising leaves out.
+	Pooled bool
 }
 
 // Interval is an estimate with its ends. An unknown end is infinite.
@@ -77,22 +80,34 @@ func (e *Evidence) Interval(x Estimate) Interval {
 // fails on skewed data: a sample that has missed the large values also
 // understates its variance, and so looks finished.
 func (e *Evidence) halfWidth(x Estimate) (half, guardShare float64) {
-	if x.gradient == nil || e.Exposure.None() {
+	switch {
+	case x.parts != nil:
+		return jointHalfWidth(x.parts)
+	case x.gradient == nil || e.Exposure.None():
 		return 0, 0
-	}
-	if e.Level.method != Guarded {
+	case e.Level.method != Guarded:
 		return e.provenHalfWidth(x), 0
 	}
-	z := e.Level.z
-	guard := z * e.Exposure.Guard * reach(x, e.Spans)
-	if e.Exposure.Joined > 0 {
-		guard = max(guard, z*e.Exposure.Joined*reach(x, e.JoinedSpans))
-	}
-	half = math.Hypot(math.Sqrt(e.Variance(x)+e.rounding(x)), guard)
+	return guarded(e.Level.z, e.Variance(x)+e.rounding(x), e.guard(x))
+}
+
+func guarded(z, variance, guard float64) (half, guardShare float64) {
+	half = math.Hypot(math.Sqrt(variance), z*guard)
 	if half == 0 || math.IsInf(half, 0) {
 		return half, 0
 	}
-	return z * half, (guard / half) * (guard / half)
+	return z * half, (z * guard / half) * (z * guard / half)
+}
+
+// guard returns B.
+func (e *Evidence) guard(x Estimate) (guard float64) {
+	if e.Exposure.Guard > 0 {
+		guard = e.Exposure.Guard * reach(x, e.Spans)
+	}
+	if e.Exposure.Joined > 0 {
+		guard = max(guard, e.Exposure.Joined*reach(x, e.JoinedSpans))
+	}
+	return guard
 }
 
 // reach returns how far one row of weight 1 can move an estimate.

@@ -102,18 +102,21 @@ func (t *Totals) Variance(x Estimate) float64 {
 	if x.gradient == nil {
 		return 0
 	}
-	var variance float64
+	return max(t.covariance(x.gradient, x.gradient), 0)
+}
+
+// covariance returns that of two linear functions of the totals.
+func (t *Totals) covariance(f, g []float64) (covariance float64) {
 	for i, p := range t.products {
-		part := x.gradient[p.A] * x.gradient[p.B]
-		if part == 0 {
-			continue
-		}
+		part := f[p.A] * g[p.B]
 		if p.A != p.B {
-			part *= 2
+			part += f[p.B] * g[p.A]
 		}
-		variance += part * t.covariances[i]
+		if part != 0 {
+			covariance += part * t.covariances[i]
+		}
 	}
-	return max(variance, 0)
+	return covariance
 }
 
 // Exposure says how much the rows not read can matter, over all strata that may
