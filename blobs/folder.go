@@ -68,19 +68,7 @@ func (f *folder) Open(ctx context.Context, name string) (Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.Open(location)
-	if err != nil {
-		return nil, err
-	}
-	info, err := file.Stat()
-	if err == nil && info.IsDir() {
-		err = &fs.PathError{Op: "open", Path: location, Err: fs.ErrNotExist}
-	}
-	if err != nil {
-		file.Close()
-		return nil, err
-	}
-	return &fileObject{file: file, size: info.Size()}, nil
+	return openFile(location)
 }
 
 func (f *folder) Stat(ctx context.Context, name string) (Info, error) {
@@ -237,27 +225,6 @@ func (f *folder) walk(ctx context.Context, infos []Info, dir, start string) ([]I
 		}
 	}
 	return infos, nil
-}
-
-// fileObject reads by pread. A mapped file would turn a disk error or a
-// truncation into a crash.
-type fileObject struct {
-	file *os.File
-	size int64
-}
-
-func (o *fileObject) Size() int64  { return o.size }
-func (o *fileObject) Close() error { return o.file.Close() }
-
-func (o *fileObject) ReadAt(ctx context.Context, p []byte, offset int64) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	_, err := o.file.ReadAt(p, offset)
-	if err == io.EOF {
-		return fmt.Errorf("read %s: %w", o.file.Name(), io.ErrUnexpectedEOF)
-	}
-	return err
 }
 
 // cancellable is a writer that fails once its context has ended.

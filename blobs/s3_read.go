@@ -83,7 +83,7 @@ func (o *s3Object) get(ctx context.Context, p []byte, offset int64) (n int, brok
 	}
 	switch {
 	case err == nil && info.ETag != o.etag, minio.ToErrorResponse(err).StatusCode == http.StatusRequestedRangeNotSatisfiable:
-		return 0, false, errors.New("the object changed while it was being read")
+		return 0, false, errObjectChanged
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return 0, true, err
 	case err != nil:
