@@ -360,7 +360,7 @@ func TestNewerFormatIsRefusedByName(t *testing.T) {
 	binary.LittleEndian.PutUint32(data[at:], format+1)
 	seal(data[at:at+trailerBytes], int64(at))
 	_, err := Open(t.Context(), &memory{data: data}, fileName)
-	if err == nil || errors.Is(err, ErrCorrupt) || !strings.Contains(err.Error(), fileName+" in memory has format 2") {
+	if err == nil || errors.Is(err, ErrCorrupt) || !strings.Contains(err.Error(), fmt.Sprint(fileName, " in memory has format ", format+1)) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -5,42 +5,27 @@ import (
 	"github.com/glimpse/glimpse/blobs/internal/codec"
 )
 
-// columnWriter cuts one column into blocks and holds them until they are written.
+// columnWriter encodes the blocks of one column and holds them until they are written.
 type columnWriter struct {
-	blockRows int
-	waiting   column.Vector // less than a block
-	strings   *stringCoder
-	encoded   []byte // chunks with room for their checksums
-	lengths   []int  // of those chunks
-	index     index
-	err       error // of the last step
+	waiting column.Vector // less than a block
+	strings *stringCoder
+	encoded []byte // chunks with room for their checksums
+	lengths []int  // of those chunks
+	index   index
+	err     error // of the last step
 }
 
-func (c *columnWriter) init(field column.Field, blockRows int) {
-	c.blockRows, c.waiting.Type = blockRows, field.Type
-	if field.Type == column.String {
-		c.strings = new(stringCoder)
+// append takes rows of the open block, which may be its last.
+func (c *columnWriter) append(e *codec.Encoder, part *column.Vector, last bool) error {
+	if last && c.waiting.Len() == 0 && c.strings == nil {
+		c.encode(e, part)
+		return nil
 	}
-}
-
-// append takes rows [from, to) of v.
-func (c *columnWriter) append(e *codec.Encoder, v *column.Vector, from, to int) error {
-	for from < to {
-		n := min(to-from, c.blockRows-c.waiting.Len())
-		part := v.Slice(from, from+n)
-		from += n
-		if n == c.blockRows && c.strings == nil {
-			c.encode(e, &part)
-			continue
-		}
-		if err := c.hold(&part); err != nil {
-			return err
-		}
-		if c.waiting.Len() == c.blockRows {
-			c.encodeWaiting(e)
-		}
+	err := c.hold(part)
+	if last && err == nil {
+		c.encodeWaiting(e)
 	}
-	return nil
+	return err
 }
 
 func (c *columnWriter) hold(part *column.Vector) (err error) {

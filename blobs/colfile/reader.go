@@ -1,14 +1,15 @@
 package colfile
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"sync/atomic"
+	"weak"
 
 	"github.com/glimpse/glimpse/blobs"
 	"github.com/glimpse/glimpse/blobs/column"
@@ -33,26 +34,48 @@ type Reader struct {
 	footer  footer
 	indexes []lazy[index]
 	dicts   []lazy[column.Dict]
+	keep    func(*Part)
+	kept    []atomic.Pointer[index] // without keep
 }
 
-// lazy holds a value from its first successful load on.
+// Part is a column's index or dictionary. A Reader loads it again if nothing
+// holds it any longer.
+type Part struct {
+	Dict  *column.Dict // nil for an index
+	Bytes int64        // of an index
+	index *index
+}
+
+// KeepWith leaves it to keep, which may be called concurrently, to hold each Part
+// that is loaded. Otherwise the Reader holds the indexes, and the vectors that
+// were read hold the dictionaries. It must come before any read.
+func (r *Reader) KeepWith(keep func(*Part)) { r.keep = keep }
+
+// lazy finds a loaded value again for as long as something else holds it.
 type lazy[T any] struct {
-	value   atomic.Pointer[T]
+	value   atomic.Pointer[weak.Pointer[T]]
 	loading sync.Mutex
 }
 
+func (l *lazy[T]) held() *T {
+	if pointer := l.value.Load(); pointer != nil {
+		return pointer.Value()
+	}
+	return nil
+}
+
 func (l *lazy[T]) get(load func() (*T, error)) (*T, error) {
-	if value := l.value.Load(); value != nil {
+	if value := l.held(); value != nil {
 		return value, nil
 	}
 	l.loading.Lock()
 	defer l.loading.Unlock()
-	if value := l.value.Load(); value != nil {
+	if value := l.held(); value != nil {
 		return value, nil
 	}
 	value, err := load()
 	if err == nil {
-		l.value.Store(value)
+		l.value.Store(new(weak.Make(value)))
 	}
 	return value, err
 }
@@ -105,10 +128,11 @@ func (r *Reader) readFooter(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.footer, err = decodeFooter(data, at.offset); err != nil {
+	if r.footer, err = decodeFooter(data, at.offset, version); err != nil {
 		return r.corrupt("footer: %v", err)
 	}
-	r.indexes, r.dicts = make([]lazy[index], len(r.footer.fields)), make([]lazy[column.Dict], len(r.footer.fields))
+	columns := len(r.footer.fields)
+	r.indexes, r.dicts, r.kept = make([]lazy[index], columns), make([]lazy[column.Dict], columns), make([]atomic.Pointer[index], columns)
 	return nil
 }
 
@@ -133,7 +157,7 @@ func (r *Reader) unseal(section []byte, offset int64) ([]byte, error) {
 }
 
 func (r *Reader) readSection(ctx context.Context, at extent, s *scratch) ([]byte, error) {
-	s.section = slices.Grow(s.section[:0], int(at.length))[:at.length]
+	s.section = column.Resize(s.section, int(at.length))
 	if err := r.readAt(ctx, s.section, at.offset); err != nil {
 		return nil, err
 	}
@@ -164,13 +188,14 @@ func (r *Reader) Rows() int64 { return r.footer.rows }
 func (r *Reader) BlockRows() int { return r.footer.blockRows }
 
 // BlockSpan returns a block's first row and its number of rows.
-func (r *Reader) BlockSpan(block int) (start int64, rows int) {
-	return int64(block) * int64(r.footer.blockRows), r.footer.rowsOf(block)
-}
+func (r *Reader) BlockSpan(block int) (start int64, rows int) { return r.footer.span(block) }
+
+// BlockOf returns the block that holds a row.
+func (r *Reader) BlockOf(row int64) int { return r.footer.blockOf(row) }
 
 // BlockBytes returns about the most memory that all columns of one block take.
 func (r *Reader) BlockBytes() int64 {
-	return 8 * min(r.footer.rows, int64(r.footer.blockRows)) * int64(len(r.footer.fields))
+	return 8*min(r.footer.rows, int64(r.footer.blockRows))*int64(len(r.footer.fields)) + r.footer.mostText
 }
 
 // Blocks returns the number of blocks.
@@ -188,6 +213,13 @@ func (r *Reader) index(ctx context.Context, col int) (*index, error) {
 			x, err = r.footer.decodeIndex(data, col)
 			return err
 		})
+		switch {
+		case err != nil:
+		case r.keep != nil:
+			r.keep(&Part{Bytes: x.bytes(), index: x})
+		default:
+			r.kept[col].Store(x)
+		}
 		return x, err
 	})
 }
@@ -202,6 +234,9 @@ func (r *Reader) dict(ctx context.Context, col int) (*column.Dict, error) {
 			dict, err = d.Dict(data, maxDictEntries)
 			return err
 		})
+		if err == nil && r.keep != nil {
+			r.keep(&Part{Dict: dict})
+		}
 		return dict, err
 	})
 }
@@ -226,14 +261,23 @@ func (r *Reader) Read(ctx context.Context, block, col int, into *column.Vector) 
 	if block < 0 || block >= len(x.chunks) {
 		return fmt.Errorf("%s has no block %d", r.name, block)
 	}
-	dict, err := r.dict(ctx, col)
-	if err != nil {
+	decode := func(dict *column.Dict) error {
+		return r.decodeSection(ctx, col, x.chunks[block], func(data []byte, d *codec.Decoder) error {
+			return d.Block(data, r.footer.fields[col].Type, r.footer.rowsOf(block), dict, into)
+		})
+	}
+	// Only decoding tells whether a block needs the file's dictionary.
+	if err := decode(cmp.Or(r.dicts[col].held(), unloaded)); into.Dict != unloaded {
 		return err
 	}
-	return r.decodeSection(ctx, col, x.chunks[block], func(data []byte, d *codec.Decoder) error {
-		return d.Block(data, r.footer.fields[col].Type, r.footer.rowsOf(block), dict, into)
-	})
+	if into.Dict, err = r.dict(ctx, col); err != nil {
+		return err
+	}
+	return decode(into.Dict)
 }
+
+// unloaded stands in for a file's dictionary that nothing holds.
+var unloaded = new(column.Dict)
 
 // ReadAll decodes a whole column.
 func (r *Reader) ReadAll(ctx context.Context, col int) (*column.Vector, error) {

@@ -11,9 +11,9 @@ import (
 
 const (
 	// A memo keeps its dictionary alive, so only the latest few are held. Parallel
-	// readers take turns with one dictionary each.
-	maxMemos     = 32
-	maxMemoBytes = 4 << 20
+	// readers take turns with one dictionary each. The bytes are for all columns.
+	maxMemos      = 32
+	allMemosBytes = 8 << 20
 	// Hashing one string costs about as much as clearing this many memo entries.
 	entriesPerHash = 32
 	lookupBatch    = 64
@@ -22,10 +22,13 @@ const (
 // stringCoder gives a column's strings their codes: in the file's dictionary
 // until a block takes that past its cap, and from that block on in each block's own.
 type stringCoder struct {
-	entries     interner
-	settled     int    // entries that finished blocks use
-	encodedDict []byte // the file's dictionary, once it is closed
-	memos       []*memo
+	entries      interner
+	settled      int    // entries that finished blocks use
+	settledBytes int64  // of those entries
+	encodedDict  []byte // the file's dictionary, once it is closed
+	maxBytes     int64  // that the file's dictionary may have after the open block
+	memos        []*memo
+	memoBytes    int64 // the most that they hold
 }
 
 // memo remembers the file's codes for those of one incoming dictionary.
@@ -93,7 +96,7 @@ func (s *stringCoder) lookUp(v *column.Vector, rows []int, codes, known []uint32
 		if slots[i].code == 0 {
 			slots[i].code = s.entries.code(texts[i], slots[i].hash) + 1
 			if s.entries.dict.Bytes() > codec.MaxTextBytes {
-				return fmt.Errorf("one block holds more than %d MiB of distinct text: use fewer rows a block", codec.MaxTextBytes>>20)
+				return fmt.Errorf("a value is too long: the limit is about %d MiB", codec.MaxTextBytes>>20)
 			}
 		}
 		if codes[row] = slots[i].code - 1; int(v.Codes[row]) < len(known) {
@@ -127,19 +130,50 @@ func (s *stringCoder) recall(v *column.Vector) []uint32 {
 func (s *stringCoder) forgetOldest() {
 	var held int64
 	for i, m := range slices.Backward(s.memos) {
-		if held += m.bytes; held > maxMemoBytes || len(s.memos)-i >= maxMemos {
+		if held += m.bytes; held > s.memoBytes || len(s.memos)-i >= maxMemos {
 			s.memos = slices.Delete(s.memos, 0, i+1)
 			return
 		}
 	}
 }
 
+// shareDictBytes says how far each open dictionary may grow in the next block.
+// Once all together have taken half their room, that is an equal part of the
+// rest, so the columns that grow fastest close first.
+func shareDictBytes(coders []*stringCoder) {
+	left, open := int64(allDictsBytes), int64(0)
+	for _, s := range coders {
+		if left -= s.settledBytes; s.encodedDict == nil {
+			open++
+		}
+	}
+	for _, s := range coders {
+		if s.maxBytes = maxDictBytes; left < allDictsBytes/2 {
+			s.maxBytes = min(maxDictBytes, s.settledBytes+max(0, left)/max(1, open))
+		}
+	}
+}
+
+// textBytes returns the length of all values in rows [from, to) of a vector. It
+// passes over a code that is not in the dictionary, which appendCodes refuses.
+func textBytes(v *column.Vector, from, to int) (bytes int64) {
+	if v.Dict == nil {
+		return 0
+	}
+	for row, code := range v.Codes[from:to] {
+		if uint(code) < uint(v.Dict.Len()) && !v.IsNull(from+row) {
+			bytes += int64(len(v.Dict.At(code)))
+		}
+	}
+	return bytes
+}
+
 // endBlock sets the block's Dict if it has to carry its own.
 func (s *stringCoder) endBlock(e *codec.Encoder, block *column.Vector) {
 	if s.encodedDict == nil {
 		all := s.entries.dict
-		if all.Len() <= maxDictEntries && all.Bytes() <= maxDictBytes {
-			s.settled = all.Len()
+		if all.Len() <= maxDictEntries && all.Bytes() <= s.maxBytes {
+			s.settled, s.settledBytes = all.Len(), all.Bytes()
 			return
 		}
 		s.closeDict(e)

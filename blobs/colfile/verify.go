@@ -38,7 +38,7 @@ func (r *Reader) verifyChunks(ctx context.Context) error {
 		}
 	}
 	slices.SortFunc(chunks, func(a, b chunk) int { return cmp.Compare(a.offset, b.offset) })
-	var v column.Vector
+	var v column.Vector // holds a dictionary while a stripe's blocks use it
 	var end int64
 	for _, c := range chunks {
 		if c.offset != end {

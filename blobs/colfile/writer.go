@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"runtime"
 	"slices"
 	"sync"
@@ -16,10 +17,8 @@ import (
 )
 
 const (
-	// A stripe ends with the block that brings it to stripeBytes.
-	stripeBytes = 8 << 20
-	// A long Append is encoded stepRows at a time, to bound what is held.
-	stepRows = 1 << 16
+	// A stripe ends with the block that brings it to fullStripeBytes.
+	fullStripeBytes = 8 << 20
 	// Fewer values than parallelValues take less time than waking a worker.
 	parallelValues = 1 << 14
 )
@@ -31,7 +30,7 @@ var encoders = sync.Pool{New: func() any { return new(codec.Encoder) }}
 
 // Options shape a file. Zero values mean defaults.
 type Options struct {
-	BlockRows int // at most 1,048,576
+	BlockRows int // the most rows in a block, up to 1,048,576
 	Workers   int // columns encoded at once
 }
 
@@ -41,19 +40,25 @@ type Writer struct {
 	to      io.Writer
 	footer  footer
 	columns []columnWriter
+	coders  []*stringCoder // of the string columns
 	workers int
 	written int64
 	err     error
 
-	// The open stripe is the first blocks of those that the columns hold.
-	stripe struct{ blocks, bytes int }
+	// The open block is what the columns have waiting.
+	block struct {
+		rows int
+		text int64
+	}
+	// The open stripe is what the columns have encoded.
+	stripeBytes int
 }
 
 // NewWriter returns a writer of these columns. It makes many small writes.
 func NewWriter(w io.Writer, fields []column.Field, o Options) *Writer {
 	writer := &Writer{
 		to:      w,
-		footer:  footer{blockRows: cmp.Or(o.BlockRows, DefaultBlockRows), fields: slices.Clone(fields)},
+		footer:  footer{blockRows: BlockRowsFor(len(fields), o.BlockRows), fields: slices.Clone(fields)},
 		columns: make([]columnWriter, len(fields)),
 		workers: cmp.Or(o.Workers, runtime.GOMAXPROCS(0)),
 	}
@@ -64,16 +69,31 @@ func NewWriter(w io.Writer, fields []column.Field, o Options) *Writer {
 		if !field.Type.Valid() {
 			writer.err = fmt.Errorf("column %q cannot be stored as %s", field.Name, field.Type)
 		}
-		writer.columns[i].init(field, writer.footer.blockRows)
+		c := &writer.columns[i]
+		if c.waiting.Type = field.Type; field.Type == column.String {
+			c.strings = new(stringCoder)
+			writer.coders = append(writer.coders, c.strings)
+		}
 	}
+	for _, coder := range writer.coders {
+		coder.memoBytes = allMemosBytes / int64(len(writer.coders))
+	}
+	shareDictBytes(writer.coders)
 	return writer
+}
+
+// BlockRowsFor returns the most rows in a block of so many columns, given
+// Options.BlockRows.
+func BlockRowsFor(columns, wanted int) int {
+	const fewest = 64
+	return min(cmp.Or(wanted, DefaultBlockRows), max(fewest, maxBlockCells>>bits.Len(uint(max(1, columns)-1))))
 }
 
 // Rows returns the number of rows appended.
 func (w *Writer) Rows() int64 { return w.footer.rows }
 
 // Bytes returns the size of what is encoded so far: after Close, the file's.
-func (w *Writer) Bytes() int64 { return w.written + int64(w.stripe.bytes) }
+func (w *Writer) Bytes() int64 { return w.written + int64(w.stripeBytes) }
 
 // Append adds any number of rows, as one vector for each column. It keeps no
 // reference to the rows.
@@ -86,18 +106,49 @@ func (w *Writer) Append(columns []*column.Vector) error {
 
 func (w *Writer) append(columns []*column.Vector) error {
 	rows, err := w.countRows(columns)
-	for from := 0; from < rows && err == nil; from += stepRows {
-		to := min(from+stepRows, rows)
+	for from := 0; from < rows && err == nil; {
+		to, text := w.fill(columns, from, rows)
 		work := to - from
-		if waiting := int(w.footer.rows % int64(w.footer.blockRows)); waiting+work >= w.footer.blockRows {
-			work += waiting
+		w.footer.rows, w.block.rows, w.block.text = w.footer.rows+int64(work), w.block.rows+work, text
+		full := w.block.rows == w.footer.blockRows || text >= blockTextBytes
+		if full {
+			work = w.block.rows
 		}
-		w.footer.rows += int64(to - from)
 		err = w.encode(work, func(col int, e *codec.Encoder) error {
-			return w.columns[col].append(e, columns[col], from, to)
+			part := columns[col].Slice(from, to)
+			return w.columns[col].append(e, &part, full)
 		})
+		if from = to; full {
+			w.endBlock()
+		}
 	}
 	return err
+}
+
+// fill returns where the rows end that the open block can take of [from, to), and its text then.
+func (w *Writer) fill(columns []*column.Vector, from, to int) (end int, text int64) {
+	textOf := func(from, to int) (bytes int64) {
+		for _, v := range columns {
+			if v.Type == column.String {
+				bytes += textBytes(v, from, to)
+			}
+		}
+		return bytes
+	}
+	to = min(to, from+w.footer.blockRows-w.block.rows)
+	if text = w.block.text + textOf(from, to); text < blockTextBytes {
+		return to, text
+	}
+	for end, text = from, w.block.text; text < blockTextBytes; end++ {
+		text += textOf(end, end+1)
+	}
+	return end, text
+}
+
+func (w *Writer) endBlock() {
+	w.footer.ends, w.footer.mostText = append(w.footer.ends, w.footer.rows), max(w.footer.mostText, w.block.text)
+	w.block.rows, w.block.text = 0, 0
+	shareDictBytes(w.coders)
 }
 
 func (w *Writer) countRows(columns []*column.Vector) (rows int, err error) {
@@ -117,7 +168,7 @@ func (w *Writer) countRows(columns []*column.Vector) (rows int, err error) {
 }
 
 // encode runs a step of about this many rows for every column, and then writes
-// the stripes that it filled.
+// the stripe if that filled it.
 func (w *Writer) encode(rows int, step func(col int, e *codec.Encoder) error) error {
 	var next atomic.Int64
 	work := func() {
@@ -142,35 +193,35 @@ func (w *Writer) encode(rows int, step func(col int, e *codec.Encoder) error) er
 }
 
 func (w *Writer) extendStripe() error {
-	for len(w.columns) > 0 && w.stripe.blocks < len(w.columns[0].lengths) {
-		for i := range w.columns {
-			w.stripe.bytes += w.columns[i].lengths[w.stripe.blocks]
-		}
-		if w.stripe.blocks++; w.stripe.bytes >= stripeBytes {
-			if err := w.writeStripe(); err != nil {
-				return err
-			}
-		}
+	w.stripeBytes = 0
+	for i := range w.columns {
+		w.stripeBytes += len(w.columns[i].encoded)
 	}
-	return nil
+	if w.stripeBytes < fullStripeBytes {
+		return nil
+	}
+	return w.writeStripe()
 }
 
 func (w *Writer) writeStripe() error {
 	for i := range w.columns {
 		c := &w.columns[i]
 		done := 0
-		for _, length := range c.lengths[:w.stripe.blocks] {
+		for _, length := range c.lengths {
 			at := extent{w.written + int64(done), int64(length)}
 			seal(c.encoded[done:done+length], at.offset)
 			c.index.chunks = append(c.index.chunks, at)
 			done += length
 		}
-		if err := w.write(c.encoded[:done]); err != nil {
+		if err := w.write(c.encoded); err != nil {
 			return err
 		}
-		c.encoded, c.lengths = slices.Delete(c.encoded, 0, done), slices.Delete(c.lengths, 0, w.stripe.blocks)
+		// Were each column to keep its largest buffer, all together could take many stripes.
+		if c.encoded, c.lengths = c.encoded[:0], c.lengths[:0]; cap(c.encoded) > 2*done {
+			c.encoded = nil
+		}
 	}
-	w.stripe.blocks, w.stripe.bytes = 0, 0
+	w.stripeBytes = 0
 	return nil
 }
 
@@ -202,7 +253,7 @@ func (w *Writer) Close() error {
 		return nil
 	case nil:
 		if w.err = w.finish(); w.err == nil {
-			w.err, w.columns = errClosed, nil
+			w.err, w.columns, w.coders = errClosed, nil, nil
 			return nil
 		}
 	}
@@ -210,7 +261,7 @@ func (w *Writer) Close() error {
 }
 
 func (w *Writer) finish() error {
-	err := w.encode(int(w.footer.rows%int64(w.footer.blockRows)), func(col int, e *codec.Encoder) error {
+	err := w.encode(w.block.rows, func(col int, e *codec.Encoder) error {
 		w.columns[col].finish(e)
 		return nil
 	})
@@ -220,7 +271,13 @@ func (w *Writer) finish() error {
 	if err := w.writeStripe(); err != nil {
 		return err
 	}
+	if w.block.rows > 0 {
+		w.endBlock()
+	}
 	f, start := &w.footer, w.written
+	if f.mostText <= longTextBytes {
+		f.mostText, f.ends = 0, nil
+	}
 	f.dicts, f.indexes = make([]extent, len(f.fields)), make([]extent, len(f.fields))
 	for i, field := range f.fields {
 		c := &w.columns[i]
@@ -237,7 +294,7 @@ func (w *Writer) finish() error {
 	if err != nil {
 		return err
 	}
-	trailer := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(nil, format), uint32(at.length))
+	trailer := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(nil, f.format()), uint32(at.length))
 	if _, err := w.writeSection(trailer); err != nil {
 		return err
 	}

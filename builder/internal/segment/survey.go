@@ -110,7 +110,7 @@ func (w *Writer) survey(ctx context.Context, rows *rowset.Set, sets []*columnSet
 			s.finders[col] = outlier.NewFinder(rows.Rows)
 		}
 	}
-	chunk := make([]decoded, min(len(rows.Blocks), max(1, chunkValues/(len(rows.Fields)*rows.Blocks[0].Rows))))
+	chunk := make([]decoded, min(len(rows.Blocks), max(1, int(8*chunkValues/rows.BlockBytes))))
 	for i := range chunk {
 		chunk[i] = decoded{columns: rowset.Vectors(rows.Fields), strata: make([][]uint32, len(s.finest))}
 	}

@@ -91,7 +91,7 @@ func newFormat(ctx context.Context, set *rowset.Set) (*format, error) {
 // column or a header.
 func (f *format) encode(records []byte, columns []*column.Vector, rows []int32) []byte {
 	width := f.width
-	records = slices.Grow(records[:0], width*len(rows)+slack)[:width*len(rows)]
+	records = column.Resize(records, width*len(rows)+slack)[:width*len(rows)]
 	for col, v := range columns {
 		s := f.slots[col]
 		out := records[s.offset:]
@@ -191,14 +191,24 @@ func (f *format) decode(columns []*column.Vector, data []byte, starts []int) {
 }
 
 func decodeTexts(v *column.Vector, data []byte, starts []int) {
+	const longBytes = 1 << 10
 	own := new(column.Dict)
+	long := map[uint32]uint32{} // entries of the shared dictionary that are copied only once
 	for i, code := range v.Codes {
-		if code&inlineText == 0 {
-			v.Codes[i] = own.Add(v.Dict.At(code))
+		if code&inlineText != 0 {
+			text := data[starts[i]+int(code&^inlineText):]
+			v.Codes[i] = own.Add(string(text[4:][:le.Uint32(text)]))
 			continue
 		}
-		text := data[starts[i]+int(code&^inlineText):]
-		v.Codes[i] = own.Add(string(text[4:][:le.Uint32(text)]))
+		text := v.Dict.At(code)
+		if len(text) < longBytes {
+			v.Codes[i] = own.Add(text)
+			continue
+		}
+		if _, copied := long[code]; !copied {
+			long[code] = own.Add(text)
+		}
+		v.Codes[i] = long[code]
 	}
 	v.Dict = own
 }

@@ -1,6 +1,7 @@
 package shuffle
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -36,8 +37,8 @@ func (r *router) route(ctx context.Context, set *rowset.Set, b int) error {
 	}
 	unshared := r.format.unshared(r.columns)
 	for o, out := range r.outputs {
-		for picks := range slices.Chunk(out.picks[out.starts[b]:out.starts[b+1]], batchRows) {
-			if err := r.send(out, r.open[o], picks, unshared); err != nil {
+		for picks := range slices.Chunk(out.picks[out.starts[b]:out.starts[b+1]], r.batchRows) {
+			if err := r.send(ctx, out, r.open[o], picks, unshared); err != nil {
 				return err
 			}
 		}
@@ -45,7 +46,7 @@ func (r *router) route(ctx context.Context, set *rowset.Set, b int) error {
 	return nil
 }
 
-func (r *router) send(out *Output, open [][]byte, picks []pick, unshared []int) (err error) {
+func (r *router) send(ctx context.Context, out *Output, open [][]byte, picks []pick, unshared []int) (err error) {
 	r.rows = r.rows[:0]
 	for _, pick := range picks {
 		r.rows = append(r.rows, pick.row)
@@ -61,6 +62,12 @@ func (r *router) send(out *Output, open [][]byte, picks []pick, unshared []int) 
 		le.PutUint32(record, pick.place)
 		le.PutUint32(record[4:], uint32(len(record)))
 		p := pick.place >> out.shift
+		if len(record) > r.pageBytes { // it is a page by itself
+			if err := r.sendAlone(ctx, &out.partitions[p], record); err != nil {
+				return err
+			}
+			continue
+		}
 		page := open[p]
 		if len(page)+len(record) > cap(page) {
 			if len(page) > 0 {
@@ -74,7 +81,12 @@ func (r *router) send(out *Output, open [][]byte, picks []pick, unshared []int) 
 		}
 		open[p] = append(page, record...)
 	}
-	return nil
+	return ctx.Err()
+}
+
+func (r *router) sendAlone(ctx context.Context, to *partition, record []byte) error {
+	_, err := r.pages.add(to, slices.Clone(record))
+	return cmp.Or(err, ctx.Err())
 }
 
 func (r *router) flush() error {

@@ -6,7 +6,8 @@ package shuffle
 import (
 	"context"
 	"math/bits"
-	"slices"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/builder/internal/parallel"
@@ -15,17 +16,28 @@ import (
 
 const (
 	// Larger partitions would be put in order outside the processor's caches.
-	partitionBytes = 8 << 20
-	maxPageBytes   = 64 << 10
-	minPageBytes   = 1 << 10
+	maxPartitionBytes = 8 << 20
+	minPartitionBytes = 4 << 10
+	minPartitionRows  = 64
+	maxPageBytes      = 64 << 10
+	minPageBytes      = 1 << 10
 	// So many records stay in the cache while their columns are copied.
-	batchRows = 1024
+	maxBatchRows = 1024
+	batchBytes   = 1 << 20
+	// A worker that reads or writes blocks holds about this many copies of one.
+	blockCopies = 4
+	// Any process has this much for its workers, however little memory it is given.
+	leastWorkBytes = 32 << 20
+	// The context is asked after so many chosen rows.
+	picksPerCheck = 1 << 16
 )
 
-// Output is a list of chosen rows, indexed by the block that holds them.
+// Output is a list of chosen rows. Route indexes it by the block that holds them.
 type Output struct {
-	starts []int // for each block, its first entry of picks
-	picks  []pick
+	set       *rowset.Set
+	positions []int64
+	starts    []int // for each block, its first entry of picks
+	picks     []pick
 
 	rows       int
 	shift      int // a partition has 1<<shift rows
@@ -39,22 +51,34 @@ type pick struct {
 	place uint32
 }
 
-// NewOutput chooses the rows at these positions, in this order.
+// NewOutput chooses the rows at these positions, which must not change, in this order.
 func NewOutput(set *rowset.Set, positions []int64) *Output {
-	o := &Output{starts: make([]int, len(set.Blocks)+2), picks: make([]pick, len(positions)), rows: len(positions)}
-	blocks := newLocator(set)
-	for _, position := range positions {
+	return &Output{set: set, positions: positions, rows: len(positions)}
+}
+
+// index turns the positions into picks, by a counting sort.
+func (o *Output) index(ctx context.Context) error {
+	o.starts, o.picks = make([]int, len(o.set.Blocks)+2), make([]pick, o.rows)
+	blocks := newLocator(o.set)
+	for place, position := range o.positions {
+		if place%picksPerCheck == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
 		o.starts[blocks.find(position)+2]++
 	}
 	for b := 2; b < len(o.starts); b++ {
 		o.starts[b] += o.starts[b-1]
 	}
-	for place, position := range positions {
+	for place, position := range o.positions {
+		if place%picksPerCheck == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
 		b := blocks.find(position)
 		o.picks[o.starts[b+1]] = pick{int32(position - blocks.starts[b]), uint32(place)}
 		o.starts[b+1]++
 	}
-	return o
+	o.positions = nil
+	return nil
 }
 
 // Rows returns the number of chosen rows.
@@ -98,10 +122,13 @@ type Options struct {
 
 // Shuffle holds the chosen rows between routing and draining.
 type Shuffle struct {
-	fields    []column.Field
-	format    *format
-	pages     pages
-	pageBytes int
+	fields         []column.Field
+	format         *format
+	pages          pages
+	pageBytes      int
+	partitionBytes int // that of typical rows has at most
+	batchRows      int
+	draining       *semaphore.Weighted
 }
 
 // Route reads the set, which must have rows, once and sorts the chosen rows into partitions.
@@ -110,33 +137,43 @@ func Route(ctx context.Context, set *rowset.Set, outputs []*Output, o Options) (
 	if err != nil {
 		return nil, err
 	}
+	// Where blocks are large beside the memory, fewer workers hold them.
+	workers := int(min(int64(o.Workers), 1+max(o.MemoryBytes, leastWorkBytes)/2/(blockCopies*set.BlockBytes+1)))
+	if err := parallel.Each(ctx, o.Workers, len(outputs), func(_, i int) error { return outputs[i].index(ctx) }); err != nil {
+		return nil, err
+	}
 	// The collector lets the heap grow to twice what is held, so only half the
 	// memory is shared out: among the picks, the full pages and the workers.
 	room := o.MemoryBytes * 3 / 8
 	for _, out := range outputs {
 		room -= int64(out.rows) * pickBytes
 	}
-	s := &Shuffle{fields: set.Fields, format: format, pages: pages{dir: o.TempDir, room: room}}
-	perWorker := o.MemoryBytes / 8 / int64(o.Workers)
-	rows := max(64, min(partitionBytes, perWorker)/int64(s.format.width+o.TextBytes))
+	perWorker := o.MemoryBytes / 8 / int64(workers)
+	s := &Shuffle{
+		fields: set.Fields, format: format, pages: pages{dir: o.TempDir, room: room},
+		partitionBytes: int(min(max(perWorker, minPartitionBytes), maxPartitionBytes)),
+		batchRows:      min(maxBatchRows, 1+batchBytes/format.width),
+		draining:       semaphore.NewWeighted(int64(workers)),
+	}
+	rows := max(minPartitionRows, s.partitionBytes/(format.width+o.TextBytes))
 	partitions := 1
 	for _, out := range outputs {
-		out.shift = bits.Len64(uint64(rows)) - 1
+		out.shift = bits.Len(uint(rows)) - 1
 		out.partitions = make([]partition, (out.rows+1<<out.shift-1)>>out.shift)
 		partitions += len(out.partitions)
 	}
 	s.pageBytes = int(min(max(perWorker/int64(partitions), minPageBytes), maxPageBytes))
 
-	routers := make([]*router, min(o.Workers, len(set.Blocks)))
+	routers := make([]*router, min(workers, len(set.Blocks)))
 	for w := range routers {
 		routers[w] = newRouter(s, outputs)
 	}
-	err = parallel.Each(ctx, o.Workers, len(set.Blocks), func(w, b int) error {
+	err = parallel.Each(ctx, workers, len(set.Blocks), func(w, b int) error {
 		defer o.Progress(set.Blocks[b].Rows)
 		return routers[w].route(ctx, set, b)
 	})
 	if err == nil {
-		err = parallel.Each(ctx, o.Workers, len(routers), func(_, w int) error { return routers[w].flush() })
+		err = parallel.Each(ctx, workers, len(routers), func(_, w int) error { return routers[w].flush() })
 	}
 	if err != nil {
 		s.Close()
@@ -146,35 +183,6 @@ func Route(ctx context.Context, set *rowset.Set, outputs []*Output, o Options) (
 		out.starts, out.picks = nil, nil
 	}
 	return s, nil
-}
-
-// Drain emits an output's rows in order, once. Different outputs may be drained
-// concurrently. The vectors are valid only during the call.
-func (s *Shuffle) Drain(ctx context.Context, out *Output, emit func([]*column.Vector) error) error {
-	columns := rowset.Vectors(s.fields)
-	all := make([]int, min(out.rows, 1<<out.shift))
-	var data []byte
-	for p := range out.partitions {
-		err := ctx.Err()
-		if err != nil {
-			return err
-		}
-		if data, err = s.pages.take(&out.partitions[p], data); err != nil {
-			return err
-		}
-		first := p << out.shift
-		starts := all[:min(len(all), out.rows-first)]
-		for at := 0; at < len(data); at += int(le.Uint32(data[at+4:])) {
-			starts[int(le.Uint32(data[at:]))-first] = at
-		}
-		for batch := range slices.Chunk(starts, batchRows) {
-			s.format.decode(columns, data, batch)
-			if err := emit(columns); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // Close removes what was spilled.

@@ -2,20 +2,30 @@ package shuffle
 
 import (
 	"fmt"
-	"os"
-	"slices"
 	"sync"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/scratch"
 )
 
 // partition is the records of a range of an output's rows, in no order.
 type partition struct {
-	held    [][]byte
-	spilled []extent
+	pages []span
+	bytes int
 }
 
-type extent struct {
+// span is whole records: in memory, or at an offset of the temporary file.
+type span struct {
+	held   []byte
 	offset int64
 	size   int
+}
+
+func (s span) part(from, size int) span {
+	if s.held != nil {
+		return span{held: s.held[from:][:size], size: size}
+	}
+	return span{offset: s.offset + int64(from), size: size}
 }
 
 // pages keeps partitions' pages in memory while there is room, and in a
@@ -25,7 +35,7 @@ type pages struct {
 
 	mu   sync.Mutex
 	room int64
-	file *os.File
+	file *scratch.File
 	end  int64
 }
 
@@ -45,53 +55,46 @@ func (p *pages) add(to *partition, page []byte) ([]byte, error) {
 }
 
 // reserve either holds the page or says where to write it.
-func (p *pages) reserve(to *partition, page []byte) (file *os.File, offset int64, err error) {
+func (p *pages) reserve(to *partition, page []byte) (file *scratch.File, offset int64, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	to.bytes += len(page)
 	if p.room >= int64(cap(page)) {
 		p.room -= int64(cap(page))
-		to.held = append(to.held, page)
+		to.pages = append(to.pages, span{held: page, size: len(page)})
 		return nil, 0, nil
 	}
 	if p.file == nil {
-		if p.file, err = os.CreateTemp(p.dir, "glimpse-spill-"); err != nil {
+		if p.file, err = scratch.NewFile(p.dir); err != nil {
 			return nil, 0, err
 		}
-		// Where an open file can be unlinked, even a kill leaves nothing behind.
-		os.Remove(p.file.Name())
 	}
 	offset = p.end
 	p.end += int64(len(page))
-	to.spilled = append(to.spilled, extent{offset, len(page)})
+	to.pages = append(to.pages, span{offset: offset, size: len(page)})
 	return p.file, offset, nil
 }
 
-// take empties a partition into data.
-func (p *pages) take(from *partition, data []byte) ([]byte, error) {
+// read puts the records of some spans into data, end to end.
+func (p *pages) read(data []byte, spans ...span) ([]byte, error) {
 	size := 0
-	for _, page := range from.held {
-		size += len(page)
+	for _, s := range spans {
+		size += s.size
 	}
-	for _, e := range from.spilled {
-		size += e.size
-	}
-	data = slices.Grow(data[:0], size+slack)
-	for _, page := range from.held {
-		data = append(data, page...)
-	}
-	for _, e := range from.spilled {
-		if _, err := p.file.ReadAt(data[len(data):][:e.size], e.offset); err != nil {
+	data = column.Resize(data, size+slack)[:0]
+	for _, s := range spans {
+		into := data[len(data):][:s.size]
+		if data = data[:len(data)+s.size]; s.held != nil {
+			copy(into, s.held)
+		} else if _, err := p.file.ReadAt(into, s.offset); err != nil {
 			return nil, fmt.Errorf("reading spilled rows: %w", err)
 		}
-		data = data[:len(data)+e.size]
 	}
-	*from = partition{}
 	return data, nil
 }
 
 func (p *pages) close() {
 	if p.file != nil {
 		p.file.Close()
-		os.Remove(p.file.Name())
 	}
 }

@@ -1,7 +1,9 @@
 package scan
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 
@@ -10,54 +12,89 @@ import (
 	"github.com/glimpse/glimpse/catalog"
 )
 
+// filesOpenedAtOnce is enough to hide the latency of a remote store.
+const filesOpenedAtOnce = 16
+
 // File is an open file, seen with its table's columns.
 type File struct {
+	*storedFile
 	table   *Table
-	name    string
-	reader  *colfile.Reader
-	columns []int // the file's column for each of the table's, or -1
-	blocks  []atomic.Pointer[[]cached[column.Vector]]
+	columns []int                        // the file's column for each of the table's, or -1
+	blocks  []atomic.Pointer[blockSlots] // for each of the table's columns, once it is read
+}
+
+func (t *Table) opened(entry *catalog.File) *File {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return t.files[entry.Name]
 }
 
 func (t *Table) open(ctx context.Context, entry *catalog.File) (*File, error) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	if file := t.files[entry.Name]; file != nil {
+	if file := t.opened(entry); file != nil {
 		return file, nil
 	}
-	reader, err := colfile.Open(ctx, t.snapshot.store, entry.Name)
+	stored, err := t.shelf.open(ctx, entry.Name)
 	if err != nil {
 		return nil, err
 	}
-	file := &File{table: t, name: entry.Name, reader: reader, blocks: make([]atomic.Pointer[[]cached[column.Vector]], len(t.Columns))}
-	for _, field := range t.Columns {
-		file.columns = append(file.columns, column.Find(reader.Fields(), field.Name))
+	file := &File{storedFile: stored, table: t, columns: findColumns(stored.reader.Fields(), t.Columns), blocks: make([]atomic.Pointer[blockSlots], len(t.Columns))}
+	if rows := stored.reader.Rows(); rows != entry.Rows {
+		return nil, errors.Join(file.corrupt("it has %d rows where the manifest says %d", rows, entry.Rows), t.shelf.release(stored))
 	}
-	if reader.Rows() != entry.Rows {
-		reader.Close()
-		return nil, file.corrupt("it has %d rows where the manifest says %d", reader.Rows(), entry.Rows)
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.held[entry.Name] != nil {
+		stored.release() // the table is one user, however often it opens a file
 	}
-	t.files[entry.Name] = file
-	return file, nil
+	t.held[entry.Name], t.files[entry.Name] = stored, cmp.Or(t.files[entry.Name], file)
+	return t.files[entry.Name], nil
+}
+
+// openAll opens files side by side.
+func (t *Table) openAll(ctx context.Context, entries []*catalog.File) ([]*File, error) {
+	files := make([]*File, len(entries))
+	var closed []int
+	for i, entry := range entries {
+		if files[i] = t.opened(entry); files[i] == nil {
+			closed = append(closed, i)
+		}
+	}
+	return files, Parallel(ctx, filesOpenedAtOnce, len(closed), func(_, task int) (err error) {
+		files[closed[task]], err = t.open(ctx, entries[closed[task]])
+		return err
+	})
+}
+
+// findColumns returns where each wanted column stands in a file, or -1.
+func findColumns(stored, wanted []column.Field) []int {
+	columns := make([]int, len(wanted))
+	for i, field := range wanted {
+		if columns[i] = i; i >= len(stored) || stored[i].Name != field.Name {
+			columns[i] = column.Find(stored, field.Name)
+		}
+		// A column of only NULLs is stored as text, until an append gives it a type.
+		if columns[i] >= 0 && stored[columns[i]].Type == column.String && field.Type != column.String {
+			columns[i] = -1
+		}
+	}
+	return columns
 }
 
 func (f *File) corrupt(format string, args ...any) error {
 	return fmt.Errorf("%s: %w: %s", f.name, colfile.ErrCorrupt, fmt.Sprintf(format, args...))
 }
 
-func (f *File) blockRows(block int) int {
-	size := int64(f.reader.BlockRows())
-	return int(min(size, f.reader.Rows()-int64(block)*size))
-}
-
 // block returns a decoded block. With a spare vector it decodes into that, so
 // that a long scan does not flush the cache.
 func (f *File) block(ctx context.Context, block, col int, spare *column.Vector) (*column.Vector, error) {
 	slots := f.blocks[col].Load()
-	if slots != nil {
-		if vector := (*slots)[block].get(); vector != nil {
-			return vector, nil
-		}
+	if slots == nil {
+		slots = f.slots(typedColumn{f.columns[col], f.table.Columns[col].Type})
+		f.blocks[col].Store(slots)
+	}
+	slot := &(*slots)[block]
+	if vector := slot.get(); vector != nil {
+		return vector, nil
 	}
 	if spare != nil {
 		return spare, f.decode(ctx, block, col, spare)
@@ -66,23 +103,17 @@ func (f *File) block(ctx context.Context, block, col int, spare *column.Vector) 
 	if err := f.decode(ctx, block, col, vector); err != nil {
 		return nil, err
 	}
-	if slots == nil {
-		fresh := make([]cached[column.Vector], f.reader.Blocks())
-		f.blocks[col].CompareAndSwap(nil, &fresh)
-		slots = f.blocks[col].Load()
+	if slot.fill(vector) {
+		f.table.shelf.cache.admit(resident{slot: slot, owner: &f.lifetime, bytes: vector.Bytes(), dict: vector.Dict})
 	}
-	bytes := vector.Bytes()
-	if vector.Dict != nil && vector.Dict.Len() <= vector.Len() {
-		bytes += vector.Dict.Bytes() // it may be the block's own
-	}
-	(*slots)[block].put(f.table.snapshot.cache, vector, bytes)
 	return vector, nil
 }
 
 func (f *File) decode(ctx context.Context, block, col int, into *column.Vector) error {
 	want := f.table.Columns[col].Type
 	if f.columns[col] < 0 {
-		into.FillNulls(want, f.blockRows(block))
+		_, rows := f.reader.BlockSpan(block)
+		into.FillNulls(want, rows)
 		return nil
 	}
 	if err := f.reader.Read(ctx, block, f.columns[col], into); err != nil {

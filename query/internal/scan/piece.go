@@ -44,17 +44,20 @@ func Rows(pieces ...Piece) (rows int64) {
 type cutter struct {
 	pieces []Piece
 	runs   []Run
+	// The last piece's block is rows [start, end) of its file.
+	start, end int64
 }
 
 func (c *cutter) add(file *File, segment int, from, to int64, stratum int32, rank int64) {
-	size := int64(file.reader.BlockRows())
 	for from < to {
-		if last := len(c.pieces) - 1; last < 0 || c.pieces[last].File != file || uint64(from-int64(c.pieces[last].Block)*size) >= uint64(size) {
-			c.pieces = append(c.pieces, Piece{File: file, Block: int(from / size), Segment: segment})
+		if last := len(c.pieces) - 1; last < 0 || c.pieces[last].File != file || from < c.start || from >= c.end {
+			block := file.reader.BlockOf(from)
+			start, rows := file.reader.BlockSpan(block)
+			c.start, c.end = start, start+int64(rows)
+			c.pieces = append(c.pieces, Piece{File: file, Block: block, Segment: segment})
 		}
 		piece := &c.pieces[len(c.pieces)-1]
-		start := from - int64(piece.Block)*size
-		rows := min(to-from, size-start)
+		start, rows := from-c.start, min(to, c.end)-from
 		if len(c.runs) == cap(c.runs) { // earlier pieces keep the old array
 			c.runs = append(make([]Run, 0, 2*len(piece.Runs)+max(cap(c.runs), 16)), piece.Runs...)
 		}
@@ -75,7 +78,7 @@ type Loader struct {
 // NewLoader returns a loader of these columns of a table, which will be given
 // about this many rows. Only what is small beside the cache is cached.
 func (t *Table) NewLoader(columns []int, rows int64) *Loader {
-	return &Loader{columns: columns, long: rows*8*int64(len(columns)) > t.snapshot.cache.limit/4}
+	return &Loader{columns: columns, long: rows*8*int64(len(columns)) > t.shelf.cache.limit/4}
 }
 
 // Load puts a piece's block into vectors, by table column, and returns its rows.
