@@ -16,6 +16,9 @@ type CollectOptions struct {
 	Grace time.Duration
 	// DryRun reports what would go, and changes nothing.
 	DryRun bool
+	// ReplacedOnly leaves every file that no superseded manifest names, and reads
+	// nothing where there is none. It suits a collection that nobody asked for.
+	ReplacedOnly bool
 }
 
 // Collected says what Collect removed.
@@ -36,7 +39,7 @@ func Collect(ctx context.Context, store blobs.Store, o CollectOptions) (Collecte
 	if o.Grace < 0 {
 		return Collected{}, fmt.Errorf("the grace period cannot be %s", o.Grace)
 	}
-	found, err := takeInventory(ctx, store, o.Grace)
+	found, err := takeInventory(ctx, store, o)
 	if err != nil {
 		return Collected{}, fmt.Errorf("gc: %w", err)
 	}

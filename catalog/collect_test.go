@@ -253,3 +253,20 @@ func TestWorkMeanwhileLeavesNothingUnaccounted(t *testing.T) {
 		}
 	})
 }
+
+func TestCollectOfReplacedFilesLeavesAllOthers(t *testing.T) {
+	f := newFixture(t)
+	for _, name := range []string{"a", "a", "lost"} {
+		f.build(name)
+	}
+	o := CollectOptions{Grace: time.Hour, ReplacedOnly: true}
+	_, err := Collect(t.Context(), f.interrupted("open", "", func() { t.Error("young manifests were read") }), o)
+	must(t, err)
+	must(t, f.store.Delete(t.Context(), manifestName(3)))
+	f.start("killed")
+	f.age("")
+	want := []string{f.names(dataPrefix)[0], manifestName(1)}
+	if done := f.collect(o); !slices.Equal(done.Names, want) || len(f.unaccounted()) != 1 {
+		t.Errorf("removed %v, want %v", done.Names, want)
+	}
+}

@@ -33,7 +33,7 @@ type inventory struct {
 // takeInventory lists files and manifests before leases. A lease that it does not
 // see has then either ended, or begun too late to need anything older than the
 // newest manifest listed.
-func takeInventory(ctx context.Context, store blobs.Store, grace time.Duration) (*inventory, error) {
+func takeInventory(ctx context.Context, store blobs.Store, o CollectOptions) (*inventory, error) {
 	v := &inventory{store: store, now: time.Now(), live: nameSet{}, dead: nameSet{}, pinned: math.MaxInt64}
 	files, err := store.List(ctx, dataPrefix)
 	if err != nil {
@@ -46,7 +46,13 @@ func takeInventory(ctx context.Context, store blobs.Store, grace time.Duration) 
 	if err := v.readLeases(ctx); err != nil {
 		return nil, err
 	}
-	kept, err := namedSince(ctx, store, v.sortManifests(manifests, grace))
+	keepFrom := v.sortManifests(manifests, o.Grace)
+	if o.ReplacedOnly {
+		if v.expired = nil; len(v.superseded) == 0 {
+			return v, nil
+		}
+	}
+	kept, err := namedSince(ctx, store, keepFrom)
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +65,7 @@ func takeInventory(ctx context.Context, store blobs.Store, grace time.Duration) 
 		case !ours || v.live[id] || kept[file.Name]:
 		case once[file.Name]:
 			v.replaced = append(v.replaced, file)
+		case o.ReplacedOnly:
 		case v.dead[id]:
 			v.abandoned = append(v.abandoned, file)
 		default:

@@ -48,7 +48,7 @@ func Verify(ctx context.Context, store blobs.Store, m *Manifest) (Verified, erro
 // Unaccounted returns the columnar files that no manifest names and no build,
 // running or killed, has a lease on. They are what a lost manifest leaves.
 func Unaccounted(ctx context.Context, store blobs.Store) ([]blobs.Info, error) {
-	found, err := takeInventory(ctx, store, 0)
+	found, err := takeInventory(ctx, store, CollectOptions{})
 	if err != nil {
 		return nil, err
 	}
