@@ -3,14 +3,12 @@ package exact
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/expr"
-	"github.com/glimpse/glimpse/query/internal/group"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/output"
@@ -18,7 +16,7 @@ import (
 )
 
 // ErrWideSum says that a sum typed int does not fit 64 bits: bind it as a float and run again.
-var ErrWideSum = errors.New("a sum does not fit 64 bits")
+var ErrWideSum = aggregate.ErrWideSum
 
 // Aggregator computes a query's groups from pieces of its driver.
 type Aggregator struct {
@@ -26,131 +24,45 @@ type Aggregator struct {
 	RowsRead int64
 
 	plan    *join.Plan
-	budget  *memory.Budget
-	skip    *output.Groups
-	workers []*worker
+	grouper *aggregate.Grouper
+	lines   []*join.Pipeline
+	pieces  int
 }
-
-type worker struct {
-	line    *join.Pipeline
-	account memory.Account
-	keys    expr.Evaluators
-	groups  *group.Table
-	skipped int32 // groups below this are not wanted
-	args    []expr.Evaluators
-	filters []*expr.Evaluator
-	states  []state
-
-	wanted, filtered selection
-}
-
-// selection is some rows with their groups.
-type selection struct{ rows, groups []int32 }
 
 // NewAggregator returns an aggregator that leaves out the groups with skip's keys, if any.
 func NewAggregator(p *join.Plan, workers int, budget *memory.Budget, skip *output.Groups) *Aggregator {
-	return &Aggregator{plan: p, budget: budget, skip: skip, workers: make([]*worker, workers)}
-}
-
-func (a *Aggregator) worker(i int, rows int64) *worker {
-	if a.workers[i] != nil {
-		return a.workers[i]
-	}
-	q := a.plan.Query
-	w := &worker{
-		line: a.plan.NewPipeline(q.Needs(), rows), account: a.budget.Open("its groups"),
-		keys: expr.NewEvaluators(q.Keys), groups: group.NewTable(expr.Types(q.Keys)), filters: make([]*expr.Evaluator, len(q.Aggregates)),
-	}
-	for i, call := range q.Aggregates {
-		w.args, w.states = append(w.args, expr.NewEvaluators(call.Args)), append(w.states, newState(call))
-		if call.Filter != nil {
-			w.filters[i] = expr.NewEvaluator(call.Filter)
+	q := p.Query
+	calls := slices.Clip(q.Aggregates)
+	for _, call := range q.Aggregates {
+		if spelt, ok := call.Spelt(); ok {
+			calls = append(calls, spelt)
 		}
 	}
-	if len(q.Keys) == 0 {
-		w.groups.Assign(nil, 1)
-	} else if a.skip != nil {
-		w.groups.Assign(a.skip.Slots[:len(q.Keys)], a.skip.Count)
-		w.skipped = int32(w.groups.Len())
+	grouper := aggregate.NewGrouper(q.Keys, calls, workers, budget)
+	if skip != nil && len(q.Keys) > 0 {
+		grouper.Skip(skip.Slots[:len(q.Keys)], skip.Count)
 	}
-	w.grow()
-	a.workers[i] = w
-	return w
-}
-
-func (w *worker) grow() {
-	for _, s := range w.states {
-		s.grow(w.groups.Len())
-	}
+	return &Aggregator{plan: p, grouper: grouper, lines: make([]*join.Pipeline, workers)}
 }
 
 // Add reads pieces.
 func (a *Aggregator) Add(ctx context.Context, pieces []scan.Piece) error {
+	defer func() { a.pieces += len(pieces) }()
 	if a.onlyExtremes() {
 		return a.addExtremes(ctx, pieces)
 	}
 	rows := scan.Rows(pieces...)
 	a.RowsRead += rows
-	return scan.Parallel(ctx, len(a.workers), len(pieces), func(i, piece int) error {
-		w := a.worker(i, rows)
-		return w.line.Run(ctx, &pieces[piece], w.add)
+	return scan.Parallel(ctx, len(a.lines), len(pieces), func(worker, i int) error { return a.read(ctx, worker, rows, &pieces[i], i) })
+}
+
+func (a *Aggregator) read(ctx context.Context, worker int, rows int64, piece *scan.Piece, place int) error {
+	if a.lines[worker] == nil {
+		a.lines[worker] = a.plan.NewPipeline(a.plan.Query.Needs(), rows)
+	}
+	return a.lines[worker].Run(ctx, piece, func(batch join.Batch) error {
+		return a.grouper.Add(worker, batch.Slots, batch.Rows, int64(a.pieces+place))
 	})
-}
-
-func (w *worker) add(batch join.Batch) error {
-	keys, err := w.keys.Eval(batch.Slots, batch.Rows)
-	if err != nil {
-		return err
-	}
-	all := selection{batch.Rows, w.groups.Assign(keys, len(batch.Rows))}
-	w.grow()
-	if w.skipped > 0 {
-		w.wanted.reset(len(all.rows))
-		kept := 0
-		for i, g := range all.groups {
-			w.wanted.rows[kept], w.wanted.groups[kept] = all.rows[i], g
-			kept += int(uint32(w.skipped-1-g) >> 31)
-		}
-		all = selection{w.wanted.rows[:kept], w.wanted.groups[:kept]}
-	}
-	held := w.groups.Bytes()
-	for i, s := range w.states {
-		part, err := w.filtered.where(w.filters[i], batch.Slots, all)
-		if err != nil {
-			return err
-		}
-		if len(part.rows) > 0 {
-			args, err := w.args[i].Eval(batch.Slots, part.rows)
-			if err != nil {
-				return err
-			}
-			s.add(input{part.groups, args, len(keys) == 0})
-		}
-		held += s.bytes()
-	}
-	return w.account.Hold(held)
-}
-
-func (s *selection) reset(n int) {
-	s.rows, s.groups = slices.Grow(s.rows[:0], n)[:n], slices.Grow(s.groups[:0], n)[:n]
-}
-
-// where returns the part of a selection that passes a filter, which may be nil, in s's memory.
-func (s *selection) where(filter *expr.Evaluator, slots []*column.Vector, all selection) (selection, error) {
-	if filter == nil || len(all.rows) == 0 {
-		return all, nil
-	}
-	passed, err := filter.Eval(slots, all.rows)
-	if err != nil {
-		return all, err
-	}
-	s.reset(len(all.rows))
-	kept := 0
-	for i, null := range (input{groups: all.groups, args: []*column.Vector{passed}}).nulls(0) {
-		s.rows[kept], s.groups[kept] = all.rows[i], all.groups[i]
-		kept += int(passed.Bools[i] & (null ^ 1))
-	}
-	return selection{s.rows[:kept], s.groups[:kept]}, nil
 }
 
 // onlyExtremes reports whether guideposts can show that a block changes nothing.
@@ -163,7 +75,7 @@ func (a *Aggregator) onlyExtremes() bool {
 
 // addExtremes reads, for each MIN or MAX, the most promising blocks until none left can beat it.
 func (a *Aggregator) addExtremes(ctx context.Context, pieces []scan.Piece) error {
-	w, read := a.worker(0, scan.Rows(pieces...)), make([]bool, len(pieces))
+	rows, read := scan.Rows(pieces...), make([]bool, len(pieces))
 	for i, call := range a.plan.Query.Aggregates {
 		sign := 1.0
 		if call.Func == aggregate.Min {
@@ -174,13 +86,13 @@ func (a *Aggregator) addExtremes(ctx context.Context, pieces []scan.Piece) error
 			return err
 		}
 		for _, promise := range promises {
-			best := w.states[i].value(0)
+			best := a.grouper.Best(i)
 			if beat := sign * best.Number(); !best.Null && promise.Best <= beat && math.Abs(beat) < 1<<53 {
 				break
 			}
 			if p := promise.Piece; !read[p] {
 				read[p], a.RowsRead = true, a.RowsRead+scan.Rows(pieces[p])
-				if err := cmp.Or(ctx.Err(), w.line.Run(ctx, &pieces[p], w.add)); err != nil {
+				if err := cmp.Or(ctx.Err(), a.read(ctx, 0, rows, &pieces[p], p)); err != nil {
 					return err
 				}
 			}
@@ -191,47 +103,27 @@ func (a *Aggregator) addExtremes(ctx context.Context, pieces []scan.Piece) error
 
 // Finish merges the workers' groups.
 func (a *Aggregator) Finish() (*output.Groups, error) {
-	all := a.worker(0, 0)
-	for _, w := range a.workers[1:] {
-		if w == nil {
-			continue
-		}
-		to := all.groups.Assign(w.groups.Keys, w.groups.Len())
-		all.grow()
-		for i, s := range all.states {
-			s.merge(w.states[i], to)
-		}
+	defer a.grouper.Release()
+	columns, count, err := a.grouper.Finish(context.Background())
+	if err != nil {
+		return nil, err
 	}
-	groups := &output.Groups{Count: all.groups.Len() - int(all.skipped)}
-	for _, keys := range all.groups.Keys {
-		groups.Slots = append(groups.Slots, new(keys.Slice(int(all.skipped), keys.Len())))
-	}
-	for i, s := range all.states {
-		if err := appendValues(groups, s, a.plan.Query.Aggregates[i], int(all.skipped)); err != nil {
-			return nil, err
+	q := a.plan.Query
+	width := len(q.Keys) + len(q.Aggregates)
+	groups, spelt := &output.Groups{Slots: columns[:width:width], Count: count}, columns[width:]
+	for i, call := range q.Aggregates {
+		if _, ok := call.Spelt(); ok {
+			setDigits(groups, len(q.Keys)+i, spelt[0])
+			spelt = spelt[1:]
 		}
 	}
 	return groups, nil
 }
 
-// appendValues adds a slot with a state's values, from the given group on.
-func appendValues(groups *output.Groups, s state, a aggregate.Call, from int) error {
-	values := &column.Vector{Type: a.Type}
+func setDigits(groups *output.Groups, slot int, digits *column.Vector) {
 	for g := range groups.Count {
-		values.Append(s.value(from + g))
-	}
-	if d, ok := s.(*distinct); ok {
-		s = d.inner
-	}
-	if sums, ok := s.(*intSums); ok && a.Func == aggregate.Sum {
-		for g, sum := range sums.groups[from:] {
-			if a.Type == column.Float && sum.count > 0 {
-				groups.SetDigits(g, len(groups.Slots), sum.big().String())
-			} else if !sum.fits() {
-				return ErrWideSum
-			}
+		if value := digits.Value(g); !value.Null {
+			groups.SetDigits(g, slot, value.Text)
 		}
 	}
-	groups.Slots = append(groups.Slots, values)
-	return nil
 }

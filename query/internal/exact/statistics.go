@@ -15,7 +15,7 @@ import (
 
 // Known reports whether a cover's strata give an aggregate exactly, for each group.
 func Known(p *join.Plan, c *cover.Cover, a aggregate.Call) bool {
-	if !c.Decided || len(c.Keys) < len(p.Query.Keys) || a.Filter != nil && c.Rewrite(a.Filter) == nil {
+	if !c.Decided || a.Positional() || len(c.Keys) < len(p.Query.Keys) || a.Filter != nil && c.Rewrite(a.Filter) == nil {
 		return false
 	}
 	extreme, total := a.Func == aggregate.Min || a.Func == aggregate.Max, a.Func == aggregate.Sum || a.Func == aggregate.Avg
@@ -40,82 +40,92 @@ func FromStatistics(ctx context.Context, p *join.Plan, c *cover.Cover) (*output.
 			groups.Slots = append(groups.Slots, nil)
 			continue
 		}
-		s := newState(a)
-		s.grow(groups.Count)
-		if err := addStatistics(ctx, p, c, a, s); err != nil {
+		values, err := summarise(ctx, p, c, a, groups.Count)
+		if err != nil {
 			return nil, err
 		}
-		if err := appendValues(groups, s, a, 0); err != nil {
-			return nil, err
+		if spelt, ok := a.Spelt(); ok {
+			digits, err := summarise(ctx, p, c, spelt, groups.Count)
+			if err != nil {
+				return nil, err
+			}
+			setDigits(groups, len(groups.Slots), digits)
 		}
+		groups.Slots = append(groups.Slots, values)
 	}
 	return groups, nil
 }
 
-func addStatistics(ctx context.Context, p *join.Plan, c *cover.Cover, a aggregate.Call, s state) error {
-	var filter *expr.Evaluator
-	if a.Filter != nil {
-		filter = expr.NewEvaluator(c.Rewrite(a.Filter))
+// summarise computes a Known aggregate for each of a cover's groups.
+func summarise(ctx context.Context, p *join.Plan, c *cover.Cover, a aggregate.Call, groups int) (*column.Vector, error) {
+	s := aggregate.NewSummary(a, groups)
+	if err := addStatistics(ctx, p, c, a, s); err != nil {
+		return nil, err
 	}
-	// The selection's groups are places in c.Strata here.
-	passed, err := new(selection).where(filter, c.Slots, selection{c.Rows, expr.Rows(0, len(c.Rows))})
-	if err != nil || len(passed.rows) == 0 {
+	return s.Finish(ctx)
+}
+
+func addStatistics(ctx context.Context, p *join.Plan, c *cover.Cover, a aggregate.Call, s aggregate.Summary) (err error) {
+	passed := c.Rows
+	if a.Filter != nil && len(passed) > 0 {
+		passed, err = expr.NewEvaluator(c.Rewrite(a.Filter)).Select(c.Slots, passed)
+	}
+	if err != nil || len(passed) == 0 {
 		return err
 	}
 	var strata, groups []int32
-	for _, place := range passed.groups {
-		strata, groups = append(strata, c.Strata[place]), append(groups, c.SliceOf[place])
+	var sizes []int64
+	for place, row := range c.Rows {
+		if len(strata) < len(passed) && row == passed[len(strata)] {
+			strata, groups, sizes = append(strata, c.Strata[place]), append(groups, c.SliceOf[place]), append(sizes, c.Family.Sizes[c.Strata[place]])
+		}
 	}
 	var args []*expr.Node
 	for _, arg := range a.Args {
 		if args = append(args, c.Rewrite(arg)); args[0] == nil {
-			return addColumn(ctx, c, arg.Slot-p.Driver.Offset, strata, groups, s)
+			return addColumn(ctx, c, a.Func, arg.Slot-p.Driver.Offset, strata, groups, s)
 		}
 	}
-	values, err := expr.NewEvaluators(args).Eval(c.Slots, passed.rows)
-	if err != nil {
-		return err
+	values, err := expr.NewEvaluators(args).Eval(c.Slots, passed)
+	if err == nil {
+		s.AddRepeated(groups, values, sizes)
 	}
-	in := input{groups: groups, args: values}
-	for i, null := range in.nulls(0) {
-		rows := c.Family.Sizes[strata[i]] * int64(null^1)
-		switch s := s.(type) {
-		case *counts:
-			s.rows[groups[i]] += rows
-		case totals:
-			s.addTimes(groups[i], values[0].Value(i), rows)
-		default:
-			s.add(in) // how often a value stands does not matter
-			return nil
-		}
-	}
-	return nil
+	return err
 }
 
 // addColumn adds the statistics of one of the driver's columns.
-func addColumn(ctx context.Context, c *cover.Cover, col int, strata, groups []int32, s state) error {
+func addColumn(ctx context.Context, c *cover.Cover, f aggregate.Func, col int, strata, groups []int32, s aggregate.Summary) error {
 	field := c.Family.Table.Columns[col]
-	if e, ok := s.(*extremes); ok {
-		values, err := c.Family.Column(ctx, catalog.Statistic(e.Func).Of(field.Name), field.Type)
-		for i := 0; err == nil && i < len(strata); i++ {
-			e.offer(groups[i], values.Value(int(strata[i])))
+	read := func(statistic catalog.Statistic, t column.Type) (*column.Vector, error) {
+		all, err := c.Family.Column(ctx, statistic.Of(field.Name), t)
+		picked := new(column.Vector)
+		if err == nil {
+			picked.Gather(all, strata)
+		}
+		return picked, err
+	}
+	if f == aggregate.Min || f == aggregate.Max {
+		values, err := read(catalog.Statistic(f), field.Type)
+		if err == nil {
+			s.AddRepeated(groups, []*column.Vector{values}, nil)
 		}
 		return err
 	}
-	present, err := c.Family.Column(ctx, catalog.Count.Of(field.Name), column.Int)
+	present, err := read(catalog.Count, column.Int)
 	if err != nil {
 		return err
 	}
-	if s, ok := s.(*counts); ok {
-		for i, h := range strata {
-			s.rows[groups[i]] += present.Value(int(h)).Int
-		}
+	counts := make([]int64, len(strata))
+	for i := range counts {
+		counts[i] = present.Value(i).Int
+	}
+	if f == aggregate.Count {
+		s.AddRepeated(groups, nil, counts)
 		return nil
 	}
 	high, low, err := c.Family.Sums(ctx, col)
 	for i := 0; err == nil && i < len(strata); i++ {
-		h := int(strata[i])
-		s.(totals).addSum(groups[i], high.Value(h), low.Value(h), present.Value(h).Int)
+		s.AddSum(groups[i], high.Value(int(strata[i])), low.Value(int(strata[i])), counts[i])
 	}
 	return err
 }

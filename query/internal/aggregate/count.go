@@ -1,0 +1,52 @@
+package aggregate
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/glimpse/glimpse/blobs/column"
+)
+
+// Count counts rows where it has no argument, else values that are not NULL.
+const Count Func = "count"
+
+func init() {
+	define(Count, definition{
+		names: map[string]signature{"count": unary, "approx_count_distinct": {args: 1, distinct: true}},
+		settle: func(b *binding) error {
+			b.Type = column.Int
+			return nil
+		},
+		start:  func(Call) state { return new(counts) },
+		counts: true,
+	})
+}
+
+type counts struct{ rows []int64 }
+
+func (c *counts) grow(groups int) { c.rows = grown(c.rows, groups) }
+func (c *counts) bytes() int64    { return sizeOf(c.rows) }
+
+func (c *counts) add(in input) {
+	nulls, rows := in.nulls(0), c.rows
+	if in.single {
+		rows[0] += int64(bytes.Count(nulls, []byte{0}))
+		return
+	}
+	for i, g := range in.groups {
+		rows[g] += int64(nulls[i] ^ 1)
+	}
+}
+
+func (c *counts) addTimes(g int32, _ column.Value, times int64) { c.rows[g] += times }
+
+func (c *counts) merge(other state, from, to []int32) {
+	rows := other.(*counts).rows
+	for i, g := range to {
+		c.rows[g] += rows[from[i]]
+	}
+}
+
+func (c *counts) finish(context.Context) (*column.Vector, error) {
+	return &column.Vector{Type: column.Int, Ints: c.rows}, nil
+}

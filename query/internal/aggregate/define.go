@@ -1,0 +1,143 @@
+package aggregate
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/sql"
+)
+
+// Func is an aggregate function, under its usual name.
+type Func string
+
+// definition is all that is particular to one aggregate function.
+type definition struct {
+	// names has every spelling, with what it takes.
+	names map[string]signature
+	// settle checks and converts the arguments, and sets the call's type.
+	settle func(b *binding) error
+	// start returns the state that computes the function exactly.
+	start func(c Call) state
+
+	counts     bool // its value over no rows is 0
+	idempotent bool // a repeated row changes nothing, so DISTINCT is dropped
+	positional bool // the order of the rows matters
+	holistic   bool // its state grows with the rows
+}
+
+// signature is the arguments that one name of a function takes.
+type signature struct {
+	args, optional int
+	condition      bool // they are Bools
+	distinct       bool // the name implies DISTINCT
+}
+
+var (
+	unary     = signature{args: 1}
+	binary    = signature{args: 2}
+	condition = signature{args: 1, condition: true}
+
+	definitions = map[Func]definition{}
+	funcs       = map[string]Func{}
+)
+
+// define adds a function. Each file calls it from init.
+func define(f Func, d definition) {
+	definitions[f] = d
+	for name := range d.names {
+		funcs[name] = f
+	}
+}
+
+// unsupported are DuckDB's most used other aggregates, which should not pass for misspellings.
+var unsupported = strings.Fields(`arg_max arg_min argmax argmin array_agg bit_and bit_or entropy first geomean group_concat histogram
+	kurtosis last list listagg mad max_by min_by mode product regr_intercept regr_r2 regr_slope sem skewness string_agg`)
+
+// Names lists the names of the aggregate functions.
+func Names() []string { return slices.Sorted(maps.Keys(funcs)) }
+
+// Is reports whether a name is that of an aggregate function.
+func Is(name string) bool { return funcs[name] != "" || slices.Contains(unsupported, name) }
+
+// binding is a call while it is being typed.
+type binding struct {
+	Call
+	syntax   *sql.Expr
+	wideSums bool
+}
+
+// Bind types a call whose name Is an aggregate's. With wideSums, sums of integers and decimals have the type float.
+func Bind(call *sql.Expr, inside func(*sql.Expr) (*expr.Node, error), wideSums bool) (_ *Call, err error) {
+	f, ok := funcs[call.Name]
+	if !ok {
+		return nil, sql.Errorf(call.Span, "the aggregate %s is not supported: there are count, sum, avg, min, max, quantiles, variance and correlation", call.Name)
+	}
+	d := definitions[f]
+	takes := d.names[call.Name]
+	b := &binding{Call{Func: f, Text: call.String(), Distinct: call.Distinct && !d.idempotent || takes.distinct}, call, wideSums}
+	if b.Args, err = b.bindArgs(takes, inside); err != nil {
+		return nil, err
+	}
+	if call.Filter != nil {
+		if b.Filter, err = expr.BindCondition(call.Filter, inside); err != nil {
+			return nil, err
+		}
+	}
+	return &b.Call, d.settle(b)
+}
+
+func (b *binding) bindArgs(takes signature, inside func(*sql.Expr) (*expr.Node, error)) (nodes []*expr.Node, err error) {
+	args := b.syntax.Args
+	if b.Func == Count && len(args) == 1 && args[0].Kind == sql.Star && !b.Distinct {
+		return nil, nil
+	}
+	if len(args) < takes.args || len(args) > takes.args+takes.optional {
+		wanted := [...]string{1: "one argument", 2: "two arguments"}[takes.args]
+		if takes.optional > 0 {
+			wanted += " or two"
+		}
+		return nil, sql.Errorf(b.syntax.Span, "%s takes %s", b.syntax.Name, wanted)
+	}
+	bind := expr.Bind
+	if takes.condition {
+		bind = expr.BindCondition
+	}
+	nodes = make([]*expr.Node, len(args))
+	for i := 0; err == nil && i < len(args); i++ {
+		nodes[i], err = bind(args[i], inside)
+	}
+	return nodes, err
+}
+
+// numbers checks that every argument is a number, taking a Bool for 0 or 1, and sets the type float.
+func (b *binding) numbers() (err error) {
+	b.Type = column.Float
+	for i := 0; err == nil && i < len(b.Args); i++ {
+		if t := b.Args[i].Type; t == column.Bool {
+			err = b.convert(i, column.Int)
+		} else if !t.Numeric() {
+			err = b.needs(i, "a number")
+		}
+	}
+	return err
+}
+
+// likeFirst gives the call the type of its first argument.
+func (b *binding) likeFirst() error {
+	b.Type = b.Args[0].Type
+	return nil
+}
+
+func (b *binding) convert(arg int, to column.Type) (err error) {
+	b.Args[arg], err = expr.Convert(b.Args[arg], to)
+	return err
+}
+
+func (b *binding) needs(arg int, what string) error {
+	return sql.Errorf(b.syntax.Args[arg].Span, "%s needs %s, and this is a %s", b.syntax.Name, what, b.Args[arg].Type)
+}
+
+func isTime(t column.Type) bool { return t == column.Date || t == column.Timestamp }
