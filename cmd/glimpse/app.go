@@ -44,7 +44,7 @@ func (a *app) withStore(run func(ctx context.Context, store blobs.Store, args []
 		if err != nil {
 			return wrongCall{err} // opening only checks the location
 		}
-		return run(command.Context(), store, args)
+		return a.withinMemory(command, func(ctx context.Context) error { return run(ctx, store, args) })
 	}
 }
 

@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs"
+	"github.com/glimpse/glimpse/blobs/scratch"
 	"github.com/glimpse/glimpse/builder"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/sqltext"
@@ -82,12 +82,13 @@ func Run(ctx context.Context, store blobs.Store, o Options) (*Report, error) {
 
 // inOverlay gives work a view of the store whose changes are thrown away.
 func (a *auditor) inOverlay(ctx context.Context, work func(view blobs.Store) error) (err error) {
-	folder, err := os.MkdirTemp(a.Build.TempDir, "glimpse-audit-")
+	scratch.Clear(a.Build.TempDir)
+	folder, err := scratch.NewFolder(a.Build.TempDir)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
-	above, err := blobs.Open(ctx, folder)
+	defer func() { err = errors.Join(err, folder.Close()) }()
+	above, err := blobs.Open(ctx, folder.Path())
 	if err != nil {
 		return err
 	}
