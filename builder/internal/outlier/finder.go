@@ -26,6 +26,7 @@ type Finder struct {
 	low, high tail // low holds negated values
 	count     int64
 	unbounded bool
+	widened column.Vector // the values of a block of decimals
 
 	probes       []float64
 	next, stride int64
@@ -37,12 +38,15 @@ func NewFinder(rows int64) *Finder {
 	return &Finder{low: empty, high: empty, stride: max(1, rows/min(max(rows/256, 2048), 65536))}
 }
 
-// Add takes the next rows of an Int or Float column.
+// Add takes the next rows of a numeric column.
 func (f *Finder) Add(start int64, v *column.Vector) {
 	switch {
 	case f.unbounded:
 	case v.Type == column.Float:
 		add(f, start, v.Floats, v.Nulls)
+	case v.Type.IsDecimal():
+		f.widened.Widen(v, column.Float)
+		add(f, start, f.widened.Floats, v.Nulls)
 	default:
 		add(f, start, v.Ints, v.Nulls)
 	}

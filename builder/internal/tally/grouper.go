@@ -42,7 +42,7 @@ func (g *grouper) Assign(members []*column.Vector, strata []uint32) {
 		return
 	}
 	rows := len(strata)
-	g.numbers, g.words = slices.Grow(g.numbers[:0], rows)[:rows], slices.Grow(g.words[:0], rows)[:rows]
+	g.numbers, g.words = column.Resize(g.numbers, rows), column.Resize(g.words, rows)
 	last := g.members[0]
 	g.number(last, members[0], strata)
 	for m := 1; m < len(members); m++ {

@@ -7,7 +7,6 @@ import (
 	"github.com/glimpse/glimpse/blobs"
 	"github.com/glimpse/glimpse/blobs/colfile"
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/builder/internal/rowset"
 	"github.com/glimpse/glimpse/catalog"
 )
 
@@ -40,8 +39,10 @@ func (t *Tally) Merge(file File) []uint32 {
 	members := make([]*column.Vector, len(t.keys))
 	for m, key := range t.keys {
 		members[m] = file[catalog.StratumKey(m)]
-		if members[m].Type != key.Type {
-			rowset.Widen(members[m], members[m])
+		if members[m].Type.Widens(key.Type) {
+			members[m].Widen(members[m], key.Type)
+		} else if members[m].Type != key.Type { // the column had no value then, and so no type
+			members[m].FillNulls(key.Type, len(sizes))
 		}
 	}
 	strata := make([]uint32, len(sizes))
@@ -86,9 +87,9 @@ func (s *statistics) merge(file File, field column.Field, strata []uint32) {
 			if highs != nil {
 				s.ints[h].add(highs.Ints[row], uint64(lows.Ints[row]))
 			}
-		case least.Type == column.Int:
-			s.floats[h].cover(float64(least.Ints[row]), float64(greatest.Ints[row]))
-			s.floats[h].addWide(highs.Ints[row], uint64(lows.Ints[row]))
+		case least.Type != column.Float:
+			s.floats[h].cover(least.Value(row).Number(), greatest.Value(row).Number())
+			s.floats[h].addWide(highs.Ints[row], uint64(lows.Ints[row]), float64(least.Type.One()))
 		default:
 			s.floats[h].cover(least.Floats[row], greatest.Floats[row])
 			s.floats[h].add(highs.Floats[row])

@@ -11,7 +11,7 @@ import (
 // statistics holds one column's figures for each stratum.
 type statistics struct {
 	nulls  []int64
-	ints   []intFigures   // Int, Date and Timestamp
+	ints   []intFigures   // Int, decimals, Date and Timestamp
 	floats []floatFigures // Float
 }
 
@@ -33,10 +33,10 @@ func (s *statistics) grow(t column.Type, strata int) {
 	}
 	for len(s.nulls) < strata {
 		s.nulls = append(s.nulls, 0)
-		switch t {
-		case column.Float:
+		switch {
+		case t == column.Float:
 			s.floats = append(s.floats, floatFigures{min: math.NaN(), max: math.Inf(-1)})
-		case column.Int, column.Date, column.Timestamp:
+		case t != column.Bool && t != column.String:
 			s.ints = append(s.ints, intFigures{min: math.MaxInt64, max: math.MinInt64})
 		}
 	}
@@ -62,7 +62,8 @@ func (s *statistics) addRun(v *column.Vector, from, to int, strata []uint32) {
 	switch strata = strata[from:to]; v.Type {
 	case column.Float:
 		addFloats(s.floats, v.Floats[from:to], strata)
-	case column.Int, column.Date, column.Timestamp:
+	case column.Bool, column.String:
+	default:
 		addInts(s.ints, v.Ints[from:to], strata)
 	}
 }
@@ -117,11 +118,13 @@ func (f *floatFigures) add(x float64) {
 	f.high = sum
 }
 
-// addWide adds a 128-bit integer, in pieces that a float holds exactly.
-func (f *floatFigures) addWide(high int64, low uint64) {
-	f.add(float64(high) * (1 << 64))
-	f.add(float64(low>>32) * (1 << 32))
-	f.add(float64(uint32(low)))
+// addWide adds a 128-bit integer over one, in pieces that a float holds exactly.
+func (f *floatFigures) addWide(high int64, low uint64, one float64) {
+	for _, piece := range []float64{float64(high) * (1 << 64), float64(low>>32) * (1 << 32), float64(uint32(low))} {
+		quotient := piece / one
+		f.add(quotient)
+		f.add(math.FMA(-quotient, one, piece) / one)
+	}
 }
 
 // sum returns the float nearest to the sum, and the rest.
