@@ -20,10 +20,14 @@ type binder struct {
 	twins map[*Node]*Node // of floats that standard SQL computes in decimals
 	// products keeps whether each is an interval, which is asked at every level above it.
 	products map[*sql.Expr]bool
+	clocks   map[*sql.Expr]clockKind // of each call of timezone
 }
 
 func newBinder(resolve func(*sql.Expr) (*Node, error)) *binder {
-	return &binder{resolve: resolve, bound: map[*sql.Expr]*Node{}, twins: map[*Node]*Node{}, products: map[*sql.Expr]bool{}}
+	return &binder{
+		resolve: resolve, bound: map[*sql.Expr]*Node{}, twins: map[*Node]*Node{},
+		products: map[*sql.Expr]bool{}, clocks: map[*sql.Expr]clockKind{},
+	}
 }
 
 // Bind types an expression, spells out its casts and folds its constants.
@@ -79,8 +83,6 @@ func (b *binder) node(e *sql.Expr) (*Node, error) {
 		return nil, errors.New("* stands only in the select list and in count(*)")
 	case e.Kind == sql.Parameter || e.Kind == sql.Subquery || e.Over != nil:
 		return nil, errors.New("a parameter, subquery or window cannot stand here")
-	case e.Kind == sql.Call && e.Name == sql.Row:
-		return nil, errors.New("a row such as (a, b) stands only before IN or a comparison: name each column on its own")
 	case e.Kind == sql.Column:
 		return nil, sql.Errorf(e.Span, "unknown column %q", e.Name)
 	}
@@ -90,12 +92,20 @@ func (b *binder) node(e *sql.Expr) (*Node, error) {
 func (b *binder) call(e *sql.Expr) (*Node, error) {
 	op, known := callOp(e)
 	switch {
+	case e.Name == sql.Row:
+		return nil, errors.New("a row such as (a, b) can only be compared with another, by =, <> or IN")
+	case e.Name == "random":
+		return nil, errors.New("random is not supported, since an answer must be repeatable: use TABLESAMPLE to pick rows")
 	case !known:
 		return nil, sql.Errorf(e.Span, "unknown function %q%s", e.Name, sql.Suggest(e.Name, append(Functions(), aggregateNames...)))
 	case e.Distinct || e.Filter != nil || e.Order != nil || e.IgnoreNulls:
 		return nil, sql.Errorf(e.Span, "DISTINCT and FILTER belong to aggregates, and %s is not one", e.Name)
 	case e.Value.Type == column.Timestamp && len(e.Args) == 0: // the parser's clock
 		return Convert(NewConstant(e.Value), functions[op].result)
+	case isZoneCall(e):
+		return b.timeZone(e, instant)
+	case (op == Equal || op == NotEqual || op == In || op == IsDistinct) && len(e.Args) > 1 && isRow(e.Args[0]):
+		return b.compareRows(op, e)
 	}
 	if len(e.Args) > 0 {
 		if n, err := b.intervalForm(op, e); n != nil || err != nil {
@@ -126,6 +136,50 @@ func appendOperands(list []*sql.Expr, e *sql.Expr) []*sql.Expr {
 		}
 	}
 	return list
+}
+
+func isRow(e *sql.Expr) bool { return e.Kind == sql.Call && e.Name == sql.Row }
+
+// compareRows compares a row with others, field by field. As in DuckDB, NULL equals NULL there.
+func (b *binder) compareRows(op Op, e *sql.Expr) (*Node, error) {
+	left, err := b.bindAll(e.Args[0].Args)
+	if err != nil {
+		return nil, err
+	}
+	var matches []*Node
+	for _, other := range e.Args[1:] {
+		if !isRow(other) || len(other.Args) != len(left) {
+			return nil, sql.Errorf(other.Span, "expected a row of %d values", len(left))
+		}
+		fields, err := b.bindAll(other.Args)
+		for i := 0; err == nil && i < len(left); i++ {
+			fields[i], err = b.sameField(left[i], fields[i])
+		}
+		if err != nil {
+			return nil, err
+		}
+		match, err := Apply(And, fields...)
+		if err != nil {
+			return nil, err
+		}
+		matches = append(matches, match)
+	}
+	n, err := Apply(Or, matches...)
+	if err != nil || op == Equal || op == In {
+		return n, err
+	}
+	return Apply(Not, n)
+}
+
+func (b *binder) sameField(left, right *Node) (*Node, error) {
+	if err := b.copy(left, 1); err != nil {
+		return nil, err
+	}
+	differs, err := b.apply(IsDistinct, []*Node{left, right})
+	if err != nil {
+		return nil, err
+	}
+	return Apply(Not, differs)
 }
 
 func (b *binder) bindAll(list []*sql.Expr) (nodes []*Node, err error) {
@@ -165,11 +219,16 @@ func (b *binder) countCopies(op Op, args []*Node) error {
 			copies += int(bit(item.Op != Constant))
 		}
 	}
-	if copies > 0 && len(args) > 0 {
-		b.copies += copies * args[0].size()
+	if copies <= 0 || len(args) == 0 {
+		return nil
 	}
-	if b.copies > maxCopies {
-		return errors.New("the expression is too large once its BETWEEN, IN and CASE are written out: simplify it")
+	return b.copy(args[0], copies)
+}
+
+// copy counts a node that stands in the tree so many more times.
+func (b *binder) copy(n *Node, times int) error {
+	if b.copies += times * n.size(); b.copies > maxCopies {
+		return errors.New("the expression is too large once its BETWEEN, IN, CASE and intervals are written out: simplify it")
 	}
 	return nil
 }
@@ -183,7 +242,11 @@ func (n *Node) size() int {
 }
 
 func (b *binder) cast(e *sql.Expr) (*Node, error) {
-	n, err := b.bind(e.Args[0])
+	operand := e.Args[0]
+	if op, _ := callOp(operand); operand.Kind == sql.Call && op == jsonExtract && e.Value.Type != column.String {
+		operand = &sql.Expr{Span: operand.Span, Kind: sql.Call, Name: string(jsonExtractString), Args: operand.Args} // "5" is cast as 5
+	}
+	n, err := b.bind(operand)
 	if err != nil {
 		return nil, err
 	}

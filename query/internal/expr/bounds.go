@@ -55,13 +55,17 @@ func strictBounds(n *Node, a, b, c Range) Range {
 		return differenceBounds(n.Args[0].Value.Text, b, c)
 	case AddMonths:
 		return monthBounds(a, b)
+	case toLocal, fromLocal:
+		return b.anyZone()
+	case "&":
+		return maskBounds(a, b)
 	case "epoch":
 		return Range{a.Low / second, a.High / second}
 	case "epoch_ms":
 		return momentBounds(func(t int64) int64 { return t / 1000 }, a)
 	case "epoch_us":
 		return a
-	case "length", "strlen", "strpos", "ascii":
+	case "length", "strlen", "strpos", "ascii", "bit_count", "json_array_length":
 		return Range{0, math.Inf(1)}
 	case "isnan":
 		return truthRange(true, a == unknown)

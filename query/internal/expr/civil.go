@@ -115,7 +115,10 @@ func parseMoment(text string) (days, clock int64, ok bool) {
 	dayOfMonth := c.field("-/", 2)
 	if c.skip(" T") {
 		c.rest = strings.TrimLeft(c.rest, " ")
-		clock = c.clock() - c.zone()
+		if c.atDigit() { // JDBC writes a date with only its zone
+			clock = c.clock()
+		}
+		clock -= c.zone()
 	}
 	if c.bad || c.rest != "" || !validDate(year, month, dayOfMonth) {
 		return 0, 0, false
@@ -145,7 +148,7 @@ func (c *cursor) fraction() (microseconds int64) {
 }
 
 func (c *cursor) zone() (offset int64) {
-	if c.rest == "" || c.rest == "Z" || c.rest == " UTC" {
+	if c.skip(" "); c.rest == "" || c.rest == "Z" || c.rest == "UTC" {
 		c.rest = ""
 		return 0
 	}

@@ -107,16 +107,21 @@ func defineDates() {
 		AddMicroseconds:  {params: takes(moment, integer), result: moment, kernel: moveByMicroseconds, internal: true},
 		floorTo:          {params: takes(integer, integer), result: integer, kernel: floorToMultiple, internal: true},
 		"time_bucket":    {bind: refuseCall("time_bucket takes an interval and a timestamp, as in time_bucket(INTERVAL 5 MINUTE, ts)")},
-		"date_add":       {bind: refuseCall("date_add takes a timestamp and an interval, as in date_add(ts, INTERVAL 1 DAY)")},
+		"date_add":       {bind: bindDateAdd},
+		"date_sub":       {params: takes(text, moment, moment), result: integer, bind: bindUnit, scalar: wholeUnits},
+		wholeMonths:      {params: takes(column.Float), result: column.Float, scalar: checkWholeMonths, internal: true},
+		"days_in_month":  {params: takes(moment), bind: bindDaysInMonth},
+		"to_char":        {params: takes(moment, text), bind: bindTemplate},
+		"to_date":        {params: takes(text, text), bind: bindTemplate},
+		"to_timestamp":   {params: takes(column.Float, text), optional: 1, result: moment, bind: bindTemplate, scalar: toTimestamp},
 		"date":           {params: takes(alike), bind: func(_ Op, args []*Node) (*Node, error) { return Convert(args[0], column.Date) }},
-		"make_timestamp": {params: takes(integer, integer, integer, integer, integer, column.Float), result: moment, scalar: makeTimestamp},
+		"make_timestamp": {params: takes(integer, integer, integer, integer, integer, column.Float), optional: 5, result: moment, bind: bindMake, scalar: makeTimestamp},
 		"strptime":       {params: takes(text, text), result: moment, scalar: strptime},
-		"try_strptime":   {params: takes(text, text), result: moment, scalar: strptime},
+		"try_strptime":   {params: takes(text, text), result: moment, scalar: strptime, makesNulls: true},
 		"epoch":          {params: takes(moment), result: column.Float, kernel: epoch},
 		"epoch_ms":       {params: takes(moment), result: integer, bind: bindEpochMs, kernel: epoch},
 		"epoch_us":       {params: takes(moment), result: integer, kernel: epoch},
-		"to_timestamp":   {params: takes(column.Float), result: moment, scalar: toTimestamp},
-		"make_date":      {params: takes(integer, integer, integer), result: column.Date, scalar: makeDate},
+		"make_date":      {params: takes(integer, integer, integer), optional: 2, result: column.Date, bind: bindMake, scalar: makeDate},
 		"last_day":       {params: takes(moment), result: column.Date, scalar: lastDay},
 		"strftime":       {params: takes(moment, text), result: text, bind: bindStrftime, kernel: formatMoments},
 		"now":            {params: []column.Type{}, result: moment, bind: refuseCall("now takes its value from a parsed statement")},
@@ -160,6 +165,34 @@ func bindEpochMs(op Op, args []*Node) (*Node, error) {
 		return bindSignature(op, args)
 	}
 	return Apply(AddMicroseconds, NewConstant(column.Value{Type: column.Timestamp}), build(Multiply, column.Int, args[0], intConstant(1000)))
+}
+
+func bindDateAdd(_ Op, args []*Node) (*Node, error) {
+	if len(args) != 2 || args[0].Type != column.Date {
+		return nil, errors.New("date_add takes a timestamp and an interval, as in date_add(ts, INTERVAL 1 DAY)")
+	}
+	return Apply(Add, args...)
+}
+
+func bindDaysInMonth(_ Op, args []*Node) (*Node, error) {
+	last, err := Apply("last_day", args...)
+	if err != nil {
+		return nil, err
+	}
+	return Apply("day", last)
+}
+
+// bindMake takes every field, or one number of days or microseconds since 1970.
+func bindMake(op Op, args []*Node) (*Node, error) {
+	switch fields := len(functions[op].params); {
+	case len(args) == fields:
+		return bindSignature(op, args)
+	case len(args) > 1:
+		return nil, fmt.Errorf("%s takes 1 or %d arguments, not %d", op, fields, len(args))
+	case op == "make_date":
+		return Apply(Add, NewConstant(column.Value{Type: column.Date}), args[0])
+	}
+	return Apply(AddMicroseconds, NewConstant(column.Value{Type: column.Timestamp}), args[0])
 }
 
 // momentFunc returns what a DateTrunc or DatePart computes.
@@ -232,6 +265,24 @@ func dateDiff(s *step) error {
 		s.out.Ints[i] = unitsBetween(unit, from.Ints[i&from.mask], to.Ints[i&to.mask])
 	}
 	return nil
+}
+
+// wholeUnits counts the whole units from one timestamp to another. A month is
+// whole on its last day if it is too short for the first timestamp's.
+func wholeUnits(_ *step, args []column.Value) (column.Value, error) {
+	unit, _ := sql.FindUnit(args[0].Text)
+	from, to, sign := args[1].Int, args[2].Int, int64(1)
+	if from > to {
+		from, to, sign = to, from, -1
+	}
+	if unit.Months == 0 {
+		return intValue(sign * int64(uint64(to-from)/uint64(unit.Microseconds))), nil
+	}
+	months := unitsBetween(sql.Unit{Months: 1}, from, to)
+	if reached, _ := addMonths(from, months); reached > to {
+		months--
+	}
+	return intValue(sign * (months / unit.Months)), nil
 }
 
 // within fails if a result is further from 1970 than limit.

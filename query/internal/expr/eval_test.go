@@ -106,6 +106,15 @@ func TestBindErrors(t *testing.T) {
 		"s > 5":                         "cannot mix string and int",
 		"ts > 'yesterday'":              `cannot convert "yesterday" to timestamp`,
 		"round()":                       "takes 1 to 2 arguments",
+		"ts AT TIME ZONE 'Local'":       "unknown time zone",
+		"i AT TIME ZONE 'UTC'":          "takes a timestamp",
+		"o -> '$.a[*]'":                 "would give a list",
+		"o -> '$a'":                     "cannot read the JSON path",
+		"to_char(ts, 'YYYY-WW')":        "field W is not supported",
+		"to_char(x, '9.9')":             "use round",
+		"(i, j) IN ((1, 2, 3))":         "a row of 2 values",
+		"(i, j) < (1, 2)":               "can only be compared",
+		"x & 1":                         "expected int",
 		"pi(1)":                         "takes 0 arguments",
 		"date_trunc('mnth', ts)":        `did you mean "month"?`,
 		"INTERVAL 1 DAY":                "can only be added",
@@ -159,7 +168,8 @@ func TestCalendarAgreesWithSingleRows(t *testing.T) {
 	for range 3000 {
 		slots[8].Ints = append(slots[8].Ints, random.Int64N(2100*day)-1050*day)
 	}
-	for _, text := range []string{"date_trunc('month', ts)", "date_trunc('hour', ts)", "week(ts)", "minute(ts)", "dayname(ts)", "strftime(ts, '%d %-I')"} {
+	for _, text := range []string{"date_trunc('month', ts)", "date_trunc('hour', ts)", "week(ts)", "minute(ts)", "ts AT TIME ZONE 'America/New_York'", "ts::TIMESTAMP AT TIME ZONE 'Australia/Sydney'",
+		"dayname(ts)", "strftime(ts, '%d %-I')"} {
 		n := mustBind(t, text)
 		got, err := NewEvaluator(n).Eval(slots, Rows(0, 3000))
 		for row := 0; err == nil && row < 3000; row++ {

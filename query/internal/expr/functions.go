@@ -12,12 +12,13 @@ import (
 // function describes an Op. One with neither kernel nor scalar is either
 // written in terms of others by bind, or known to the evaluator itself.
 type function struct {
-	params    []column.Type
-	optional  int  // how many of the last parameters may be left out
-	variadic  bool // the last parameter may repeat
-	result    column.Type
-	seesNulls bool // a NULL argument need not give NULL
-	internal  bool // SQL cannot call it by name
+	params     []column.Type
+	optional   int  // how many of the last parameters may be left out
+	variadic   bool // the last parameter may repeat
+	result     column.Type
+	seesNulls  bool // a NULL argument need not give NULL
+	makesNulls bool // arguments that are not NULL may give NULL
+	internal   bool // SQL cannot call it by name
 
 	bind   func(Op, []*Node) (*Node, error) // in place of bindSignature
 	kernel func(*step) error                // fills out from in
@@ -36,7 +37,10 @@ var synonyms = map[Op]Op{
 	"lcase": "lower", "ucase": "upper", "len": "length", "char_length": "length", "character_length": "length",
 	"substr": "substring", "instr": "strpos", "prefix": "starts_with", "suffix": "ends_with",
 	"datetrunc": DateTrunc, "datepart": DatePart, "datediff": DateDiff,
-	"current_timestamp": "now", "today": "current_date",
+	"current_timestamp": "now", "today": "current_date", "get_current_timestamp": "now", "transaction_timestamp": "now", "statement_timestamp": "now",
+	"nvl": Coalesce, "iif": "if", "btrim": "trim", "octet_length": "strlen", "ord": "unicode", "to_hex": "hex", "regexp_like": "regexp_matches",
+	"datesub": "date_sub", "date_bin": "time_bucket", "->": jsonExtract, "->>": jsonExtractString,
+	"json_extract_path": jsonExtract, "json_extract_path_text": jsonExtractString, "jsonb_array_length": "json_array_length",
 }
 
 func takes(params ...column.Type) []column.Type { return params }
@@ -47,6 +51,9 @@ func init() {
 	defineRoundings()
 	defineStrings()
 	defineDates()
+	defineZones()
+	defineBits()
+	defineJSON()
 }
 
 func define(table map[Op]*function) {
@@ -87,9 +94,9 @@ func defineOperators() {
 		Negate:   {params: takes(number), result: number, kernel: flipSign, internal: true},
 
 		Cast:       {kernel: cast, internal: true},
-		TryCast:    {scalar: castScalar, internal: true},
+		TryCast:    {scalar: castScalar, makesNulls: true, internal: true},
 		Decimal:    {kernel: fitDecimal, internal: true},
-		TryDecimal: {kernel: fitDecimal, internal: true},
+		TryDecimal: {kernel: fitDecimal, makesNulls: true, internal: true},
 	})
 }
 
@@ -106,12 +113,13 @@ func defineMaths() {
 		functions[op] = &function{params: takes(float), result: column.Bool, kernel: testFloats(test)}
 	}
 	define(map[Op]*function{
-		"abs":   {params: takes(number), result: number, kernel: flipSign},
-		"sign":  {params: takes(float), result: integer, kernel: signs},
-		"pow":   {params: takes(float, float), result: float, kernel: mapFloatPairs(math.Pow)},
-		"atan2": {params: takes(float, float), result: float, kernel: mapFloatPairs(math.Atan2)},
-		"log":   {params: takes(float, float), optional: 1, bind: bindLog},
-		"pi":    {params: []column.Type{}, bind: func(Op, []*Node) (*Node, error) { return floatConstant(math.Pi), nil }},
+		"abs":          {params: takes(number), result: number, kernel: flipSign},
+		"sign":         {params: takes(float), result: integer, kernel: signs},
+		"pow":          {params: takes(float, float), result: float, kernel: mapFloatPairs(math.Pow)},
+		"atan2":        {params: takes(float, float), result: float, kernel: mapFloatPairs(math.Atan2)},
+		"log":          {params: takes(float, float), optional: 1, bind: bindLog},
+		"width_bucket": {params: takes(float, float, float, integer), result: integer, scalar: widthBucket},
+		"pi":           {params: []column.Type{}, bind: func(Op, []*Node) (*Node, error) { return floatConstant(math.Pi), nil }},
 	})
 }
 
@@ -124,7 +132,9 @@ func Functions() []string {
 		}
 	}
 	for op := range synonyms {
-		names = append(names, string(op))
+		if sql.QuoteName(string(op)) == string(op) {
+			names = append(names, string(op))
+		}
 	}
 	slices.Sort(names)
 	return names

@@ -24,10 +24,11 @@ var testColumns = []struct {
 	{"s", column.String, "|a|abc|a_c|ABC| pad |a,b,c|/api/v1|héllo|12|-2.5|50%"},
 	{"u", column.String, "a|b|,|%c|a%|_b_|abc"},
 	{"d", column.Date, "1969-12-31|1970-01-01|2000-02-29|2020-12-31|2021-01-03|2024-01-31|1900-03-01|2024-12-30"},
-	{"ts", column.Timestamp, "1969-12-31 23:59:59.5|1970-01-01 00:00:00|2024-01-30 23:00:00|2024-01-31 01:02:03.456789|2024-02-29 12:00:00|2001-01-01 00:30:00|2021-01-03 13:14:15"},
+	{"ts", column.Timestamp, "1969-12-31 23:59:59.5|1970-01-01 00:00:00|2024-01-30 23:00:00|2024-01-31 01:02:03.456789|2024-02-29 12:00:00|2001-01-01 00:30:00|2021-01-03 13:14:15|2024-03-10 02:30:00|2024-11-03 01:30:00|2024-11-03 06:30:00"},
 	{"m", column.Decimal(2), "0|0.05|0.07|0.1|0.2|0.3|-0.5|2.5|-2.55|1|99.99|12345.67"},
 	{"n", column.Decimal(3), "0|0.05|0.055|-0.005|0.3|1.005|-7|250.499"},
 	{"w", column.Decimal(2), "0|0.01|45035996273704.97|900719925474099.21|900719925474099.22|-9999999999999999.99"},
+	{"o", column.String, `{"a": {"b": [1, 2.50, "x\u00e9\n\u001f", null, {"c": true}]}, "a.b": 1e2, "n": null, "a": 5}|[-1, [1e-7, 1e21, 12345678901234567890123], "\"/"]|"a"|{}|null`},
 }
 
 func resolveTest(e *sql.Expr) (*Node, error) {
@@ -83,7 +84,8 @@ func randomRows(t testing.TB, random *rand.Rand, rows int, nullShare float64) []
 // grammar gives for each symbol its leaves and its other forms, separated by semicolons.
 var grammar = map[string][2]string{
 	"I": {"i;i;i;j;0::BIGINT;1::BIGINT;3::BIGINT;(-2)::BIGINT;100::BIGINT", `($I + $I);($I - $I);($I * $I);($I // $I);($I % $I);(- $I);abs($I);
-		round($I, -1);trunc($I, -1);$M::BIGINT;sign($F)::BIGINT;$F::BIGINT;TRY_CAST($S AS BIGINT);$B::BIGINT;length($S);strpos($S, $S);($D - $D);
+		round($I, -1);trunc($I, -1);($I & $I);($I | $I);xor($I, $I);(~ $I);($I << $I);($I >> $I);bit_count($I)::BIGINT;gcd(i, $I);lcm(i, i + 3);unicode($S)::BIGINT;
+		date_sub('$U', $T, $T);days_in_month($D);extract(day FROM $T - $T);extract(hour FROM $T - $T);json_array_length(o, '$.a.b')::BIGINT;$M::BIGINT;sign($F)::BIGINT;$F::BIGINT;TRY_CAST($S AS BIGINT);$B::BIGINT;length($S);strpos($S, $S);($D - $D);
 		extract($P FROM $T);date_part('$P', $D);date_diff('$U', $T, $T);epoch_ms($T);coalesce($I, $I);nullif($I, $I);least($I, $I);greatest($I, $I, $I);
 		CASE WHEN $B THEN $I ELSE $I END;CASE $I WHEN 1 THEN $I WHEN $I THEN $I END;CASE WHEN i $C 3 THEN 7 ELSE i END`},
 	"F": {"x;x;x;y;0e0;25e-1;(-1e0);1e2", `($F + $F);($F - $I);($F * $F);($F / $F);($I / $I);($F % $F);($F // $F);(- $F);abs($F);round($F);round($F, 1);round($F, -1);
@@ -98,16 +100,21 @@ var grammar = map[string][2]string{
 		($I IS NULL);($S IS NOT NULL);($B IS TRUE);($B IS NOT FALSE);($F IS DISTINCT FROM $F);($S IS NOT DISTINCT FROM $S);($I BETWEEN $I AND $I);($F NOT BETWEEN 0 AND 100);
 		($I IN (1, 3, 25));($I NOT IN (2, NULL));($I IN (0, 9007199254740993, $I));($F IN (25e-1, 0, 'nan'::DOUBLE));($S IN ('a', 'abc', '12'));
 		($S LIKE $S);($S ILIKE 'a%');($S LIKE 'a%');($S NOT LIKE '%b_c%');($S LIKE '%!%' ESCAPE '!');contains($S, $S);regexp_matches($S, '^[a-c]+$');$I::BOOLEAN;coalesce($B, $B);isnan($F);
-		($M $C $M);($M $C $I);($M $C 0.055);($M $C x);($M $C 3e-1);($M BETWEEN 0.06 - 0.01 AND 0.06 + 0.01);($M IN (0.05, 0.3, 1));$M::BOOLEAN;
+		((i, s) = ($I, $S));((i, b) NOT IN ((1, true), (2, NULL)));json_valid($S);($M $C $M);($M $C $I);($M $C 0.055);($M $C x);($M $C 3e-1);($M BETWEEN 0.06 - 0.01 AND 0.06 + 0.01);($M IN (0.05, 0.3, 1));$M::BOOLEAN;
 		($T - $T $C INTERVAL '1 month 2 hours');($S ~ 'a.*');($S NOT SIMILAR TO '.b.');($I NOTNULL)`},
 	"S": {"s;s;u;'a';'abc'", `($S || $S);concat($S, $I, $B);concat_ws('-', $S, $S);upper($S);lower($S);trim($S);rtrim($S, 'c ');substring($S, i % 5, i % 4);substring($S FROM 2);
-		left($S, i % 4);right($S, i % 4);replace($S, $S, 'xy');split_part($S, $S, i % 3);lpad($S, 5, '*-');reverse($S);$I::VARCHAR;$T::VARCHAR;$D::VARCHAR;
+		left($S, i % 4);right($S, i % 4);replace($S, $S, 'xy');split_part($S, $S, i % 3);lpad($S, 5, '*-');reverse($S);translate($S, 'abé', 'éx');hex($S);hex($I);url_encode($S);
+		(o -> $J)::VARCHAR;(o ->> $J);(o -> 'a' -> 'b' ->> (i % 3));json_type(o, $J::VARCHAR);$I::VARCHAR;$T::VARCHAR;$D::VARCHAR;
 		regexp_replace($S, '([ab])', '<\1>', 'g');regexp_extract($S, '(\w)(\w)', 2);strftime($T, '%Y/%m/%-d %H:%M:%S.%g %a %B %j %U %W %I%p');strftime($T, '%Y-%m %a');coalesce($S, $S);nullif($S, $S);least($S, $S);
 		CASE WHEN $B THEN $S ELSE $S END`},
 	"D": {"d;d;DATE '2024-01-31'", "$T::DATE;($D + (i % 400)::INTEGER);($D - 31);last_day($T);date($T);time_bucket(INTERVAL 2 WEEK, $D);greatest($D, $D)"},
 	"T": {"ts;ts;TIMESTAMP '2024-02-29 06:00:00'", `date_trunc('$U', $T);date_trunc('$U', $D);$D::TIMESTAMP;($T + INTERVAL 1 MONTH);($D - INTERVAL '1 year 2 days');
 		($T - INTERVAL (i) HOUR);($T + i * INTERVAL 3 MONTH);($T + INTERVAL '1.5 hours');time_bucket(INTERVAL 25 MINUTE, $T);time_bucket(INTERVAL 5 MONTH, $T);
-		try_strptime(strftime($T, '%-d %b %y %I:%M:%S.%f %p'), '%d %b %y %I:%M:%S.%f %p');try_strptime($S, '%d');date_add($T, '2 days'::INTERVAL);coalesce($T, $D)`},
+		try_strptime(strftime($T, '%-d %b %y %I:%M:%S.%f %p'), '%d %b %y %I:%M:%S.%f %p');try_strptime($S, '%d');time_bucket(INTERVAL 7 HOUR, $T, TIMESTAMP '2024-01-02 03:00');time_bucket(INTERVAL 1 DAY, $T, INTERVAL 5 HOUR);
+		time_bucket(INTERVAL 2 MONTH, $T, INTERVAL 1 MONTH);($T + INTERVAL (x) DAY);($T + to_seconds(x));($T + x * INTERVAL 1 HOUR);
+		($T::TIMESTAMPTZ AT TIME ZONE $Z);($T::TIMESTAMP AT TIME ZONE $Z)::TIMESTAMP;(ts AT TIME ZONE $Z AT TIME ZONE $Z);date_add($T, '2 days'::INTERVAL);coalesce($T, $D)`},
+	"Z": {"'UTC';'America/New_York';'asia/kolkata';'Australia/Lord_Howe';if(b, 'Europe/Paris', 'Pacific/Apia')"},
+	"J": {`'a';'n';'a.b';'$';'$.a.b[2]';'$.a.b[#-1].c';'$."a.b"';'/a/b/1';'$[1]';1;(-1)`},
 	"C": {"=;<>;<;<=;>;>="},
 	"U": {"millisecond;second;minute;hour;day;week;month;quarter;year;decade;century"},
 	"P": {"year;isoyear;yearweek;quarter;month;week;day;dow;isodow;doy;hour;minute;second;millisecond;microsecond;decade;century"},

@@ -2,7 +2,8 @@ package expr
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
+	"math"
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -17,8 +18,8 @@ func (b *binder) intervalForm(op Op, e *sql.Expr) (*Node, error) {
 	switch pair := len(e.Args) == 2; {
 	case (op == Add || op == Subtract) && b.isInterval(first) != b.isInterval(last), op == "date_add" && pair && b.isInterval(last):
 		return b.dateArithmetic(e)
-	case op == "time_bucket" && pair && b.isInterval(first):
-		return b.timeBucket(first, last)
+	case op == "time_bucket" && (pair || len(e.Args) == 3) && b.isInterval(first):
+		return b.timeBucket(e.Args)
 	case opposite(op) != "" && (b.isInterval(first) || b.isInterval(last)):
 		left, err := b.duration(first)
 		right, rightErr := b.duration(last)
@@ -32,6 +33,12 @@ func (b *binder) intervalForm(op Op, e *sql.Expr) (*Node, error) {
 			return nil, err
 		}
 		return Apply(Divide, length, intConstant(second))
+	case op == DatePart && pair && first.Kind == sql.Literal && !b.isInterval(last):
+		length, err := b.duration(last)
+		if length == nil {
+			return nil, err
+		}
+		return durationPart(first.Value.Text, length)
 	}
 	return nil, nil
 }
@@ -60,10 +67,21 @@ func (b *binder) duration(e *sql.Expr) (*Node, error) {
 	return Apply(DateDiff, NewConstant(textValue("microsecond")), ends[1], ends[0])
 }
 
-// timeBucket counts months from 2000-01-01, and other units from the Monday after, as DuckDB does.
-func (b *binder) timeBucket(interval, value *sql.Expr) (*Node, error) {
+// durationPart returns a field of a difference of timestamps, which counts whole days and then the time left.
+func durationPart(name string, length *Node) (*Node, error) {
+	unit, _ := sql.FindUnit(name)
+	within, ok := map[string]int64{"day": math.MaxInt64, "hour": day, "minute": hour, "second": minute, "millisecond": minute, "microsecond": minute}[unit.Name]
+	if !ok {
+		return nil, fmt.Errorf("a difference of timestamps has no part %.40q: use day, hour, minute, second or epoch, or date_diff", name)
+	}
+	return Apply(Quotient, build(Modulo, column.Int, length, intConstant(within)), intConstant(unit.Microseconds))
+}
+
+// timeBucket takes a width, a timestamp and perhaps an origin or an offset. Without
+// an origin it counts months from 2000-01-01, and other units from the Monday after, as DuckDB does.
+func (b *binder) timeBucket(args []*sql.Expr) (*Node, error) {
 	var width shift
-	if err := b.addInterval(&width, interval, intConstant(1)); err != nil {
+	if err := b.addInterval(&width, args[0], intConstant(1)); err != nil {
 		return nil, err
 	}
 	size, unit, move, origin := width.microseconds, "microsecond", AddMicroseconds, daysOf(2000, 1, 3)
@@ -71,22 +89,47 @@ func (b *binder) timeBucket(interval, value *sql.Expr) (*Node, error) {
 		size, unit, move, origin = width.months, "month", AddMonths, daysOf(2000, 1, 1)
 	}
 	if size.Op != Constant || size.Value.Int <= 0 || width.months != nil && width.microseconds != nil {
-		return nil, sql.Errorf(interval.Span, "a bucket is a constant interval above zero, of months or of shorter units")
+		return nil, sql.Errorf(args[0].Span, "a bucket is a constant interval above zero, of months or of shorter units")
 	}
-	moment, err := b.bind(value)
+	moment, err := b.bind(args[1])
 	if err != nil {
 		return nil, err
 	}
-	start := NewConstant(column.Value{Type: column.Timestamp, Int: origin * day})
+	start, t := NewConstant(column.Value{Type: column.Timestamp, Int: origin * day}), moment.Type
+	if len(args) > 2 {
+		if start, err = b.bucketOrigin(args[2], start, unit); err != nil {
+			return nil, err
+		}
+	}
 	units, err := Apply(DateDiff, NewConstant(textValue(unit)), start, moment)
 	if err != nil {
-		return nil, sql.Errorf(value.Span, "time_bucket takes a date or timestamp, not %s", moment.Type)
+		return nil, sql.Errorf(args[1].Span, "time_bucket takes a date or timestamp, not %s", t)
 	}
 	bucket := build(move, column.Timestamp, start, build(floorTo, column.Int, units, size))
-	if moment.Type == column.Date {
+	if t == column.Date {
 		return Convert(bucket, column.Date)
 	}
 	return bucket, nil
+}
+
+func (b *binder) bucketOrigin(e *sql.Expr, usual *Node, unit string) (n *Node, err error) {
+	if !b.isInterval(e) {
+		if n, err = b.bind(e); err == nil {
+			n, err = Apply(DateTrunc, NewConstant(textValue(unit)), n)
+		}
+	} else {
+		var offset shift
+		if err = b.addInterval(&offset, e, intConstant(1)); err == nil && (offset.months != nil && unit != "month" || offset.microseconds != nil && unit == "month") {
+			return nil, sql.Errorf(e.Span, "a bucket's offset is of months if its width is, and otherwise of shorter units")
+		}
+		if err == nil {
+			n, err = offset.move(usual)
+		}
+	}
+	if err == nil && n.Op != Constant {
+		return nil, sql.Errorf(e.Span, "a bucket's origin or offset is a constant")
+	}
+	return n, err
 }
 
 func (b *binder) isInterval(e *sql.Expr) bool {
@@ -117,11 +160,18 @@ func (b *binder) dateArithmetic(e *sql.Expr) (*Node, error) {
 		return nil, err
 	}
 	var total shift
-	if err = b.addInterval(&total, interval, intConstant(sign)); err == nil && total.months != nil {
-		n, err = Apply(AddMonths, n, total.months)
+	if err = b.addInterval(&total, interval, intConstant(sign)); err != nil {
+		return nil, err
 	}
-	if err == nil && total.microseconds != nil {
-		n, err = Apply(AddMicroseconds, n, total.microseconds)
+	return total.move(n)
+}
+
+func (by shift) move(n *Node) (_ *Node, err error) {
+	if by.months != nil {
+		n, err = Apply(AddMonths, n, by.months)
+	}
+	if err == nil && by.microseconds != nil {
+		n, err = Apply(AddMicroseconds, n, by.microseconds)
 	}
 	return n, err
 }
@@ -141,10 +191,9 @@ func (b *binder) addInterval(total *shift, e *sql.Expr, factor *Node) (err error
 		}
 		return b.addInterval(total, interval, factor)
 	case len(e.Args) == 2:
-		if b.copies += factor.size(); b.copies > maxCopies {
-			return errors.New("the interval is too large an expression: simplify it")
+		if err = b.copy(factor, 1); err == nil {
+			err = b.addInterval(total, e.Args[0], factor)
 		}
-		err = b.addInterval(total, e.Args[0], factor)
 	}
 	if err == nil && e.Name == "-" {
 		factor, err = Apply(Negate, factor)
@@ -155,30 +204,64 @@ func (b *binder) addInterval(total *shift, e *sql.Expr, factor *Node) (err error
 	return b.addInterval(total, e.Args[len(e.Args)-1], factor)
 }
 
+// addUnits adds factor times INTERVAL n UNIT. As in DuckDB, n loses its fraction
+// unless the unit is a second or less. A fraction of a month has no length.
 func (b *binder) addUnits(total *shift, e *sql.Expr, factor *Node) error {
 	unit, _ := sql.FindUnit(e.Name)
-	sum := &total.microseconds
+	sum, size := &total.microseconds, unit.Microseconds
 	if unit.Months > 0 {
-		sum = &total.months
+		sum, size = &total.months, unit.Months
 	}
-	factor, err := Apply(Multiply, factor, intConstant(unit.Months+unit.Microseconds))
+	count, err := b.count(e.Args[0])
+	if err == nil && (unit.Months > 0 || size > second) {
+		count, err = Apply("trunc", count)
+	}
 	if err == nil {
-		factor, err = b.times(e.Args[0], factor)
+		factor, err = Apply(Multiply, factor, intConstant(size))
+	}
+	if err == nil {
+		count, err = Apply(Multiply, count, factor)
+	}
+	if err == nil && unit.Months > 0 && count.Type != column.Int {
+		count, err = Apply(wholeMonths, count)
+	}
+	if err == nil {
+		count, err = Convert(count, column.Int)
 	}
 	if err == nil && *sum != nil {
-		factor, err = Apply(Add, *sum, factor)
+		count, err = Apply(Add, *sum, count)
 	}
-	*sum = factor
+	*sum = count
 	return err
 }
 
-func (b *binder) times(count *sql.Expr, factor *Node) (*Node, error) {
-	n, err := b.bind(count)
+func (b *binder) times(e *sql.Expr, factor *Node) (*Node, error) {
+	count, err := b.count(e)
 	if err != nil {
 		return nil, err
 	}
-	if n, err = coerce(n, column.Int); err != nil {
-		return nil, sql.Errorf(count.Span, "an interval takes a whole number here: use a smaller unit, or text such as INTERVAL '1.5 hours'")
+	return Apply(Multiply, count, factor)
+}
+
+// count binds the number of an interval as an int or a float.
+func (b *binder) count(e *sql.Expr) (*Node, error) {
+	n, err := b.bind(e)
+	switch {
+	case err != nil:
+		return nil, err
+	case n.Type == column.Int || n.flexible():
+		return Convert(n, column.Int)
+	case n.Type.Numeric():
+		return Convert(n, column.Float)
 	}
-	return Apply(Multiply, n, factor)
+	return nil, sql.Errorf(e.Span, "an interval takes a number here, not %s", n.Type)
+}
+
+const wholeMonths Op = "whole_months"
+
+func checkWholeMonths(_ *step, args []column.Value) (column.Value, error) {
+	if months := args[0].Float; months != math.Trunc(months) {
+		return column.Value{}, fmt.Errorf("an interval cannot have %s months: use a whole number, or a smaller unit", args[0])
+	}
+	return args[0], nil
 }

@@ -1,8 +1,11 @@
 package expr
 
 import (
+	"errors"
 	"fmt"
 	"math"
+
+	"github.com/glimpse/glimpse/blobs/column"
 )
 
 // curve is a function from one float to another.
@@ -42,6 +45,9 @@ var curves = map[Op]*curve{
 	"asin":    {at: math.Asin, domain: &Range{-1, 1}},
 	"acos":    {at: math.Acos, domain: &Range{-1, 1}, shape: falling},
 	"atan":    {at: math.Atan},
+	"cot":     {at: func(x float64) float64 { return 1 / math.Tan(x) }, domain: finiteRange, shape: irregular},
+	"sinh":    {at: math.Sinh},
+	"cosh":    {at: math.Cosh, shape: irregular},
 	"tanh":    {at: math.Tanh},
 }
 
@@ -105,4 +111,22 @@ func signs(s *step) error {
 		s.out.Ints[i] = sign(in.Floats[i&in.mask])
 	}
 	return nil
+}
+
+// widthBucket numbers equal buckets from 1. Values before them are in 0, and those past them in one more.
+func widthBucket(_ *step, args []column.Value) (column.Value, error) {
+	x, from, to, count := args[0].Float, args[1].Float, args[2].Float, args[3].Int
+	if count < 1 || count > math.MaxInt32 || from == to || !finite(to-from) || math.IsNaN(x) {
+		return column.Value{}, errors.New("width_bucket takes a number, two finite ends that differ, and a count above zero")
+	}
+	if from > to {
+		x, from, to = -x, -from, -to
+	}
+	switch {
+	case x < from:
+		return intValue(0), nil
+	case x >= to:
+		return intValue(count + 1), nil
+	}
+	return intValue(min(int64(float64(count)*((x-from)/(to-from)))+1, count)), nil
 }

@@ -177,6 +177,8 @@ func (c *scope) confine(n *Node, r Range) {
 		c.confine(n.Args[0], Range{-r.High, r.High})
 	case n.Op == Cast:
 		c.confine(n.Args[0], uncast(n.Args[0].Type, n.Type, r))
+	case n.Op == toLocal || n.Op == fromLocal:
+		c.confine(n.Args[1], r.anyZone())
 	case n.Op == DateTrunc:
 		c.confine(n.Args[1], Range{r.Low, r.High + longest(n.Args[0].Value.Text)}.outward())
 	case n.Op == DatePart && n.Args[0].Value.Text == "year":

@@ -136,12 +136,7 @@ func (c *scope) bounds(n *Node) (r Range, nullable bool) {
 		}
 		args[i], nullable = r, nullable || argNullable
 	}
-	switch n.Op {
-	case TryCast, TryDecimal, "try_strptime":
-		nullable = true
-	case Quotient, Modulo:
-		nullable = nullable || args[1].holds(0)
-	}
+	nullable = nullable || functions[n.Op].makesNulls || (n.Op == Quotient || n.Op == Modulo) && args[1].holds(0)
 	return strictBounds(n, args[0], args[1], args[2]), nullable
 }
 

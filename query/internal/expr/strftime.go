@@ -1,9 +1,10 @@
 package expr
 
 import (
+	"bytes"
 	"fmt"
-	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -25,7 +26,7 @@ func bindStrftime(op Op, args []*Node) (*Node, error) {
 // formatMoments spells each day once, where the format is a constant that leaves out the time.
 func formatMoments(s *step) error {
 	in, format, t := s.in[0], s.node.Args[1], s.text
-	if format.Op != Constant || clockFields.MatchString(format.Value.Text) {
+	if format.Op != Constant || usesClock(format.Value.Text) {
 		return s.eachRow(strftime)
 	}
 	if s.calendar == nil {
@@ -47,56 +48,102 @@ func formatMoments(s *step) error {
 	return nil
 }
 
-var clockFields = regexp.MustCompile(`%-?[HIMSfgpcXT]`)
+// usesClock reports whether a format may tell two times of one day apart.
+func usesClock(format string) bool {
+	for rest := format; strings.Contains(rest, "%"); {
+		var d directive
+		if d, rest = cutDirective(rest[strings.Index(rest, "%"):]); strings.IndexByte("HIMSfgpcXT", d.letter) >= 0 {
+			return true
+		}
+	}
+	return false
+}
 
 func strftime(s *step, args []column.Value) (column.Value, error) {
 	text, err := appendTime(s.work.buffer[:0], args[0].Int, args[1].Text)
 	return s.work.built(text), err
 }
 
-var timeLayouts = [...]string{
-	'a': "Mon", 'A': "Monday", 'b': "Jan", 'h': "Jan", 'B': "January", 'p': "PM", 'z': "-07",
-	'c': time.DateTime, 'x': time.DateOnly, 'X': time.TimeOnly, 'T': time.TimeOnly,
+// directive is a percent sign, its flags and a letter, which is 0 if the format ends before it.
+type directive struct {
+	text   string
+	letter byte
+}
+
+// The flags of a directive: - drops a number's leading zeros, ^ and # put a word in upper
+// and lower case, _ pads it to the longest of its kind, and : gives an offset its minutes.
+const formatFlags = "-^#_:"
+
+func (d directive) has(flag byte) bool { return strings.IndexByte(d.text, flag) >= 0 }
+
+// cutDirective reads the directive that a format starts with.
+func cutDirective(format string) (d directive, rest string) {
+	if rest = strings.TrimLeft(format[1:], formatFlags); rest != "" {
+		d.letter, rest = rest[0], rest[1:]
+	}
+	d.text = format[:len(format)-len(rest)]
+	return d, rest
+}
+
+func (d directive) unknownTo(function string) error {
+	if d.letter == 0 {
+		return fmt.Errorf("%s: the format ends in %.20q: write %%%% for a percent sign", function, d.text)
+	}
+	return fmt.Errorf("%s does not know %.20q: the usual fields are %%Y, %%m, %%d, %%H, %%M and %%S", function, d.text)
+}
+
+var timeLayouts = [256]string{
+	'a': "Mon", 'A': "Monday", 'b': "Jan", 'h': "Jan", 'B': "January", 'p': "PM", 'z': "-07", 'Z': "MST", '%': "%",
+	'c': time.DateTime, 'x': time.DateOnly, 'F': time.DateOnly, 'X': time.TimeOnly, 'T': time.TimeOnly,
 }
 
 func appendTime(out []byte, t int64, format string) ([]byte, error) {
-	for i := 0; i < len(format); i++ {
-		if format[i] != '%' {
-			out = append(out, format[i])
+	for format != "" {
+		if format[0] != '%' {
+			out, format = append(out, format[0]), format[1:]
 			continue
 		}
-		start, padded := i, true
-		if i++; i < len(format) && format[i] == '-' {
-			i, padded = i+1, false
-		}
-		if i == len(format) {
-			return nil, fmt.Errorf("strftime: the format ends in %q: write %%%% for a percent sign", format[start:])
-		}
-		n, width := timeField(t, format[i])
-		switch c := format[i]; {
+		var d directive
+		d, format = cutDirective(format)
+		switch n, width := timeField(t, d.letter); {
 		case width > 0:
-			for limit := int64(10); padded && width > 1 && n >= 0; limit, width = limit*10, width-1 {
+			for limit := int64(10); !d.has('-') && width > 1 && n >= 0; limit, width = limit*10, width-1 {
 				if n < limit {
 					out = append(out, '0')
 				}
 			}
 			out = strconv.AppendInt(out, n, 10)
-		case c == '%':
-			out = append(out, '%')
-		case int(c) < len(timeLayouts) && timeLayouts[c] != "":
-			out = time.UnixMicro(t).UTC().AppendFormat(out, timeLayouts[c])
+		case timeLayouts[d.letter] != "":
+			out = d.appendWord(out, t)
 		default:
-			return nil, fmt.Errorf("strftime does not know %q: the usual fields are %%Y, %%m, %%d, %%H, %%M and %%S", format[start:i+1])
+			return nil, d.unknownTo("strftime")
 		}
 	}
 	return out, nil
+}
+
+func (d directive) appendWord(out []byte, t int64) []byte {
+	start := len(out)
+	out = time.UnixMicro(t).UTC().AppendFormat(out, timeLayouts[d.letter])
+	switch {
+	case d.has('^'):
+		out = append(out[:start], bytes.ToUpper(out[start:])...)
+	case d.has('#'):
+		out = append(out[:start], bytes.ToLower(out[start:])...)
+	case d.has(':'):
+		out = append(out, ":00"...)
+	}
+	for d.has('_') && len(out)-start < len("September") {
+		out = append(out, ' ')
+	}
+	return out
 }
 
 var timeParts = [...]struct {
 	part  string
 	width int
 }{
-	'Y': {"year", 4}, 'G': {"isoyear", 4}, 'm': {"month", 2}, 'd': {"day", 2}, 'j': {"doy", 3}, 'V': {"week", 2},
+	'Y': {"year", 4}, 'G': {"isoyear", 4}, 'm': {"month", 2}, 'd': {"day", 2}, 'j': {"doy", 3}, 'V': {"week", 2}, 'q': {"quarter", 1},
 	'w': {"dow", 1}, 'u': {"isodow", 1}, 'H': {"hour", 2}, 'M': {"minute", 2}, 'S': {"second", 2},
 }
 

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"crypto/md5"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,11 +23,14 @@ func pure(f func(args []column.Value) column.Value) scalarFunc {
 
 func defineStrings() {
 	const text, integer, boolean = column.String, column.Int, column.Bool
-	for op, f := range map[Op]func(string) string{"lower": strings.ToLower, "upper": strings.ToUpper, "reverse": reverse, "md5": hexDigest} {
+	for op, f := range respellings {
 		functions[op] = &function{params: takes(text), result: text,
 			scalar: pure(func(a []column.Value) column.Value { return textValue(f(a[0].Text)) })}
 	}
-	for op, f := range map[Op]func(string) int{"length": utf8.RuneCountInString, "strlen": func(s string) int { return len(s) }, "ascii": firstRune} {
+	for op, f := range map[Op]func(string) int{
+		"length": utf8.RuneCountInString, "strlen": func(s string) int { return len(s) }, "ascii": firstRune,
+		"bit_length": func(s string) int { return 8 * len(s) }, "unicode": func(s string) int { return firstRune(s) - int(bit(s == "")) },
+	} {
 		functions[op] = &function{params: takes(text), result: integer,
 			scalar: pure(func(a []column.Value) column.Value { return intValue(int64(f(a[0].Text))) })}
 	}
@@ -49,10 +51,12 @@ func defineStrings() {
 		"strpos":     {params: takes(text, text), result: integer, scalar: pure(strpos)},
 		"split_part": {params: takes(text, text, integer), result: text, scalar: pure(splitPart)},
 		"replace":    {params: takes(text, text, text), result: text, scalar: replace},
+		"translate":  {params: takes(text, text, text), result: text, scalar: pure(translate)},
+		"hex":        {params: takes(text), result: text, bind: bindHex, scalar: pure(hex)},
 		"chr":        {params: takes(integer), result: text, scalar: character},
 		"repeat":     {params: takes(text, integer), result: text, scalar: repeat},
-		"lpad":       {params: takes(text, integer, text), result: text, scalar: pad},
-		"rpad":       {params: takes(text, integer, text), result: text, scalar: pad},
+		"lpad":       {params: takes(text, integer, text), optional: 1, result: text, scalar: pad},
+		"rpad":       {params: takes(text, integer, text), optional: 1, result: text, scalar: pad},
 
 		Like:                {params: takes(text, text, text), optional: 1, result: boolean, kernel: matchLike},
 		ILike:               {params: takes(text, text, text), optional: 1, result: boolean, scalar: like},
@@ -62,14 +66,6 @@ func defineStrings() {
 		"regexp_replace":    {params: takes(text, text, text, text), optional: 1, result: text, bind: bindRegexp, scalar: regexpReplace},
 	})
 }
-
-func reverse(text string) string {
-	runes := []rune(text)
-	slices.Reverse(runes)
-	return string(runes)
-}
-
-func hexDigest(text string) string { return fmt.Sprintf("%x", md5.Sum([]byte(text))) }
 
 func character(_ *step, args []column.Value) (column.Value, error) {
 	code := args[0].Int
@@ -216,7 +212,10 @@ func repeat(_ *step, args []column.Value) (column.Value, error) {
 }
 
 func pad(s *step, args []column.Value) (column.Value, error) {
-	text, filler := args[0].Text, args[2].Text
+	text, filler := args[0].Text, " "
+	if len(args) > 2 {
+		filler = args[2].Text
+	}
 	missing := max(args[1].Int, 0) - runeCount(text)
 	switch {
 	case missing <= 0:

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"unsafe"
 
+	"github.com/valyala/fastjson"
+
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/memory"
 )
@@ -25,6 +27,7 @@ type workspace struct {
 	account memory.Account
 	scratch int64 // the text that a piece may make, and that is kept from earlier ones
 	buffer  []byte
+	json    fastjson.Parser
 
 	text, tables, vectors, results int64
 	charged                        int64
@@ -44,7 +47,9 @@ func (w *workspace) begin(rows int, vectors int64) {
 }
 
 // drop forgets the steps.
-func (w *workspace) drop() { w.text, w.tables, w.vectors, w.buffer = 0, 0, 0, nil }
+func (w *workspace) drop() {
+	w.text, w.tables, w.vectors, w.buffer, w.json = 0, 0, 0, nil, fastjson.Parser{}
+}
 
 // settle brings the account up to date.
 func (w *workspace) settle() { w.hold(0) }
@@ -82,9 +87,10 @@ type textState struct {
 	codes    map[uint64]uint32
 	values   []column.Value
 
-	pattern, options string // what like or regexp was compiled from
+	pattern, options string // what like, regexp or path was compiled from
 	like             *likePattern
 	regexp           *regexp.Regexp
+	path             []pathStep
 }
 
 func (s *step) texts() *textState {

@@ -45,8 +45,12 @@ func (p *parser) function(start int, name string) *Expr {
 	if p.nullTreatment(e); p.accept("over") {
 		e.Over = p.over()
 	}
-	if name == "now" || name == "today" {
+	switch name {
+	case "now", "today", "get_current_timestamp", "transaction_timestamp", "statement_timestamp":
 		p.clock(e)
+	}
+	if unit, ok := intervalFunction(e); ok {
+		e = &Expr{Kind: Interval, Name: unit.Name, Args: e.Args}
 	}
 	return p.finish(start, e)
 }
@@ -91,6 +95,9 @@ func (p *parser) extractArgs() []*Expr {
 
 func (p *parser) positionArgs() []*Expr {
 	needle := p.operand(concatLevel)
+	if p.accept(",") {
+		return []*Expr{needle, p.expr()}
+	}
 	p.expect(In)
 	return []*Expr{p.expr(), needle}
 }

@@ -33,6 +33,7 @@ type Expr struct {
 
 	Scientific       bool // a number with an exponent, which is a float and not a decimal
 	Try              bool // TRY_CAST
+	Zoned            bool // a cast to TIMESTAMP WITH TIME ZONE
 	Precision, Scale int  // of a cast to DECIMAL; Precision is 0 for other casts
 
 	height int
@@ -50,7 +51,8 @@ const (
 	Like       = "like"    // value, pattern and perhaps an escape
 	ILike      = "ilike"
 	Exists     = "exists"
-	Row        = "row" // (a, b)
+	Row        = "row"      // (a, b)
+	TimeZone   = "timezone" // zone, timestamp
 	IsNull     = "is null"
 	IsTrue     = "is true"
 	IsFalse    = "is false"

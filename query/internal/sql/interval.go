@@ -4,6 +4,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/glimpse/glimpse/blobs/column"
 )
 
 // Unit is a length of time: so many months, or a fixed number of microseconds.
@@ -69,6 +71,7 @@ func (p *parser) interval() *Expr {
 		text := first.text
 		if unit, ok := unitOf(p.token); ok && strings.Trim(text, "+-.0123456789 ") == "" {
 			p.next()
+			p.skipSize("the precision")
 			text += " " + unit.Name
 		}
 		return p.intervalText(start, text)
@@ -81,6 +84,30 @@ func (p *parser) interval() *Expr {
 	p.next()
 	return p.finish(start, &Expr{Kind: Interval, Name: unit.Name, Args: []*Expr{amount}})
 }
+
+// intervalFunction returns the unit of a call such as to_days(n).
+func intervalFunction(e *Expr) (Unit, bool) {
+	name, prefixed := strings.CutPrefix(e.Name, "to_")
+	unit, ok := FindUnit(name)
+	plain := len(e.Args) == 1 && e.Args[0].Kind != Star && !e.Distinct && len(e.clauses()) == 0 && e.Over == nil
+	return unit, ok && prefixed && plain && len(name) >= len(unit.Name)
+}
+
+// castToInterval takes text, or a number joined to a unit, as in (n || ' days').
+func (p *parser) castToInterval(value *Expr) *Expr {
+	switch {
+	case isText(value):
+		return p.intervalText(value.Start, value.Value.Text)
+	case value.Kind == Call && value.Name == "||" && isText(value.Args[1]):
+		count := p.finish(value.Start, &Expr{Kind: Cast, Value: column.Value{Type: column.Float}, Args: value.Args[:1]})
+		return p.call(value.Start, "*", count, p.intervalText(value.Start, "1 "+value.Args[1].Value.Text))
+	case value.Kind != Interval:
+		p.fail(value.Span, "only text such as '3 days' can be cast to an interval: write n * INTERVAL 1 DAY")
+	}
+	return value
+}
+
+func isText(e *Expr) bool { return e.Kind == Literal && e.Value.Type == column.String }
 
 // intervalText reads text such as "1 year 2 days" as a sum of intervals.
 func (p *parser) intervalText(start int, text string) *Expr {

@@ -48,6 +48,10 @@ func scan(text string, at int) token {
 		return token{Span: Span{at, end}, kind: parameterToken, text: text[at:end]}
 	case c == '\'':
 		return scanQuoted(text, at, stringToken)
+	case c|0x20 == 'e' && strings.HasPrefix(text[at+1:], "'"):
+		return scanEscaped(text, at)
+	case c == '$' && dollarQuote(text, at) != "":
+		return scanDollarQuoted(text, at)
 	case c == '"' || c == '`':
 		return scanQuoted(text, at, quotedToken)
 	}
@@ -156,47 +160,31 @@ func scanNumber(text string, start int) token {
 	return token{Span: Span{start, end}, kind: numberToken, text: strings.ReplaceAll(text[start:end], "_", "")}
 }
 
-func scanQuoted(text string, start int, kind tokenKind) token {
-	mark := text[start : start+1]
-	for end, doubled := start+1, false; ; end, doubled = end+1, true {
-		length := strings.Index(text[end:], mark)
-		if length < 0 {
-			return bad(start, len(text), "this quote is never closed: add "+mark)
-		}
-		end += length + 1
-		if strings.HasPrefix(text[end:], mark) {
-			continue
-		}
-		content := text[start+1 : end-1]
-		if doubled {
-			content = strings.ReplaceAll(content, mark+mark, mark)
-		}
-		if content == "" && kind == quotedToken {
-			return bad(start, end, "a name cannot be empty: an empty string is written ''")
-		}
-		return token{Span: Span{start, end}, kind: kind, text: content}
-	}
+// longSymbols lists a symbol before any that it starts with.
+var longSymbols = [...]struct{ text, key string }{
+	{"<=", "<="}, {">=", ">="}, {"<>", "<>"}, {"!=", "<>"}, {"==", "="}, {"||", "||"}, {"//", "//"}, {"::", "::"}, {"**", "^"},
+	{"<<", "<<"}, {">>", ">>"}, {"->>", "->>"}, {"->", "->"},
+	{"~~*", "~~*"}, {"~~", "~~"}, {"~*", "~*"}, {"!~~*", "!~~*"}, {"!~~", "!~~"}, {"!~*", "!~*"}, {"!~", "!~"},
 }
+
+var refusedSymbols = byWord(map[string]string{
+	"{ }":       "structs are not supported: name each column on its own",
+	"$":         "a parameter is written $1 or ?, and a string in single quotes",
+	":":         "a colon is not supported here: name a column with AS, and cast with ::",
+	"‘ ’ “ ” „": `curly quotes are not SQL: use ' around strings and " around names`,
+})
 
 func scanSymbol(text string, at int) token {
 	symbol := func(length int, key string) token {
 		return token{Span: Span{at, at + length}, kind: symbolToken, key: key, text: text[at : at+length]}
 	}
-	switch pair := text[at:min(at+2, len(text))]; pair {
-	case "<=", ">=", "<>", "||", "//", "::", "!~":
-		return symbol(2, pair)
-	case "<<", ">>":
-		return bad(at, at+2, refusedSymbols[pair])
-	case "!=":
-		return symbol(2, "<>")
-	case "==":
-		return symbol(2, "=")
-	case "**":
-		return symbol(2, "^")
+	for _, long := range longSymbols {
+		if long.text[0] == text[at] && strings.HasPrefix(text[at:], long.text) {
+			return symbol(len(long.text), long.key)
+		}
 	}
 	r, size := utf8.DecodeRuneInString(text[at:])
-	switch r {
-	case '(', ')', ',', '.', ';', '+', '-', '*', '/', '%', '^', '=', '<', '>', '~':
+	if strings.ContainsRune("()[],.;+-*/%^=<>~&|", r) {
 		return symbol(1, text[at:at+1])
 	}
 	if message, ok := refusedSymbols[text[at:at+size]]; ok {

@@ -1,5 +1,10 @@
 package sql
 
+import (
+	"slices"
+	"strings"
+)
+
 // Binding strength, weakest first, as in PostgreSQL and DuckDB.
 const (
 	orLevel = iota + 1
@@ -7,11 +12,12 @@ const (
 	notLevel
 	isLevel
 	compareLevel
-	matchLevel // BETWEEN, IN, LIKE
-	concatLevel
+	matchLevel  // BETWEEN, IN, LIKE
+	concatLevel // and the bit and JSON operators
 	sumLevel
 	productLevel
 	powerLevel
+	zoneLevel // AT TIME ZONE, COLLATE
 	signLevel
 	castLevel
 	atomLevel
@@ -28,9 +34,9 @@ func infixLevel(key string) int {
 		return isLevel
 	case "=", "<>", "<", "<=", ">", ">=":
 		return compareLevel
-	case Not, Between, In, Like, ILike, "similar", "~", "!~":
+	case Not, Between, In, Like, ILike, "similar", "~", "!~", "~*", "!~*", "~~", "!~~", "~~*", "!~~*":
 		return matchLevel
-	case "||":
+	case "||", "&", "|", "<<", ">>", "->", "->>":
 		return concatLevel
 	case "+", "-":
 		return sumLevel
@@ -60,12 +66,50 @@ func (p *parser) operand(level int) *Expr {
 	}
 	start := p.token.Start
 	left := p.prefix()
-	for infixLevel(p.token.key) >= level {
+	for p.nextLevel() >= level {
 		left = p.infix(start, left)
 	}
 	p.refuseSuffix()
 	p.nesting--
 	return left
+}
+
+// nextLevel is infixLevel of the next token. AT and COLLATE may also be aliases.
+func (p *parser) nextLevel() int {
+	switch p.token.key {
+	case "at":
+		if p.atPhrase("at time zone") {
+			return zoneLevel
+		}
+	case "collate":
+		if next := p.peek(); next.kind == quotedToken || next.kind == wordToken && next.class == free {
+			return zoneLevel
+		}
+	}
+	return infixLevel(p.token.key)
+}
+
+const noLists = "lists and subscripts are not supported, apart from = ANY (list): use split_part, substring, or -> on JSON"
+
+// refuseSuffix looks at what follows an operand.
+func (p *parser) refuseSuffix() {
+	switch {
+	case p.token.key == "glob" && p.peek().kind == stringToken:
+		p.fail(p.token.Span, "GLOB is not supported: use LIKE or regexp_matches")
+	case p.token.key == "[":
+		p.fail(p.token.Span, noLists)
+	case p.token.key == ".":
+		p.fail(p.token.Span, "only a name can stand before a dot: write f(x) for x.f(), and use -> on JSON")
+	}
+}
+
+// collation accepts the names of the one order that strings have.
+func (p *parser) collation() {
+	p.acceptCatalog()
+	name := p.name("a collation")
+	if !slices.Contains([]string{"c", "posix", "default", "binary", "ucs_basic"}, strings.ToLower(name.Text)) {
+		p.fail(name.Span, "this COLLATE is not supported: strings compare by their bytes; use lower or ILIKE")
+	}
 }
 
 func (p *parser) tooDeep(at Span) {
@@ -96,6 +140,8 @@ func (p *parser) prefix() *Expr {
 	switch {
 	case p.accept(Not):
 		return p.call(start, Not, p.operand(notLevel))
+	case p.accept("~"):
+		return p.call(start, "xor", p.operand(sumLevel), p.intLiteral(start, -1))
 	case p.accept("+"):
 		return p.operand(signLevel)
 	case p.accept("-"):
@@ -122,13 +168,19 @@ func (p *parser) infix(start int, left *Expr) *Expr {
 		return p.call(start, IsNull, left)
 	case "notnull":
 		return p.call(start, Not, p.call(start, IsNull, left))
-	case "similar", "~":
-		if key == "similar" {
-			p.expect("to")
-		}
-		return p.call(start, "regexp_full_match", left, p.operand(concatLevel))
-	case "!~":
-		return p.call(start, Not, p.call(start, "regexp_full_match", left, p.operand(concatLevel)))
+	case "similar":
+		p.expect("to")
+		return p.match(start, "~", left)
+	case "~", "~*", "~~", "~~*":
+		return p.match(start, key, left)
+	case "!~", "!~*", "!~~", "!~~*":
+		return p.call(start, Not, p.match(start, key[1:], left))
+	case "at":
+		p.acceptPhrase("time zone")
+		return p.call(start, TimeZone, p.operand(signLevel), left)
+	case "collate":
+		p.collation()
+		return left
 	case Not:
 		if p.accept("null") {
 			return p.call(start, Not, p.call(start, IsNull, left))
@@ -146,6 +198,9 @@ func (p *parser) infix(start int, left *Expr) *Expr {
 		if p.atSubquery() {
 			return p.anyRow(start, "=", left)
 		}
+		if p.atArray() {
+			return p.inArray(start, left)
+		}
 		p.expect("(")
 		args := p.exprs([]*Expr{left})
 		p.expect(")")
@@ -159,10 +214,13 @@ func (p *parser) infix(start int, left *Expr) *Expr {
 	case "::":
 		return p.finish(start, p.castTo(left))
 	case "^":
-		return p.call(start, "pow", left, p.operand(signLevel))
+		return p.call(start, "pow", left, p.operand(zoneLevel))
 	default:
 		if infixLevel(key) == compareLevel && p.atQuantifier() {
 			return p.quantified(start, key, left)
+		}
+		if infixLevel(key) == compareLevel && p.atArrayQuantifier() {
+			return p.quantifiedArray(start, key, left)
 		}
 		right := p.operand(infixLevel(key) + 1)
 		if infixLevel(key) == compareLevel && infixLevel(p.token.key) == compareLevel {
@@ -170,6 +228,21 @@ func (p *parser) infix(start int, left *Expr) *Expr {
 		}
 		return p.call(start, key, left, right)
 	}
+}
+
+// match reads the pattern of an operator. ~ matches the whole string, as in DuckDB,
+// and ~*, which only PostgreSQL has, any part of it.
+func (p *parser) match(start int, operator string, left *Expr) *Expr {
+	pattern := p.operand(concatLevel)
+	switch operator {
+	case "~~":
+		return p.call(start, Like, left, pattern)
+	case "~~*":
+		return p.call(start, ILike, left, pattern)
+	case "~*":
+		return p.call(start, "regexp_matches", left, pattern, p.stringLiteral(start, "i"))
+	}
+	return p.call(start, "regexp_full_match", left, pattern)
 }
 
 func (p *parser) is(start int, left *Expr) *Expr {

@@ -22,12 +22,38 @@ var canonical = map[string]string{
 	"a not ilike b escape '!' or a ~ c":      "a NOT ILIKE b ESCAPE '!' OR regexp_full_match(a, c)",
 	"trim(leading 'a' from substr(b for 2))": "ltrim(substr(b, 1, 2), 'a')",
 	"isnull(a) + similar(a, b) + 2^3":        "isnull(a) + similar(a, b) + pow(2, 3)",
+
+	"1|2&4<<a+1 = ~b+1":                                                  "1 | 2 & 4 << a + 1 = xor(b + 1, -1)",
+	"j->'a'->>-1 = 'x' and j->(b||c)":                                    "j -> 'a' ->> -1 = 'x' AND j -> (b || c)",
+	`E'it\'s\t\x41\101\u00e9\ud83d\ude00''\\'`:                           "'it''s\tAAé😀''\\'",
+	"$$a'b$$ || $x$ $$ $x$":                                              "'a''b' || ' $$ '",
+	"a = any(array[1, b]) or a <> all([2])":                              "a IN (1, b) OR a NOT IN (2)",
+	`a = ANY('{ b c, "d,\"", NULL,"null"}')`:                             `a IN ('b c', 'd,"', NULL, 'null')`,
+	"a = any('{1}'::int8[]) or a in []":                                  "a IN (CAST('1' AS BIGINT)) OR false",
+	"a ~~* b or a !~* c or a !~~ d":                                      "a ILIKE b OR NOT regexp_matches(a, c, 'i') OR a NOT LIKE d",
+	"a::timestamptz + b::timestamp(3) with time zone at time zone 'UTC'": "CAST(a AS TIMESTAMP) + timezone('UTC', CAST(b AS TIMESTAMPTZ))",
+	"timestamp with time zone '2024-01-01' < double precision '1'":       "CAST('2024-01-01' AS TIMESTAMP) < CAST('1' AS DOUBLE)",
+	`pg_catalog.lower(a::pg_catalog.name) collate pg_catalog."default"`:  "lower(CAST(a AS VARCHAR))",
+	"d - interval '90' day (3) + to_hours(n) + (n || ' days')::interval": "d - INTERVAL 90 DAY + INTERVAL (n) HOUR + CAST(n AS DOUBLE) * INTERVAL 1 DAY",
+	"1.50 + 1234567890123456.780":                                        "1.5 + 1234567890123456.78",
 }
 
 func TestPrint(t *testing.T) {
 	for text, want := range canonical {
 		if e, err := ParseExpr(text); err != nil || e.String() != want {
 			t.Errorf("%s: got %v, %v; want %s", text, e, err, want)
+		}
+	}
+}
+
+func TestExpressionErrors(t *testing.T) {
+	for text, want := range map[string]string{
+		`E'\xff'`: "UTF-8", `E'\u12'`: "UTF-8", `E'a\'`: "never closed", "$a$ b $$": "never closed", "a[1]": "subscripts", "ARRAY[1]": "lists",
+		"a < ANY([1])": "only = ANY and <> ALL", "a = ANY('{1,{2}}')": "cannot read this list", "a = ANY('{1,}')": "cannot read this list",
+		"a = ANY(b)": "a list such as", "a COLLATE nocase": "COLLATE is not supported", "a::interval": "only text", "a::blob": "expected a type",
+	} {
+		if _, err := ParseExpr(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}
 }
@@ -65,7 +91,7 @@ func withoutPlaces(e *Expr) *Expr {
 	if e == nil {
 		return nil
 	}
-	if e.Span, e.height = (Span{}), 0; e.Kind == Call {
+	if e.Span, e.height, e.Zoned = (Span{}), 0, false; e.Kind == Call {
 		e.Value.Int = 0 // the clock
 	}
 	for _, arg := range append(slices.Clip(e.Args), e.Filter) {

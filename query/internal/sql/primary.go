@@ -30,7 +30,17 @@ func (p *parser) numberLiteral(start int, sign string) *Expr {
 		}
 	}
 	e := p.literal(start, column.Value{Type: column.Float, Float: p.float(sign+t.text, t.Span)})
-	e.Scientific = strings.ContainsAny(t.text, "eE")
+	if e.Scientific = strings.ContainsAny(t.text, "eE"); e.Scientific {
+		return e
+	}
+	// A number with more digits than its float keeps them as a decimal.
+	_, fraction, _ := strings.Cut(t.text, ".")
+	if scale := len(strings.TrimRight(fraction, "0")); scale > 0 && scale <= column.MaxScale {
+		held, _, ok := column.ParseDecimal(sign+t.text, scale)
+		if exact := (column.Value{Type: column.Decimal(scale), Int: held}); ok && exact.String() != strconv.FormatFloat(e.Value.Float, 'f', -1, 64) {
+			e.Value = exact
+		}
+	}
 	return e
 }
 
@@ -49,6 +59,12 @@ func (p *parser) primary() *Expr {
 		return p.subquery(start, "")
 	case key == Exists && p.peek().key == "(":
 		return p.subquery(start, p.next().key)
+	case p.atArray():
+		p.fail(p.token.Span, noLists)
+	case p.atTypedLiteral():
+		e := p.typeName()
+		e.Args = []*Expr{p.stringLiteral(start, p.next().text)}
+		return p.finish(start, e)
 	case p.atName():
 		return p.named()
 	case p.accept("("):
@@ -80,21 +96,19 @@ func (p *parser) primary() *Expr {
 	return p.literal(start, column.Value{Null: true})
 }
 
-// named reads what starts with a name: a column, a call or a typed literal.
+// named reads what starts with a name: a column or a call.
 func (p *parser) named() *Expr {
 	t := p.next()
 	switch {
 	case t.kind == wordToken && p.accept("("):
 		return p.function(t.Start, strings.ToLower(t.text))
-	case t.kind == wordToken && p.token.kind == stringToken:
-		if to := findType(t.text); to != 0 {
-			text := p.stringLiteral(t.Start, p.next().text)
-			return p.finish(t.Start, &Expr{Kind: Cast, Value: column.Value{Type: to}, Args: []*Expr{text}})
-		}
 	case p.accept("."):
 		e := p.finish(t.Start, &Expr{Kind: Column, Table: t.text, Name: p.label("a column")})
 		for p.accept(".") {
 			e = p.finish(t.Start, &Expr{Kind: Column, Table: e.Table + "." + e.Name, Name: p.label("a column")})
+		}
+		if strings.EqualFold(e.Table, catalogSchema) && QuoteName(e.Name) == e.Name && p.accept("(") {
+			return p.function(t.Start, strings.ToLower(e.Name))
 		}
 		if p.token.key == "(" {
 			p.fail(e.Span, "chained calls are not supported: write %s(%s)", e.Name, QuoteName(e.Table))
@@ -146,63 +160,4 @@ func (p *parser) castCall(start int, try bool) *Expr {
 	e.Try = try && e.Kind == Cast
 	p.expect(")")
 	return p.finish(start, e)
-}
-
-// findType returns the type of a name, or 0.
-func findType(name string) column.Type {
-	switch strings.ToLower(name) {
-	case "int2", "int4", "int8", "long", "hugeint", "utinyint", "usmallint", "uinteger", "ubigint":
-		return column.Int
-	case "float4", "float8", "decimal", "numeric":
-		return column.Float
-	case "char", "character":
-		return column.String
-	case "timestamptz":
-		return column.Timestamp
-	}
-	t, _ := column.ParseType(name)
-	return t
-}
-
-func (p *parser) castTo(value *Expr) *Expr {
-	if value.Kind == Literal && value.Value.Type == column.String && p.accept("interval") {
-		return p.intervalText(value.Start, value.Value.Text)
-	}
-	e := &Expr{Kind: Cast, Args: []*Expr{value}, Value: column.Value{Type: findType(p.token.text)}}
-	if p.token.kind != wordToken || e.Value.Type == 0 {
-		p.expected("a type (BOOLEAN, BIGINT, DOUBLE, DECIMAL, VARCHAR, DATE or TIMESTAMP)",
-			"boolean", "bigint", "integer", "double", "float", "decimal", "varchar", "date", "timestamp")
-	}
-	switch name := strings.ToLower(p.next().text); name {
-	case "double":
-		p.acceptPhrase("precision")
-	case "timestamp":
-		p.acceptPhrase("with time zone")
-		p.acceptPhrase("without time zone")
-	case "varchar", "char", "character":
-		p.acceptPhrase("varying")
-		if p.accept("(") {
-			p.count("the length", 31)
-			p.expect(")")
-		}
-	case "decimal", "numeric":
-		e.Precision, e.Scale = p.decimalSize()
-	}
-	return e
-}
-
-func (p *parser) decimalSize() (precision, scale int) {
-	start := p.token.Start
-	if !p.accept("(") {
-		return 18, 3
-	}
-	precision = int(p.count("the precision", 31))
-	if p.accept(",") {
-		scale = int(p.count("the scale", 31))
-	}
-	p.expect(")")
-	if precision < 1 || precision > 38 || scale > precision {
-		p.fail(p.since(start), "a DECIMAL has a precision from 1 to 38, and a scale of at most its precision")
-	}
-	return precision, scale
 }

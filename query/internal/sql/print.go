@@ -16,7 +16,10 @@ func (e *Expr) String() string {
 	return p.String()
 }
 
-type printer struct{ strings.Builder }
+type printer struct {
+	strings.Builder
+	zones int // the calls of timezone around this place, to which alone Zoned matters
+}
 
 func (p *printer) text(parts ...string) {
 	for _, part := range parts {
@@ -120,6 +123,8 @@ func (p *printer) cast(e *Expr) {
 	p.expr(e.Args[0], 0)
 	if e.Precision > 0 {
 		fmt.Fprintf(p, " AS DECIMAL(%d, %d))", e.Precision, e.Scale)
+	} else if e.Zoned && p.zones > 0 {
+		p.text(" AS TIMESTAMPTZ)")
 	} else {
 		p.text(" AS ", typeNames[e.Value.Type], ")")
 	}
@@ -200,6 +205,10 @@ func (p *printer) function(e *Expr) {
 	p.text(e.Name)
 	if e.Name == "current_date" || e.Name == "current_timestamp" {
 		return
+	}
+	if e.Name == TimeZone {
+		p.zones++
+		defer func() { p.zones-- }()
 	}
 	p.text("(")
 	if e.Distinct {

@@ -43,14 +43,6 @@ var refusedClauses = byWord(map[string]string{
 	"WHERE GROUP HAVING ORDER LIMIT TABLESAMPLE": "%s is out of place: the order is FROM, TABLESAMPLE, WHERE, GROUP BY, HAVING, ORDER BY, LIMIT, WITH ERROR, WITHIN",
 })
 
-var refusedSymbols = byWord(map[string]string{
-	"[ ] { }":   "lists, structs and subscripts are not supported: use IN (…), substring, or one call for each value",
-	"& | << >>": "the bit operator %s is not supported",
-	"$":         "a parameter is written $1 or ?, and a string in single quotes",
-	":":         "a colon is not supported here: name a column with AS, and cast with ::",
-	"‘ ’ “ ” „": `curly quotes are not SQL: use ' around strings and " around names`,
-})
-
 // refuse fails if the token is a word with a message.
 func (p *parser) refuse(messages map[string]string) {
 	if message, ok := messages[strings.ToUpper(p.token.text)]; ok && p.token.kind == wordToken {
@@ -61,19 +53,5 @@ func (p *parser) refuse(messages map[string]string) {
 func (p *parser) refuseSubquery() {
 	if key := p.token.key; key == "select" || key == "with" || key == "from" && p.text[p.lastEnd-1] == '(' {
 		p.fail(p.token.Span, noSubqueries)
-	}
-}
-
-// refuseSuffix looks at what follows an operand.
-func (p *parser) refuseSuffix() {
-	switch {
-	case p.token.key == "collate":
-		p.fail(p.token.Span, "COLLATE is not supported: strings compare by their bytes; use lower or ILIKE")
-	case p.token.key == "glob" && p.peek().kind == stringToken:
-		p.fail(p.token.Span, "GLOB is not supported: use LIKE or regexp_matches")
-	case p.token.key == "at" && strings.EqualFold(p.peek().text, "time"):
-		p.fail(p.token.Span, "AT TIME ZONE is not supported: timestamps are in UTC; add an INTERVAL to shift them")
-	case p.token.key == ".":
-		p.fail(p.token.Span, "schemas, fields and chained calls are not supported: write table.column or f(x)")
 	}
 }
