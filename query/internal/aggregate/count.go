@@ -17,7 +17,12 @@ func init() {
 			b.Type = column.Int
 			return nil
 		},
-		start:  func(Call) state { return new(counts) },
+		start: func(Call) state { return new(counts) },
+		slide: func(ctx context.Context, _ Call, values *column.Vector) (slider, error) {
+			numbers, count := numberRows(ctx, []*column.Vector{values})
+			return &distinctCount{numbers: numbers, rows: make([]int32, count)}, ctx.Err()
+		},
+		slides: func(c Call, _ Frames) bool { return c.Distinct },
 		counts: true,
 	})
 }
@@ -50,3 +55,20 @@ func (c *counts) merge(other state, from, to []int32) {
 func (c *counts) finish(context.Context) (*column.Vector, error) {
 	return &column.Vector{Type: column.Int, Ints: c.rows}, nil
 }
+
+// distinctCount counts the different values in a moving frame.
+type distinctCount struct {
+	numbers []int32 // of each row's value
+	rows    []int32 // in the frame, for each value
+	present int64
+}
+
+func (d *distinctCount) change(row, by int32) {
+	rows := &d.rows[d.numbers[row]]
+	if *rows == 0 || *rows+by == 0 {
+		d.present += int64(by)
+	}
+	*rows += by
+}
+
+func (d *distinctCount) value() column.Value { return column.Value{Int: d.present} }

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -21,6 +22,10 @@ type definition struct {
 	settle func(b *binding) error
 	// start returns the state that computes the function exactly.
 	start func(c Call) state
+	// slide, where set, follows a moving window frame for the calls and frames that slides accepts.
+	// It is for states that cannot be merged cheaply.
+	slide  func(ctx context.Context, c Call, values *column.Vector) (slider, error)
+	slides func(c Call, frames Frames) bool
 
 	counts     bool // its value over no rows is 0
 	idempotent bool // a repeated row changes nothing, so DISTINCT is dropped

@@ -22,9 +22,11 @@ func init() {
 		Quantile:     {"median": unary, "quantile_cont": binary, "approx_quantile": binary},
 		QuantileDisc: {"quantile_disc": binary, "quantile": binary},
 	} {
-		define(f, definition{names: names, settle: settleQuantile, holistic: true, start: func(c Call) state {
-			return &quantiles{Call: c, full: map[int32][][]uint64{}}
-		}})
+		define(f, definition{
+			names: names, settle: settleQuantile, holistic: true,
+			start: func(c Call) state { return &quantiles{Call: c, full: map[int32][][]uint64{}} },
+			slide: newRankTree, slides: func(c Call, _ Frames) bool { return !c.Distinct },
+		})
 	}
 }
 
@@ -139,10 +141,12 @@ func (q *quantiles) finish(ctx context.Context) (*column.Vector, error) {
 	return v, err
 }
 
+const binBits = 11
+
 // wordAt returns the word of some rank. It narrows the range that holds it by histograms, until
 // so few words are left that sorting them is quicker. It returns 0 once ctx is done.
 func wordAt(ctx context.Context, lists [][]uint64, rank int) uint64 {
-	const binBits, few = 11, 256
+	const few = 256
 	if len(lists) == 1 && len(lists[0]) <= few {
 		slices.Sort(lists[0])
 		return lists[0][rank]
@@ -186,10 +190,47 @@ func wordAt(ctx context.Context, lists [][]uint64, rank int) uint64 {
 	return least
 }
 
-func countWords(bins *[2048]int, words []uint64, least, width uint64, shift int) {
+func countWords(bins *[1 << binBits]int, words []uint64, least, width uint64, shift int) {
 	for _, word := range words {
 		if word-least <= width {
-			bins[(word-least)>>(shift&63)%2048]++
+			bins[(word-least)>>(shift&63)%(1<<binBits)]++
 		}
 	}
+}
+
+// rankTree finds quantiles of a moving frame. It is a Fenwick tree that counts the frame's rows by their ranks.
+type rankTree struct {
+	call           Call
+	words          []uint64 // of each row
+	sorted, rankOf []int32
+	counts         []int32 // from 1
+	rows           int
+}
+
+func newRankTree(ctx context.Context, c Call, values *column.Vector) (slider, error) {
+	sorted, err := order.Sort(ctx, []order.Key{{Vector: values}}, values.Len(), -1)
+	t := &rankTree{call: c, words: order.Words(nil, values), sorted: sorted, rankOf: make([]int32, len(sorted)), counts: make([]int32, len(sorted)+1)}
+	for rank, row := range sorted {
+		t.rankOf[row] = int32(rank)
+	}
+	return t, err
+}
+
+func (t *rankTree) change(row, by int32) {
+	t.rows += int(by)
+	for node := int(t.rankOf[row]) + 1; node < len(t.counts); node += node & -node {
+		t.counts[node] += by
+	}
+}
+
+func (t *rankTree) value() column.Value {
+	return quantileOf(&t.call, t.rows, func(rank int) uint64 {
+		node := 0
+		for step := 1 << bits.Len(uint(len(t.counts))); step > 0; step /= 2 {
+			if next := node + step; next < len(t.counts) && int(t.counts[next]) <= rank {
+				node, rank = next, rank-int(t.counts[next])
+			}
+		}
+		return t.words[t.sorted[node]]
+	})
 }
