@@ -206,3 +206,16 @@ func BenchmarkKernels(b *testing.B) {
 		})
 	}
 }
+
+func TestMemberFindsDottedNames(t *testing.T) {
+	fields := []column.Field{{Name: "ms", Type: column.String}, {Name: "http.ms", Type: column.Int}, {Name: "a.b.c", Type: column.Int}}
+	for text, want := range map[string]string{"HTTP.ms": "http.ms", `"http".ms`: "http.ms", "http.ms // 100 + a.b.c": `"http.ms" // 100 + "a.b.c"`} {
+		n, canonical, err := Member(text, fields)
+		if err != nil || canonical != want || n.Type != column.Int {
+			t.Fatalf("%s: got %q, %v", text, canonical, err)
+		}
+		if again, _, err := Member(canonical, fields); err != nil || !again.Same(n) {
+			t.Errorf("%s does not read back: %v", canonical, err)
+		}
+	}
+}
