@@ -40,7 +40,8 @@ func (o *Options) checkReading() error {
 func sourceOptions(r catalog.Reading, prior []column.Field) source.Options {
 	return source.Options{
 		Format: r.Format, Delimiter: r.Delimiter, Header: r.Header, Encoding: r.Encoding, DateFormat: r.DateFormat,
-		Types: r.Types, SkipBadRows: r.SkipBadRows, Prior: prior, Learned: r.Learned,
+		Quote: r.Quote, Escape: r.Escape, Null: r.Null, DecimalMark: r.DecimalMark,
+		Types: r.Types, SkipBadRows: r.SkipBadRows, Prior: prior, Learned: r.Learned, Legacy: r.Revision == 0,
 	}
 }
 

@@ -56,18 +56,16 @@ func findUnchanged(ctx context.Context, recorded catalog.Source) (source.File, e
 	if recorded.Location == stdinLocation {
 		return source.File{}, errors.New("some of its rows came from standard input or a pipe, which cannot be read again")
 	}
-	files, err := source.Expand(ctx, []string{recorded.Location})
+	file, err := source.Find(ctx, recorded.Location, recorded.Digest)
+	found := newSourceFile(file)
+	if err == nil {
+		err = found.identify(ctx, recorded)
+	}
 	if err != nil {
 		return source.File{}, fmt.Errorf("its source %s cannot be read: %w", recorded.Location, err)
 	}
-	if len(files) == 1 {
-		found := newSourceFile(files[0])
-		if err := found.identify(ctx, recorded); err != nil {
-			return source.File{}, fmt.Errorf("its source %s cannot be read: %w", recorded.Location, err)
-		}
-		if found.digest == recorded.Digest {
-			return found.File, nil
-		}
+	if found.digest == recorded.Digest {
+		return file, nil
 	}
 	return source.File{}, fmt.Errorf("its source %s has changed since the build", recorded.Location)
 }
@@ -81,6 +79,10 @@ func reread(ctx context.Context, files []source.File, read catalog.Read, fields 
 		return err
 	}
 	defer in.Close()
+	// What has been emitted cannot be taken back, so no late value may change the reading.
+	if err := in.Survey(ctx); err != nil {
+		return err
+	}
 	from, err := rowset.Match(in.Fields(), fields)
 	if err != nil {
 		return fmt.Errorf("%s: %w", files[0].Location, err)
@@ -89,12 +91,12 @@ func reread(ctx context.Context, files []source.File, read catalog.Read, fields 
 	return in.Read(ctx, func(parsed []*column.Vector) error {
 		for col, field := range fields {
 			switch columns[col] = own[col]; {
-			case from[col] < 0:
+			case from[col] < 0 || parsed[from[col]].Type == column.String && field.Type != column.String: // it had no type yet
 				own[col].FillNulls(field.Type, parsed[0].Len())
-			case parsed[from[col]].Type != field.Type:
-				rowset.Widen(own[col], parsed[from[col]])
-			default:
+			case parsed[from[col]].Type == field.Type:
 				columns[col] = parsed[from[col]]
+			case !own[col].Widen(parsed[from[col]], field.Type):
+				return fmt.Errorf("%s: column %q has a value that does not fit %s", files[0].Location, field.Name, field.Type)
 			}
 		}
 		return emit(columns)

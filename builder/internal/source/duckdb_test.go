@@ -43,16 +43,19 @@ func duckRows(t *testing.T, query string) *csv.Reader {
 // its values without loss.
 func counterpart(duckType string) (column.Type, string) {
 	switch is := func(part string) bool { return strings.Contains(duckType, part) }; {
-	case is("[") || is("STRUCT") || is("MAP") || is("INTERVAL"):
+	case is("INTERVAL"):
 		return 0, ""
+	case is("[") || is("MAP"):
+		return column.String, "to_json(%s)"
 	case is("BOOLEAN"):
 		return column.Bool, "%s::INT"
 	case is("INT") || is(",0)"):
 		return column.Int, "%s"
 	case is("FLOAT") || is("DOUBLE"):
-		return column.Float, "%s::DOUBLE"
-	case is("DECIMAL"):
 		return column.Float, "%s"
+	case is("DECIMAL"):
+		t, _ := column.ParseType(duckType)
+		return t, "%s"
 	case is("TIMESTAMP"):
 		return column.Timestamp, "epoch_us(%s)"
 	case is("DATE"):
@@ -61,26 +64,38 @@ func counterpart(duckType string) (column.Type, string) {
 	return column.String, "%s"
 }
 
-// checkAgainstDuckDB compares the names, the types and every value.
-func checkAgainstDuckDB(t *testing.T, path string) {
-	described, err := duckRows(t, fmt.Sprintf("SELECT column_name, column_type FROM (DESCRIBE FROM '%s')", path)).ReadAll()
+// duckColumns returns the columns of a table expression with its structs taken
+// apart, the SQL for each, and the names of those that no type can hold.
+func duckColumns(t *testing.T, from, of, prefix string) (fields []column.Field, selected, leftOut []string) {
+	described, err := duckRows(t, fmt.Sprintf("SELECT column_name, column_type FROM (DESCRIBE SELECT %s FROM %s)", of, from)).ReadAll()
 	must(t, err)
-	var want table
-	var selected, leftOut []string
 	for _, d := range described {
-		if as, sql := counterpart(d[1]); as == 0 {
-			leftOut = append(leftOut, strconv.Quote(d[0]))
-		} else {
-			want.fields, selected = append(want.fields, column.Field{Name: d[0], Type: as}), append(selected, fmt.Sprintf(sql, `"`+d[0]+`"`))
+		name := prefix + d[0]
+		path := `"` + strings.ReplaceAll(name, ".", `"."`) + `"`
+		switch as, sql := counterpart(d[1]); {
+		case strings.HasPrefix(d[1], "STRUCT") && !strings.HasSuffix(d[1], "]"):
+			f, s, l := duckColumns(t, from, "unnest("+path+")", name+".")
+			fields, selected, leftOut = append(fields, f...), append(selected, s...), append(leftOut, l...)
+		case as == 0:
+			leftOut = append(leftOut, strconv.Quote(name))
+		default:
+			fields, selected = append(fields, column.Field{Name: name, Type: as}), append(selected, fmt.Sprintf(sql, path))
 		}
 	}
+	return fields, selected, leftOut
+}
+
+func checkAgainstDuckDB(t *testing.T, path string) {
 	got, err := read(t, Options{}, path)
-	if len(selected) == 0 {
-		wantError(t, err, append(leftOut, "no column can be read")...)
-		return
-	}
 	must(t, err)
-	if got.schema() != want.schema() {
+	got.compare(t, "'"+path+"'")
+}
+
+// compare holds the names, the types and every value against a table expression's.
+func (got *table) compare(t *testing.T, from string) {
+	t.Helper()
+	fields, selected, leftOut := duckColumns(t, from, "*", "")
+	if want := (&table{fields: fields}); got.schema() != want.schema() {
 		t.Fatalf("\n got %s\nwant %s", got.schema(), want.schema())
 	}
 	for _, name := range leftOut {
@@ -88,7 +103,7 @@ func checkAgainstDuckDB(t *testing.T, path string) {
 			t.Errorf("no note says that %s was left out", name)
 		}
 	}
-	rows := duckRows(t, fmt.Sprintf("SELECT %s FROM '%s'", strings.Join(selected, ", "), path))
+	rows := duckRows(t, fmt.Sprintf("SELECT %s FROM %s", strings.Join(selected, ", "), from))
 	rows.ReuseRecord = true
 	for row := range got.rows() {
 		record, err := rows.Read()
@@ -108,8 +123,8 @@ func isSpelled(value column.Value, text string) bool {
 	switch {
 	case value.Null || text == duckNull:
 		return value.Null && text == duckNull
-	case value.Type == column.String:
-		return value.Text == text
+	case value.Type == column.String || value.Type.IsDecimal():
+		return value.String() == text
 	case value.Type == column.Float:
 		x, err := strconv.ParseFloat(text, 64)
 		return err == nil && cmp.Compare(x, value.Float) == 0
@@ -135,9 +150,11 @@ func TestParquetWrittenByDuckDB(t *testing.T) {
 		i % 3 = 0 AS b, (i % 100)::TINYINT AS tiny, (i + 33000)::USMALLINT AS small, (2.5e9 - i * 1e6)::UINTEGER AS medium, hash(i) // 2 AS large,
 		((hash(i) >> 32)::BIGINT - 2147483648)::INTEGER AS jumpy, (hash(i)::HUGEINT - 9223372036854775808)::BIGINT AS jumpier,
 		(i / 7)::FLOAT AS f, i / 7 AS d, (i / 7)::DECIMAL(9, 2) AS d9, (i * 1e12 / 7)::DECIMAL(18, 3) AS d18,
-		(i * 1e18 / 7)::DECIMAL(38, 10) AS d38, i::DECIMAL(38, 0) AS whole, 'é' || i AS s, 'k' || i % 3 AS few, md5(i::TEXT)::UUID AS u,
+		(i * 1e5 / 7)::DECIMAL(38, 10) AS d38, i::DECIMAL(38, 0) AS whole, 'é' || i AS s, 'k' || i % 3 AS few, md5(i::TEXT)::UUID AS u,
 		DATE '1970-01-01' + i::INT * 99 AS day, TIME '12:00:00' + to_microseconds(i * 1234500) AS clock, [i] AS list, {'a': i, 'b': [1]} AS struct,
-		make_timestamp(i * 987654321987) AS us, us::TIMESTAMP_MS AS ms, us::TIMESTAMP_NS AS ns, to_days(1) AS span
+		make_timestamp(i * 987654321987) AS us, us::TIMESTAMP_MS AS ms, us::TIMESTAMP_NS AS ns, to_days(1) AS span,
+		[{'k': nullif(i % 3, 0), 'v': [[s, '"'], [], NULL][:i % 4]}, NULL][:i % 3] AS deep, MAP {s: i / 4, 'z': NULL} AS map, MAP {i: [day]} AS numbered,
+		{'in': CASE WHEN i % 7 > 0 THEN {'x': nullif(i % 4, 0), 'y': d9} END} AS out
 		FROM range(-1500, 1500) AS r(i))`
 	for _, options := range []string{
 		"COMPRESSION snappy", "COMPRESSION zstd, PARQUET_VERSION v2", "COMPRESSION gzip, ROW_GROUP_SIZE 2048",
@@ -155,7 +172,7 @@ func TestParquetWrittenByDuckDB(t *testing.T) {
 func TestDamagedParquetWithoutChecksums(t *testing.T) {
 	for _, options := range []string{"COMPRESSION uncompressed, PARQUET_VERSION v2", "COMPRESSION lz4_raw"} {
 		path := filepath.Join(t.TempDir(), "t.parquet")
-		duck(t, fmt.Sprintf("COPY (SELECT i::INT AS i, 'k' || i %% 3 AS k, 'x' || i AS x, nullif(i, 7) / 7 AS f FROM range(60) AS r(i)) TO '%s' (%s)", path, options))
+		duck(t, fmt.Sprintf("COPY (SELECT i::INT AS i, 'k' || i %% 3 AS k, 'x' || i AS x, nullif(i, 7) / 7 AS f, [{'a': i}, NULL] AS l FROM range(60) AS r(i)) TO '%s' (%s)", path, options))
 		content, err := os.ReadFile(path)
 		if must(t, err); damage(t, string(content), 300) == 0 {
 			t.Errorf("%s: no damage was noticed", options)

@@ -12,28 +12,32 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/glimpse/glimpse/blobs"
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/scratch"
 )
 
 const (
 	stdinLocation = "-"
 	// A stream's reads start at readBytes, and grow to remoteReadBytes for S3.
 	readBytes       = 256 << 10
-	remoteReadBytes = 16 << 20
+	remoteReadBytes = 8 << 20
 )
 
-// File is one source file, as Expand found it.
+// File is one source file, as List found it.
 type File struct {
 	Location string // an absolute path, an s3:// address, or "-"
 	Bytes    int64
 	Modified time.Time
 
-	bucket blobs.Store // and key, for S3
-	key    string
-	pipe   *pipe // for what can be read only once
+	name       string      // on its volume
+	bucket     blobs.Store // for S3
+	partitions []partition
+	schema     []column.Field // of the Delta table that it is in
+	pipe       *pipe          // for what can be read only once
 }
 
 // pipe is shared by the copies of a File, so that all see what Open spooled.
-type pipe struct{ spool *scratchFile }
+type pipe struct{ spool *scratch.File }
 
 // IsPipe reports whether the file can be read only once, as standard input can.
 func (f File) IsPipe() bool { return f.pipe != nil }
@@ -45,7 +49,7 @@ func (f File) String() string {
 	return f.Location
 }
 
-// Digest returns a hash of the content of a file that is not a pipe.
+// Digest returns a hash of the content of a file that is not a pipe, and its partition.
 func (f File) Digest(ctx context.Context) (string, error) {
 	content, err := f.open(ctx)
 	if err != nil {
@@ -56,7 +60,7 @@ func (f File) Digest(ctx context.Context) (string, error) {
 	if _, err := io.CopyBuffer(hash, content.stream(), make([]byte, readBytes)); err != nil {
 		return "", fmt.Errorf("%s: %w", f, err)
 	}
-	return fmt.Sprintf("xxh3:%x", hash.Sum128().Bytes()), nil
+	return fmt.Sprintf("xxh3:%x%s", hash.Sum128().Bytes(), digestSuffix(f.partitions)), nil
 }
 
 // spool copies a pipe to a temporary file, as a late value may call for a second pass.
@@ -72,7 +76,7 @@ func (f *File) spool(ctx context.Context, stdin io.Reader, tempDir string) (err 
 	} else if from == nil {
 		from = os.Stdin
 	}
-	if f.pipe.spool, err = newScratchFile(tempDir); err != nil {
+	if f.pipe.spool, err = scratch.NewFile(tempDir); err != nil {
 		return err
 	}
 	// A read from a pipe cannot be interrupted, so it is left behind on cancellation.
@@ -90,28 +94,6 @@ func (f *File) spool(ctx context.Context, stdin io.Reader, tempDir string) (err 
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-// scratchFile is a temporary file that outlives neither Close nor, where an open
-// file can be unlinked, the process.
-type scratchFile struct {
-	*os.File
-	unlinked bool
-}
-
-func newScratchFile(dir string) (*scratchFile, error) {
-	file, err := os.CreateTemp(dir, "glimpse-source-*")
-	if err != nil {
-		return nil, err
-	}
-	return &scratchFile{file, os.Remove(file.Name()) == nil}, nil
-}
-
-func (s *scratchFile) Close() error {
-	if s.unlinked {
-		return s.File.Close()
-	}
-	return errors.Join(s.File.Close(), os.Remove(s.Name()))
 }
 
 // content is an open file.
@@ -132,7 +114,7 @@ func (f File) open(ctx context.Context) (*content, error) {
 		c.read, c.close, c.size = readerOf(f.pipe.spool), func() error { return nil }, f.Bytes
 		return c, nil
 	case f.bucket != nil:
-		object, err := f.bucket.Open(ctx, f.key)
+		object, err := f.bucket.Open(ctx, f.name)
 		if err != nil {
 			return nil, err
 		}
@@ -171,6 +153,9 @@ func readerOf(file io.ReaderAt) func(context.Context, []byte, int64) error {
 		return ctx.Err()
 	}
 }
+
+func (c *content) Size() int64  { return c.size }
+func (c *content) Close() error { return c.close() }
 
 // ReadAt implements io.ReaderAt.
 func (c *content) ReadAt(p []byte, offset int64) (int, error) {

@@ -34,7 +34,7 @@ func checkPatterns(t *testing.T, root string) {
 		for pattern := range strings.SplitSeq(patterns, " ") {
 			full = append(full, root+"/"+pattern)
 		}
-		files, err := Expand(t.Context(), full)
+		files, err := expand(t.Context(), full)
 		must(t, err)
 		for _, file := range files {
 			got = append(got, filepath.ToSlash(file.Location[len(root)+1:]))
@@ -44,18 +44,18 @@ func checkPatterns(t *testing.T, root string) {
 		}
 	}
 	for _, pattern := range []string{"missing.csv", "*.tsv", "[.csv"} {
-		_, err := Expand(t.Context(), []string{root + "/a.csv", root + "/" + pattern})
+		_, err := expand(t.Context(), []string{root + "/a.csv", root + "/" + pattern})
 		wantError(t, err, root+"/"+pattern)
 	}
 }
 
-func TestExpand(t *testing.T) {
+func TestList(t *testing.T) {
 	root := t.TempDir()
 	for _, name := range tree {
 		write(t, root, name, "")
 	}
 	checkPatterns(t, root)
-	_, err := Expand(t.Context(), []string{"ftp://localhost/a.csv"})
+	_, err := expand(t.Context(), []string{"ftp://localhost/a.csv"})
 	wantError(t, err, "a source is a file")
 }
 
@@ -67,7 +67,7 @@ func TestLinksAreFollowedOnce(t *testing.T) {
 			t.Skip("links cannot be made here:", err)
 		}
 	}
-	files, err := Expand(t.Context(), []string{root})
+	files, err := expand(t.Context(), []string{root})
 	must(t, err)
 	if len(files) != 1 {
 		t.Errorf("got %v", files)
@@ -150,7 +150,7 @@ func TestCancellingEndsAWaitForInput(t *testing.T) {
 		fmt.Fprintln(w, "a,b")
 		cancel()
 	}()
-	files, err := Expand(ctx, []string{"-"})
+	files, err := expand(ctx, []string{"-"})
 	must(t, err)
 	if _, err := Open(ctx, files, Options{Stdin: stdin}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
@@ -169,7 +169,7 @@ func TestWorkersStopAtTheFirstError(t *testing.T) {
 
 func TestChangedFile(t *testing.T) {
 	folder := t.TempDir()
-	files, err := Expand(t.Context(), []string{write(t, folder, "a.csv", "a\n1\n"), write(t, folder, "b.csv", "a\n1\n"), write(t, folder, "c.csv", "a\n2\n")})
+	files, err := expand(t.Context(), []string{write(t, folder, "a.csv", "a\n1\n"), write(t, folder, "b.csv", "a\n1\n"), write(t, folder, "c.csv", "a\n2\n")})
 	must(t, err)
 	var digests [3]string
 	for i, file := range files {

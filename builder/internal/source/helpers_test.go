@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +13,11 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 )
+
+func expand(ctx context.Context, patterns []string) ([]File, error) {
+	listing, err := List(ctx, patterns)
+	return listing.Files, err
+}
 
 type types = map[string]column.Type
 
@@ -40,11 +46,11 @@ func write(t testing.TB, folder, name, content string) string {
 }
 
 func open(t testing.TB, o Options, patterns ...string) (*Input, error) {
-	files, err := Expand(t.Context(), patterns)
+	listing, err := List(t.Context(), patterns)
 	if err != nil {
 		return nil, err
 	}
-	in, err := Open(t.Context(), files, o)
+	in, err := Open(t.Context(), listing.Files, o)
 	if err == nil {
 		t.Cleanup(func() { must(t, in.Close()) })
 	}

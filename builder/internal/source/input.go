@@ -25,9 +25,12 @@ type Input struct {
 	settings
 	parts    []*part
 	fields   []column.Field
+	prior    map[string]column.Field // by folded name
+	objects  *objects
 	surveyed bool // the readings rest on every row
 
 	untyped     []string
+	learned     []string
 	schemaNotes []string
 	tally       tally
 	reported    bool // the rejects have been written
@@ -42,26 +45,34 @@ type Input struct {
 // part is one file, and what is known of it.
 type part struct {
 	File
-	format  format
-	layout  textfile.Layout // of a text file
-	header  textfile.Header
-	columns []*partColumn
-	leftOut []string
-	before  int64 // bytes in the files before it
-	whole   bool  // its sample was all of it
+	format    format
+	layout    textfile.Layout // of a text file
+	header    textfile.Header
+	columns   []*partColumn
+	constants []*partColumn // its partitions
+	leftOut   []string
+	rows      int64 // that the last Read gave
+	before    int64 // bytes in the files before it
+	whole     bool  // its sample was all of it
 }
 
 // partColumn is a column of one file.
 type partColumn struct {
-	name   string      // as the file has it; "" if it has none
-	native column.Type // in a Parquet file, unless the column has only NULLs
-	forced column.Type
+	name     string      // as the file has it; "" if it has none
+	native   column.Type // in a Parquet file, unless the column has only NULLs
+	forced   column.Type
+	decimal  column.Type // that its text may be read as
+	isWide   bool        // its Parquet numbers may pass 64 bits
+	isHollow bool        // it is the place of JSON objects, and has only the nulls among them
+	constant *string     // its one value, where it is a partition
 
 	fits    cell.Set // the readings that all values so far allow
 	witness witness  // the value that last narrowed them
-	mixed   bool     // other values are numbers or dates, whatever the witness is
+	scales  scales
+	mixed   bool // other values are numbers or dates, whatever the witness is
 
-	field   int // of the table, or -1 for a column with neither name nor values
+	field   int         // of the table, or -1 for a column with neither name nor values
+	target  column.Type // that field's
 	reading cell.Reading
 }
 
@@ -74,6 +85,9 @@ type witness struct {
 
 // place names a line, or a Parquet file's row.
 func (p *part) place(line int64) string {
+	if line == 0 {
+		return p.File.String()
+	}
 	if p.format == parquetFormat {
 		return fmt.Sprintf("%s: row %d", p.File, line)
 	}
@@ -97,7 +111,10 @@ func Open(ctx context.Context, files []File, o Options) (*Input, error) {
 	if len(files) == 0 {
 		return nil, errors.New("there is no source to read")
 	}
-	in := &Input{settings: s}
+	in := &Input{settings: s, prior: map[string]column.Field{}, objects: newObjects(o.Types, o.Prior)}
+	for _, field := range o.Prior {
+		in.prior[fold(field.Name)] = field
+	}
 	for _, file := range files {
 		in.parts = append(in.parts, &part{File: file})
 	}
@@ -108,10 +125,10 @@ func Open(ctx context.Context, files []File, o Options) (*Input, error) {
 }
 
 func (in *Input) open(ctx context.Context) error {
-	err := inOrder(ctx, in.Workers, func(_ context.Context, submit func(*job) error) error {
+	err := in.inOrder(ctx, func(_ context.Context, submit func(*job) error) error {
 		for _, p := range in.parts {
 			sample := func(ctx context.Context, _ func(func() error) error) error { return in.sample(ctx, p) }
-			if err := submit(&job{run: sample}); err != nil {
+			if err := submit(&job{bytes: 2 * textfile.MaxFieldBytes, run: sample}); err != nil {
 				return err
 			}
 		}
@@ -125,7 +142,7 @@ func (in *Input) open(ctx context.Context) error {
 	}
 	// What the samples leave open, the other rows may settle.
 	if err = in.settle(); errors.As(err, new(undecided)) {
-		return in.survey(ctx)
+		return in.Survey(ctx)
 	}
 	return err
 }
@@ -138,7 +155,7 @@ func (in *Input) Fields() []column.Field { return slices.Clone(in.fields) }
 func (in *Input) Read(ctx context.Context, emit func([]*column.Vector) error) error {
 	err := in.pass(ctx, &reader{in: in, emit: emit})
 	if errors.Is(err, errMisfit) {
-		if err := in.survey(ctx); err != nil {
+		if err := in.Survey(ctx); err != nil {
 			return err
 		}
 		return ErrWidened
@@ -152,6 +169,15 @@ func (in *Input) Read(ctx context.Context, emit func([]*column.Vector) error) er
 
 // Progress returns the share of the files that the current pass has been through.
 func (in *Input) Progress() float64 { return float64(in.done.Load()) / float64(max(in.total, 1)) }
+
+// Rows returns how many rows each file gave in the last Read.
+func (in *Input) Rows() []int64 {
+	rows := make([]int64, len(in.parts))
+	for i, p := range in.parts {
+		rows[i] = p.rows
+	}
+	return rows
+}
 
 // Rejected returns how many bad rows the last Read left out.
 func (in *Input) Rejected() int { return in.tally.rejected }
@@ -172,7 +198,7 @@ func (in *Input) Close() error {
 // many goroutines, and return a step to take in source order.
 type visitor interface {
 	text(p *part, columns []partColumn, chunk *textfile.Chunk, b *bench) (step func() error, err error)
-	// wants says whether to decode a Parquet column, and if wide integers as digits.
+	// wants says whether to decode a Parquet column, and if wide numbers as digits.
 	wants(c *partColumn) (decode, asText bool)
 	// parquet may keep the vectors' memory, leaving other memory in its place.
 	parquet(p *part, columns []partColumn, rows parquetRows, b *bench) (step func() error, err error)
@@ -196,10 +222,14 @@ func (p *part) snapshot() []partColumn {
 
 func (in *Input) pass(ctx context.Context, v visitor) error {
 	in.done.Store(0)
+	for _, p := range in.parts {
+		p.rows = 0
+	}
+	defer func() { in.batches.free, in.chunks.free, in.benches.free = nil, nil, nil }()
 	if err := in.tally.reset(); err != nil {
 		return err
 	}
-	return inOrder(ctx, in.Workers, func(ctx context.Context, submit func(*job) error) error {
+	return in.inOrder(ctx, func(ctx context.Context, submit func(*job) error) error {
 		for _, p := range in.parts {
 			content, err := p.open(ctx)
 			if err != nil {
@@ -222,10 +252,5 @@ func (in *Input) pass(ctx context.Context, v visitor) error {
 	})
 }
 
-// batchRows keeps a batch near a million cells, however wide the table.
-func (in *Input) batchRows(p *part, most int) int {
-	return min(most, (1<<20)/max(len(in.fields), len(p.header.Names), 1))
-}
-
-// Untyped names the columns that are text only for want of a value.
+// Untyped names the columns that are text only for want of a value. They may hold words for NULL, such as NA.
 func (in *Input) Untyped() []string { return slices.Clone(in.untyped) }

@@ -1,4 +1,4 @@
-// Package source reads CSV, JSON Lines and Parquet files as one typed table. It
+// Package source reads CSV, JSON and Parquet files as one typed table. It
 // knows nothing of samples or of the store that the rows go to.
 package source
 
@@ -21,12 +21,16 @@ import (
 
 // Options say how to read. What is left empty is worked out from the files.
 type Options struct {
-	Format     string // csv, tsv, jsonl or parquet
-	Delimiter  string
-	Header     string // the header's line, or "none"
-	Encoding   string
-	DateFormat string
-	Types      map[string]column.Type
+	Format      string // csv, tsv, jsonl or parquet
+	Delimiter   string
+	Header      string // the header's line, or "none"
+	Encoding    string
+	DateFormat  string
+	Quote       string // a character, or "none"
+	Escape      string
+	Null        string
+	DecimalMark string
+	Types       map[string]column.Type
 	// SkipBadRows is how many bad rows may be left out.
 	SkipBadRows int
 	// Rejects gets those rows as JSON Lines, once a Read has succeeded.
@@ -41,6 +45,9 @@ type Options struct {
 	Prior []column.Field
 	// Learned is what the table's earlier files showed, as Input.Learned gave it.
 	Learned []string
+	// Legacy reads for a table whose first rows were read without partitions and
+	// nested Parquet columns, and with the binary values of single-precision floats.
+	Legacy bool
 }
 
 type format uint8
@@ -60,16 +67,18 @@ var formats = map[string]format{
 	"parquet": parquetFormat, "pq": parquetFormat,
 }
 
-var delimiterNames = map[string]string{`\t`: "\t", "tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+var delimiterNames = map[string]string{`\t`: "\t", "tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " ", `\x01`: "\x01", `\001`: "\x01"}
 
 // settings are Options, checked and parsed.
 type settings struct {
 	Options
+	limits
 	format     format
-	delimiter  byte
-	headerLine int64
+	hints      textfile.Hints
+	rivalMark  cell.Set // the readings that DecimalMark rules out
 	encoding   encoding.Encoding
 	dateFormat *cell.DateFormat
+	types      map[string]column.Type // by folded name
 	chunkBytes int
 }
 
@@ -80,7 +89,7 @@ func (o Options) Check() error {
 }
 
 func (o Options) parse() (s settings, err error) {
-	s = settings{Options: o, format: formats[strings.ToLower(o.Format)], chunkBytes: 1 << 20}
+	s = settings{Options: o, format: formats[strings.ToLower(o.Format)], chunkBytes: 1 << 20, limits: limitsFor(o.MemoryBytes)}
 	if s.Workers <= 0 {
 		s.Workers = runtime.GOMAXPROCS(0)
 	}
@@ -90,25 +99,25 @@ func (o Options) parse() (s settings, err error) {
 	if o.SkipBadRows < 0 {
 		return s, fmt.Errorf("--skip-bad-rows is %d: give the most rows that may be left out", o.SkipBadRows)
 	}
-	delimiter, named := delimiterNames[strings.ToLower(o.Delimiter)]
-	if !named {
-		delimiter = o.Delimiter
+	s.types = map[string]column.Type{}
+	for name, t := range o.Types {
+		key := fold(strings.TrimSpace(name))
+		if other, twice := s.types[key]; twice && other != t {
+			return s, fmt.Errorf("--type gives column %q two types", name)
+		}
+		s.types[key] = t
 	}
-	switch {
-	case len(delimiter) == 1 && delimiter[0] > 0 && delimiter[0] < 0x80 && !strings.ContainsAny(delimiter, "\"\r\n"):
-		s.delimiter = delimiter[0]
-	case delimiter != "":
-		return s, fmt.Errorf("--delimiter %q is not usable: give one ASCII character other than a quote or a line break, or the word tab", o.Delimiter)
-	case s.format == tsvFormat:
-		s.delimiter = '\t'
+	if err := s.parseLayout(); err != nil {
+		return s, err
 	}
-	switch line, err := strconv.ParseInt(o.Header, 10, 64); {
-	case strings.EqualFold(o.Header, "none"):
-		s.headerLine = textfile.NoHeader
-	case err == nil && line > 0:
-		s.headerLine = line
-	case o.Header != "":
-		return s, fmt.Errorf("--header %q is not usable: give the line that names the columns, counting from 1, or none", o.Header)
+	switch strings.ToLower(o.DecimalMark) {
+	case "":
+	case ".", "point":
+		s.rivalMark = cell.Comma
+	case ",", "comma":
+		s.rivalMark = cell.Point
+	default:
+		return s, fmt.Errorf("--decimal-mark %q is not usable: give point or comma", o.DecimalMark)
 	}
 	if s.encoding, err = findEncoding(o.Encoding); err != nil {
 		return s, err
@@ -117,6 +126,52 @@ func (o Options) parse() (s settings, err error) {
 		s.dateFormat, err = cell.ParseDateFormat(o.DateFormat)
 	}
 	return s, err
+}
+
+// parseLayout reads the options that say how delimited text is cut.
+func (s *settings) parseLayout() error {
+	h := &s.hints
+	h.Null = s.Null
+	switch delimiter := cmp.Or(delimiterNames[strings.ToLower(s.Delimiter)], s.Delimiter); {
+	case isCharacter(delimiter) && delimiter != `"`:
+		h.Delimiter = delimiter[0]
+	case delimiter != "":
+		return fmt.Errorf("--delimiter %q is not usable: give one ASCII character other than a quote or a line break, or the word tab", s.Delimiter)
+	case s.format == tsvFormat:
+		h.Delimiter = '\t'
+	}
+	isMark := func(text string) bool {
+		return isCharacter(text) && text[0] != h.Delimiter && !strings.Contains(" \t,;", text)
+	}
+	switch {
+	case strings.EqualFold(s.Quote, "none"):
+		h.Quote = textfile.NoQuote
+	case isMark(s.Quote):
+		h.Quote = s.Quote[0]
+	case s.Quote != "":
+		return fmt.Errorf("--quote %q is not usable: give one ASCII character that is no delimiter, or none", s.Quote)
+	}
+	switch {
+	case s.Escape == `\\` || strings.EqualFold(s.Escape, "backslash"):
+		h.Escape = '\\'
+	case isMark(s.Escape):
+		h.Escape = s.Escape[0]
+	case s.Escape != "" && !strings.EqualFold(s.Escape, "none"):
+		return fmt.Errorf("--escape %q is not usable: give one ASCII character that is no delimiter, or none", s.Escape)
+	}
+	switch line, err := strconv.ParseInt(s.Header, 10, 64); {
+	case strings.EqualFold(s.Header, "none"):
+		h.HeaderLine = textfile.NoHeader
+	case err == nil && line > 0:
+		h.HeaderLine = line
+	case s.Header != "":
+		return fmt.Errorf("--header %q is not usable: give the line that names the columns, counting from 1, or none", s.Header)
+	}
+	return nil
+}
+
+func isCharacter(text string) bool {
+	return len(text) == 1 && text[0] > 0 && text[0] < 0x80 && text != "\r" && text != "\n"
 }
 
 // findEncoding gives no decoder for UTF-8, which would hide invalid bytes.
@@ -132,11 +187,4 @@ func findEncoding(name string) (encoding.Encoding, error) {
 }
 
 // forced returns the type that the user gave a column, or 0.
-func (s *settings) forced(name string) column.Type {
-	for given, t := range s.Types {
-		if strings.EqualFold(strings.TrimSpace(given), name) {
-			return t
-		}
-	}
-	return 0
-}
+func (s *settings) forced(name string) column.Type { return s.types[fold(name)] }

@@ -15,11 +15,9 @@ import (
 )
 
 const (
-	parquetBatchRows  = 32768
-	parquetBatchBytes = 8 << 20
-	// pageBytes is about what a cursor holds: a page and a dictionary, which
-	// writers keep near 1 MiB each, stored and decoded.
-	pageBytes = 4 << 20
+	parquetBatchRows = 32768
+	// largestPage is the size of DuckDB's pages. Other writers keep near 1 MiB.
+	largestPage = 100 << 20
 )
 
 // parquetRows is a run of rows of a Parquet file, in the file's own types.
@@ -27,7 +25,7 @@ type parquetRows struct {
 	first   int64 // from 1
 	count   int
 	vectors []column.Vector // meaningful where the visitor wants the column
-	cut     []int           // columns that lost nanoseconds
+	doubts  []cell.Doubts   // by column
 }
 
 type parquetBench struct {
@@ -35,17 +33,24 @@ type parquetBench struct {
 	vectors []column.Vector
 }
 
-func openParquet(p *part, c *content) (*parquetfile.File, error) {
+func (in *Input) openParquet(p *part, c *content) (*parquetfile.File, error) {
 	// Reading ahead spares S3 a request for each small page.
 	readAhead := 16 << 10
 	if c.remote {
-		readAhead = min(1<<20, (64<<20)/max(len(p.columns), 1))
+		readAhead = int(min(1<<20, in.pipelineBytes/4/int64(max(len(p.columns), 1))))
 	}
-	return parquetfile.Open(c, c.size, readAhead)
+	file, err := parquetfile.Open(c, c.size, parquetfile.Options{ReadAhead: readAhead, PageBytes: in.pageBytes, FlatOnly: in.Legacy, BinarySingles: in.Legacy})
+	if err == nil && len(p.schema) > 0 {
+		// A Delta table's files may have columns for the table's own bookkeeping, and its log has the last word on partitions.
+		file.Columns = slices.DeleteFunc(file.Columns, func(c parquetfile.Column) bool {
+			return p.isPartition(c.Name) && !in.Legacy || column.Find(p.schema, c.Name) < 0 && column.Find(p.schema, c.Top) < 0
+		})
+	}
+	return file, err
 }
 
 func (in *Input) submitGroups(p *part, c *content, v visitor, submit func(*job) error) error {
-	file, err := openParquet(p, c)
+	file, err := in.openParquet(p, c)
 	if err != nil {
 		return p.named(err)
 	}
@@ -59,8 +64,8 @@ func (in *Input) submitGroups(p *part, c *content, v visitor, submit func(*job) 
 	for _, group := range file.Groups {
 		total += group.Rows
 	}
-	for i := range file.Groups {
-		g := &groupReader{in: in, part: p, columns: columns, file: file, group: &file.Groups[i], first: first, total: total, visitor: v}
+	for _, group := range file.Groups {
+		g := &groupReader{in: in, part: p, columns: columns, file: file, group: group, first: first, total: total, visitor: v}
 		first += g.group.Rows
 		if err := submit(&job{bytes: g.plan(), run: g.run}); err != nil {
 			return err
@@ -79,21 +84,23 @@ type groupReader struct {
 	first, total int64 // rows of the file: before the group, and in all
 	visitor      visitor
 	batchRows    int
+	textBytes    int // of one column in a batch
 }
 
 // plan sizes the batches, and returns the memory that reading will take.
 func (g *groupReader) plan() (bytes int64) {
-	var stored int64
+	texts := 1
 	for _, c := range g.file.Columns {
-		stored += g.group.Bytes(c)
-		bytes += min(2*g.group.Bytes(c), pageBytes)
+		bytes += 2 * min(g.group.Bytes(c), largestPage)
+		if c.Type == column.String {
+			texts++
+		}
 	}
-	rowBytes := max(stored/max(g.group.Rows, 1), 8*int64(len(g.columns)), 1)
-	g.batchRows = max(1, g.in.batchRows(g.part, int(min(parquetBatchRows, parquetBatchBytes/rowBytes))))
-	return bytes + rowBytes*min(g.group.Rows, (jobBacklog+2)*int64(g.batchRows))
+	g.batchRows, g.textBytes = g.in.batchRows(g.part, parquetBatchRows), g.in.batchText/texts
+	return bytes + g.in.batchBytes(int(min(g.group.Rows, int64(g.batchRows))))
 }
 
-func (g *groupReader) run(_ context.Context, deliver func(func() error) error) error {
+func (g *groupReader) run(ctx context.Context, deliver func(func() error) error) error {
 	b := g.in.benches.get()
 	defer g.in.benches.put(b)
 	for len(b.parquet.cursors) < len(g.columns) {
@@ -107,13 +114,16 @@ func (g *groupReader) run(_ context.Context, deliver func(func() error) error) e
 			b.parquet.cursors[i].Open(g.group, g.file.Columns[i], asText)
 		}
 	}
-	for at := int64(0); at < g.group.Rows; at += int64(g.batchRows) {
-		rows := parquetRows{first: g.first + at + 1, count: int(min(int64(g.batchRows), g.group.Rows-at)), vectors: b.parquet.vectors}
-		if err := g.decode(&b.parquet, wanted, &rows); errors.Is(err, parquetfile.ErrOverflow) {
+	for at := int64(0); at < g.group.Rows; {
+		// Long text may cut a batch short, and the other columns then keep the rest for the next.
+		end := min(at-at%int64(g.batchRows)+int64(g.batchRows), g.group.Rows)
+		rows := parquetRows{first: g.first + at + 1, count: int(end - at), vectors: b.parquet.vectors}
+		if err := g.decode(ctx, &b.parquet, wanted, &rows); errors.Is(err, parquetfile.ErrOverflow) {
 			return g.in.misfit(g.part)
 		} else if err != nil {
 			return g.part.named(err)
 		}
+		at += int64(rows.count)
 		step, err := g.visitor.parquet(g.part, g.columns, rows, b)
 		if err != nil {
 			return err
@@ -128,28 +138,37 @@ func (g *groupReader) run(_ context.Context, deliver func(func() error) error) e
 
 // decode reads the next rows. The jobs after a long row group soon stall on
 // their backlog, so such a group spreads its columns over the workers instead.
-func (g *groupReader) decode(b *parquetBench, wanted []int, rows *parquetRows) error {
-	faults := make([]error, len(wanted))
+func (g *groupReader) decode(ctx context.Context, b *parquetBench, wanted []int, rows *parquetRows) error {
+	faults, ready := make([]error, len(wanted)), make([]int, len(wanted))
 	var next atomic.Int64
 	work := func() {
 		for n := int(next.Add(1) - 1); n < len(wanted); n = int(next.Add(1) - 1) {
-			faults[n] = b.cursors[wanted[n]].Read(rows.count, &b.vectors[wanted[n]])
+			if faults[n] = ctx.Err(); faults[n] == nil {
+				ready[n], faults[n] = b.cursors[wanted[n]].Fill(rows.count, g.textBytes)
+			}
 		}
 	}
 	var team sync.WaitGroup
-	if g.group.Rows > (jobBacklog+1)*int64(g.batchRows) {
+	if g.group.Rows > int64((g.in.backlog+1)*g.batchRows) {
 		for range min(g.in.Workers, len(wanted)) - 1 {
 			team.Go(work)
 		}
 	}
 	work()
 	team.Wait()
+	if err := cmp.Or(faults...); err != nil {
+		return err
+	}
+	rows.count, rows.doubts = slices.Min(append(ready, rows.count)), make([]cell.Doubts, len(g.columns))
 	for _, i := range wanted {
-		if b.cursors[i].CutNanoseconds() {
-			rows.cut = append(rows.cut, i)
+		if b.cursors[i].Take(rows.count, &b.vectors[i]); b.cursors[i].CutNanoseconds() {
+			rows.doubts[i] |= cell.CutNanoseconds
+		}
+		if b.cursors[i].HadInfinity() {
+			rows.doubts[i] |= cell.Infinite
 		}
 	}
-	return cmp.Or(faults...)
+	return nil
 }
 
 // spell writes a vector's values as cells, for reading as another type.

@@ -46,7 +46,7 @@ func mixedRowText(i int) string {
 	if row.Price != 0 {
 		price = fmt.Sprint(row.Price)
 	}
-	return fmt.Sprintf("%d|%s|%s|%s|%v", row.ID, cmp.Or(row.City, "∅"), cmp.Or(row.Path, "∅"), price, row.Even)
+	return fmt.Sprintf("%d|%s|%s|%s|%s|%v", row.ID, []string{`[]`, `["t"]`, `["t","u"]`}[i%3], cmp.Or(row.City, "∅"), cmp.Or(row.Path, "∅"), price, row.Even)
 }
 
 func mixedParquet(t testing.TB, n int, options ...parquet.WriterOption) string {
@@ -69,7 +69,7 @@ func TestParquetPagesGroupsAndWorkers(t *testing.T) {
 	} {
 		got, err := read(t, Options{Workers: 3}, write(t, t.TempDir(), "data", mixedParquet(t, c.rows, c.options...)))
 		must(t, err)
-		if got.rows() != c.rows || !got.hasNote(`left out "tags" (nested)`) {
+		if got.rows() != c.rows || len(got.notes) > 0 {
 			t.Fatalf("%s: got %d rows and the notes %q", name, got.rows(), got.notes)
 		}
 		for row := range c.rows {
@@ -102,11 +102,15 @@ func TestParquetTypes(t *testing.T) {
 		{name: "never truncated", content: oneColumn(t, 1, 2.5), options: forced(column.Int), fails: `row 2: column "V" is given the type int, but holds "2.5"`},
 		{name: "a row skipped", content: oneColumn(t, 1, 2.5, 3), options: Options{Types: types{"v": column.Int}, SkipBadRows: 1}, want: "V:int / 1 / 3"},
 		{name: "no rows", content: oneColumn[int](t), want: "V:int"},
-		{name: "only nested", content: oneColumn(t, []int{1}), fails: `it has only "V" (nested)`},
+		{name: "a repeated field", content: oneColumn(t, []int{1, 2}, nil), want: "V:string / [1,2] / []"},
+		{name: "a struct", content: oneColumn(t, struct{ Ms int }{5}), want: "V.Ms:int / 5"},
+		{name: "only nested, for an old table", content: oneColumn(t, []int{1}), options: Options{Legacy: true}, fails: `it has only "V" (nested)`},
+		{name: "singles", content: oneColumn[float32](t, 0.05, 1e-30), want: "V:float / 0.05 / 1e-30"},
+		{name: "singles for an old table", content: oneColumn[float32](t, 0.05), options: Options{Legacy: true}, want: "V:float / 0.05000000074505806"},
 		{name: "cut short", content: whole[:len(whole)-5], fails: "not a whole Parquet file"},
 		{name: "text by that name", file: "t.parquet", content: cleanCSV, fails: "not a whole Parquet file"},
 		{name: "text with the magic", content: "PAR1,b\nx,1\n", want: "PAR1:string|b:int / x|1"},
-		{name: "a partition", file: "day=7/t.parquet", content: whole, want: "V:int / 1 / 2", note: `the partition "day" in the path is not read`},
+		{name: "a partition", file: "day=7/t.parquet", content: whole, want: "V:int|day:int / 1|7 / 2|7"},
 	})
 	folder := t.TempDir()
 	half := write(t, folder, "half.csv", "v\n0.5\n")
@@ -137,4 +141,13 @@ func damage(t *testing.T, content string, trials int) (refused int) {
 		}
 	}
 	return refused
+}
+
+func TestParquetKeyWithoutAValue(t *testing.T) {
+	// The library always writes a value. Renumbering that field of the struct leaves the key alone.
+	content := parquetOf(t, []struct{ V int }{{1}}, parquet.KeyValueMetadata("key", "value"))
+	if !strings.Contains(content, "key\x18\x05value") {
+		t.Fatal("the metadata is not as expected")
+	}
+	check(t, []example{{content: strings.Replace(content, "key\x18", "key\x28", 1), want: "V:int / 1"}})
 }

@@ -7,13 +7,6 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-const (
-	// pipelineBytes bounds what the jobs under way expect to hold, whatever the workers.
-	pipelineBytes = 256 << 20
-	// jobBacklog is how many results a job may have waiting.
-	jobBacklog = 4
-)
-
 // job is a piece of a file that a goroutine can work on alone.
 type job struct {
 	bytes int64 // of memory
@@ -29,17 +22,17 @@ type job struct {
 // inOrder runs the jobs that produce submits, several at once, and takes their
 // steps on the calling goroutine in the order of submission. So the first error
 // in the source is the one returned.
-func inOrder(ctx context.Context, workers int, produce func(ctx context.Context, submit func(*job) error) error) error {
+func (s *settings) inOrder(ctx context.Context, produce func(ctx context.Context, submit func(*job) error) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	queue := make(chan *job, workers+1)
-	memory := semaphore.NewWeighted(pipelineBytes)
+	queue := make(chan *job, s.Workers+1)
+	memory := semaphore.NewWeighted(s.pipelineBytes)
 	var produceErr error
 	go func() {
 		defer close(queue)
 		produceErr = produce(ctx, func(j *job) error {
-			j.bytes = min(max(j.bytes, pipelineBytes/int64(workers+1)), pipelineBytes)
-			j.steps = make(chan func() error, jobBacklog)
+			j.bytes = min(max(j.bytes, s.pipelineBytes/int64(s.Workers+1)), s.pipelineBytes)
+			j.steps = make(chan func() error, s.backlog)
 			if j.err = memory.Acquire(ctx, j.bytes); j.err != nil {
 				j.bytes = 0
 				close(j.steps)
@@ -55,7 +48,10 @@ func inOrder(ctx context.Context, workers int, produce func(ctx context.Context,
 	for j := range queue {
 		for step := range j.steps {
 			if err == nil {
-				if err = step(); err != nil {
+				if err = ctx.Err(); err == nil {
+					err = step()
+				}
+				if err != nil {
 					cancel()
 				}
 			}
@@ -85,14 +81,25 @@ func (j *job) start(ctx context.Context) {
 	}
 }
 
-// pool is a typed sync.Pool.
-type pool[T any] struct{ free sync.Pool }
-
-func (p *pool[T]) get() *T {
-	if item, ok := p.free.Get().(*T); ok {
-		return item
-	}
-	return new(T)
+// pool keeps items for reuse. Unlike a sync.Pool, it never has more than were in use at once, and these may be large.
+type pool[T any] struct {
+	mu   sync.Mutex
+	free []*T
 }
 
-func (p *pool[T]) put(item *T) { p.free.Put(item) }
+func (p *pool[T]) get() *T {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.free) == 0 {
+		return new(T)
+	}
+	item := p.free[len(p.free)-1]
+	p.free = p.free[:len(p.free)-1]
+	return item
+}
+
+func (p *pool[T]) put(item *T) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.free = append(p.free, item)
+}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/builder/internal/rowset"
 	"github.com/glimpse/glimpse/builder/internal/source/cell"
 	"github.com/glimpse/glimpse/builder/internal/source/textfile"
 )
@@ -25,7 +24,7 @@ type batch struct {
 	rows    int
 	misfits map[int]string // rows that a forced type refuses, and why
 	bad     []textfile.BadRow
-	cut     []int // fields that lost nanoseconds
+	doubts  []cell.Doubts // by field
 	blank   int
 	headers int
 }
@@ -35,7 +34,7 @@ func (r *reader) newBatch(rows int) *batch {
 	for len(b.vectors) < width {
 		b.vectors = append(b.vectors, new(column.Vector))
 	}
-	*b = batch{vectors: b.vectors[:width], filled: make([]bool, width), rows: rows}
+	*b = batch{vectors: b.vectors[:width], filled: make([]bool, width), doubts: make([]cell.Doubts, width), rows: rows}
 	return b
 }
 
@@ -51,7 +50,7 @@ func (r *reader) text(p *part, columns []partColumn, chunk *textfile.Chunk, work
 			return nil, err
 		}
 	}
-	return r.finish(p, b, func(row int) (int64, string) { return g.Rows[row].Line, chunk.Text(g.Rows[row]) }), nil
+	return r.finish(p, b, func(row int) (int64, string) { return g.Rows[row].Line, chunk.Text(g.Rows[row]) })
 }
 
 // parse reads one column's cells into the batch.
@@ -60,7 +59,7 @@ func (r *reader) parse(p *part, c *partColumn, cells []cell.Span, work *bench, b
 	if c.field >= 0 {
 		into, b.filled[c.field] = b.vectors[c.field], true
 	}
-	parser := r.in.parser(c)
+	parser := r.in.readingParser(c)
 	misfits := work.converter.Convert(&parser, c.reading, work.grid.Text, cells, into)
 	if len(misfits) > 0 && c.forced == 0 {
 		return r.in.misfit(p)
@@ -78,8 +77,8 @@ func (r *reader) parse(p *part, c *partColumn, cells []cell.Span, work *bench, b
 				r.in.fields[c.field].Name, c.forced, quote(string(value)), flagsFor(c.forced))
 		}
 	}
-	if parser.CutNanoseconds {
-		b.cut = append(b.cut, c.field)
+	if c.field >= 0 {
+		b.doubts[c.field] |= parser.Doubts
 	}
 	return nil
 }
@@ -92,7 +91,7 @@ func flagsFor(t column.Type) string {
 }
 
 func (r *reader) wants(c *partColumn) (decode, asText bool) {
-	return c.native != 0, c.forced != 0 || c.reading.Type() != column.Int
+	return c.native != 0, c.forced != 0 || c.target != c.native
 }
 
 func (r *reader) parquet(p *part, columns []partColumn, rows parquetRows, work *bench) (func() error, error) {
@@ -104,8 +103,8 @@ func (r *reader) parquet(p *part, columns []partColumn, rows parquetRows, work *
 			continue
 		}
 		into := b.vectors[c.field]
-		b.filled[c.field], stored[i] = true, from
-		switch to := c.reading.Type(); {
+		b.filled[c.field], b.doubts[c.field], stored[i] = true, rows.doubts[i], from
+		switch to := c.target; {
 		case from.Type == to:
 			*into, *from = *from, *into
 			stored[i] = into
@@ -117,19 +116,14 @@ func (r *reader) parquet(p *part, columns []partColumn, rows parquetRows, work *
 					return nil, fmt.Errorf("%s: column %q has a date too distant for a timestamp", p.place(rows.first+int64(row)), c.name)
 				}
 			}
-		case from.Type == column.Int && to == column.Float:
-			if c.forced == 0 && !areExactFloats(from.Ints) {
-				return nil, r.in.misfit(p)
-			}
-			rowset.Widen(into, from)
+		case from.Type == column.Int && to == column.Float && c.forced == 0 && !areExactFloats(from.Ints):
+			return nil, r.in.misfit(p)
+		case from.Type.Widens(to) && into.Widen(from, to):
 		default:
 			if err := r.parse(p, c, spell(from, &work.grid), work, b); err != nil {
 				return nil, err
 			}
 		}
-	}
-	for _, i := range rows.cut {
-		b.cut = append(b.cut, columns[i].field)
 	}
 	return r.finish(p, b, func(row int) (int64, string) {
 		values := make([]string, len(columns))
@@ -139,12 +133,21 @@ func (r *reader) parquet(p *part, columns []partColumn, rows parquetRows, work *
 			}
 		}
 		return rows.first + int64(row), strings.Join(values, "\t")
-	}), nil
+	})
 }
 
-// finish fills the columns that the file lacks, takes out the bad rows, and
+// finish fills the partitions and the columns that the file lacks, takes out the bad rows, and
 // returns the step that hands the batch over.
-func (r *reader) finish(p *part, b *batch, origin func(row int) (line int64, text string)) func() error {
+func (r *reader) finish(p *part, b *batch, origin func(row int) (line int64, text string)) (func() error, error) {
+	for _, c := range p.constants {
+		if c.field < 0 {
+			continue
+		}
+		if err := r.in.fillConstant(p, c, b.rows, b.vectors[c.field]); err != nil {
+			return nil, err
+		}
+		b.filled[c.field] = true
+	}
 	for i, v := range b.vectors {
 		if !b.filled[i] {
 			v.FillNulls(r.in.fields[i].Type, b.rows)
@@ -169,11 +172,17 @@ func (r *reader) finish(p *part, b *batch, origin func(row int) (line int64, tex
 		b.rows = len(good)
 	}
 	return func() error {
-		defer r.in.batches.put(b)
+		defer func() {
+			for _, v := range b.vectors {
+				v.Dict = nil // an idle batch must not keep text alive
+			}
+			r.in.batches.put(b)
+		}()
 		r.in.tally.add(p, b)
 		if err := r.in.reject(p, b.bad); err != nil || b.rows == 0 {
 			return err
 		}
+		p.rows += int64(b.rows)
 		return r.emit(slices.Clone(b.vectors))
-	}
+	}, nil
 }

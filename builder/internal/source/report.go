@@ -5,23 +5,23 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/scratch"
+	"github.com/glimpse/glimpse/builder/internal/source/cell"
 	"github.com/glimpse/glimpse/builder/internal/source/textfile"
 )
 
 // tally is what one pass left out.
 type tally struct {
 	rejected int
-	rejects  *scratchFile // held back, as the pass may be done again
+	rejects  *scratch.File // held back, as the pass may be done again
 	blank    skipped
 	headers  skipped
-	cut      map[int]bool
+	doubts   map[int]cell.Doubts // by field
 }
 
 // skipped counts rows that hold no data.
@@ -41,15 +41,17 @@ func (t *tally) reset() (err error) {
 	if t.rejects != nil {
 		err = t.rejects.Close()
 	}
-	*t = tally{cut: map[int]bool{}}
+	*t = tally{doubts: map[int]cell.Doubts{}}
 	return err
 }
 
 func (t *tally) add(p *part, b *batch) {
 	t.blank.add(p, b.blank)
 	t.headers.add(p, b.headers)
-	for _, field := range b.cut {
-		t.cut[field] = true
+	for field, doubts := range b.doubts {
+		if doubts != 0 {
+			t.doubts[field] |= doubts
+		}
 	}
 }
 
@@ -71,7 +73,7 @@ func (in *Input) reject(p *part, rows []textfile.BadRow) (err error) {
 			continue
 		}
 		if in.tally.rejects == nil {
-			if in.tally.rejects, err = newScratchFile(in.TempDir); err != nil {
+			if in.tally.rejects, err = scratch.NewFile(in.TempDir); err != nil {
 				return fmt.Errorf("keeping the bad rows: %w", err)
 			}
 		}
@@ -116,9 +118,23 @@ func (in *Input) Notes() []string {
 	if s := in.tally.headers; s.rows > 0 {
 		notes = append(notes, fmt.Sprintf("skipped %s repeating the header, starting in %s", count(s.rows, "row"), s.first.File))
 	}
-	for _, field := range slices.Sorted(maps.Keys(in.tally.cut)) {
-		notes = append(notes, fmt.Sprintf("column %q has nanoseconds; timestamps keep microseconds", in.fields[field].Name))
+	for _, field := range slices.Sorted(maps.Keys(in.tally.doubts)) {
+		notes = append(notes, explainDoubts(in.fields[field], in.tally.doubts[field])...)
 	}
+	return notes
+}
+
+func explainDoubts(field column.Field, doubts cell.Doubts) (notes []string) {
+	note := func(applies bool, text string) {
+		if applies {
+			notes = append(notes, fmt.Sprintf("column %q %s", field.Name, text))
+		}
+	}
+	note(doubts&cell.CutNanoseconds != 0, "has nanoseconds; timestamps keep microseconds")
+	note(doubts&cell.Infinite != 0, "has infinite dates or times, which are read as NULL")
+	note(doubts&cell.Rounded != 0, fmt.Sprintf("has more digits than %s keeps, so some values are rounded", field.Type))
+	note(doubts&cell.FutureYear != 0, "has years of two digits that are read as in the future, since 00 to 68 stand for 2000 to 2068; write them in full if that is wrong")
+	note(doubts.LikeVersions(), "is read as numbers, so 1.10 equals 1.1; if these are versions, give --type "+typeFlag(field.Name, column.String))
 	return notes
 }
 
@@ -144,8 +160,6 @@ func (in *Input) fileNotes() (notes []string) {
 	return notes
 }
 
-var partitionFolder = regexp.MustCompile(`(\w+)=[^/]*/`)
-
 func (in *Input) notesOn(p *part) (notes []string) {
 	if len(p.leftOut) > 0 {
 		notes = append(notes, "left out "+list(p.leftOut)+", which no column type can hold")
@@ -153,19 +167,22 @@ func (in *Input) notesOn(p *part) (notes []string) {
 	if p.header.Title > 0 {
 		notes = append(notes, "skipped "+count(p.header.Title, "title row")+" above the header; --header gives its line, if that is wrong")
 	}
-	if p.header.Missing && in.headerLine == 0 {
+	if p.header.Missing && in.hints.HeaderLine == 0 {
 		notes = append(notes, "the first row looks like data, so the columns are named column0, column1, …; --header 1 takes it as their names")
 	}
-	for _, match := range partitionFolder.FindAllStringSubmatch(filepath.ToSlash(p.Location), -1) {
-		if column.Find(in.fields, match[1]) < 0 {
-			notes = append(notes, fmt.Sprintf("the partition %q in the path is not read as a column", match[1]))
+	for _, partition := range p.partitions {
+		switch {
+		case p.hasColumn(partition.name) && !in.Legacy:
+			notes = append(notes, fmt.Sprintf("the column %q is read from the file, and not from its path", partition.name))
+		case !p.hasColumn(partition.name) && in.Legacy:
+			notes = append(notes, fmt.Sprintf("the partition %q is not read as a column, as the table's earlier rows lack it; build the table again to have it", partition.name))
 		}
 	}
 	if len(p.columns) == 0 {
 		return append(notes, "no rows to read")
 	}
 	has := make([]bool, len(in.fields))
-	for _, c := range p.columns {
+	for _, c := range slices.Concat(p.columns, p.constants) {
 		if c.field >= 0 {
 			has[c.field] = true
 		}

@@ -33,6 +33,7 @@ type tableColumn struct {
 // settle works out the table's columns, and how each file's are read, from what has been seen.
 func (in *Input) settle() error {
 	in.fields, in.untyped, in.schemaNotes = nil, nil, nil
+	in.settleObjects()
 	table, err := in.unite()
 	if err != nil {
 		return err
@@ -40,17 +41,15 @@ func (in *Input) settle() error {
 	if err := in.forceRenamed(table); err != nil {
 		return err
 	}
-	shown := map[*part]cell.Set{}
-	for _, p := range in.parts {
-		for _, c := range p.columns {
-			shown[p] |= conventionsShown(c.fits)
-		}
-	}
+	shown := in.learn()
 	var empty []string
 	for _, t := range table {
 		field, err := in.settleColumn(t, shown)
 		if err != nil {
 			return err
+		}
+		for _, m := range t.members {
+			m.target = field.Type
 		}
 		if in.fields = append(in.fields, field); t.members[0].reading == cell.Empty {
 			in.untyped, empty = append(in.untyped, field.Name), append(empty, strconv.Quote(t.name))
@@ -59,7 +58,7 @@ func (in *Input) settle() error {
 	if len(empty) > 0 {
 		in.note("no values in %s, read as text; --type gives a column another type", list(empty))
 	}
-	in.schemaNotes = append(in.fileNotes(), in.schemaNotes...)
+	in.schemaNotes = slices.Concat(in.fileNotes(), in.objects.found, in.schemaNotes)
 	return in.checkForcedNames()
 }
 
@@ -94,23 +93,35 @@ func (in *Input) unite() ([]*tableColumn, error) {
 				}
 			}
 		}
-		for i, c := range p.columns {
-			c.field, c.reading = -1, cell.Empty
-			claim(c, label(c.name, i), true)
-		}
-		for i, c := range p.columns {
-			name := label(c.name, i)
-			// What a trailing delimiter or a sheet's margin leaves is no column.
-			isMargin := p.format != parquetFormat && c.name == "" && c.fits.Has(cell.Empty) && !p.header.Missing
-			if claim(c, name, false); c.field < 0 && !isMargin {
+		add := func(c *partColumn, name string) {
+			if claim(c, name, false); c.field < 0 {
 				c.field, byName[fold(name)] = len(table), append(byName[fold(name)], len(table))
 				table = append(table, &tableColumn{name: name, written: name, members: []member{{p, c}}})
+			}
+		}
+		for i, c := range p.columns {
+			if c.field, c.reading = -1, cell.Empty; !c.isHollow {
+				claim(c, label(c.name, i), true)
+			}
+		}
+		for i, c := range p.columns {
+			// What a trailing delimiter or a sheet's margin leaves is no column.
+			if isMargin := p.format != parquetFormat && c.name == "" && c.fits.Has(cell.Empty) && !p.header.Missing; isMargin {
+				claim(c, label(c.name, i), false)
+			} else if !c.isHollow {
+				add(c, label(c.name, i))
+			}
+		}
+		isStranger := known > 0 && len(table) > known && !shared && p.schema == nil
+		for _, c := range p.constants {
+			if c.field = -1; len(p.columns) > 0 && !p.hasColumn(c.name) {
+				add(c, c.name)
 			}
 		}
 		if len(table) > textfile.MaxColumns {
 			return nil, p.named(textfile.ErrTooManyColumns)
 		}
-		if known > 0 && len(table) > known && !shared {
+		if isStranger {
 			return nil, undecided{fmt.Errorf("%s has no column in common with %s; each file needs a header, and each table its own build", p.File, table[0].members[0].part.File)}
 		}
 	}
@@ -145,7 +156,9 @@ func (in *Input) forceRenamed(table []*tableColumn) (err error) {
 		forced := in.forced(t.name)
 		for _, m := range t.members {
 			if m.forced != forced {
-				*m.partColumn, m.part.whole = *in.startColumn(m.part, m.name, m.native, forced), false
+				restarted := in.startColumn(m.part, m.name, m.native, forced)
+				restarted.isWide, restarted.constant = m.isWide, m.constant
+				*m.partColumn, m.part.whole = *restarted, false
 				err = undecided{m.part.named(fmt.Errorf("--type cannot tell the columns named %q apart; rename one", t.written))}
 			}
 		}
@@ -154,12 +167,7 @@ func (in *Input) forceRenamed(table []*tableColumn) (err error) {
 }
 
 func (in *Input) checkForcedNames() error {
-	given := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(in.Types)) {
-		if other, twice := given[fold(name)]; twice && in.Types[other] != in.Types[name] {
-			return fmt.Errorf("--type gives column %q two types", name)
-		}
-		given[fold(name)] = name
 		// When appending, a column of the table may be absent from the new files.
 		if column.Find(in.fields, strings.TrimSpace(name)) < 0 && column.Find(in.Prior, name) < 0 {
 			var names []string
@@ -179,15 +187,18 @@ func (in *Input) checkForcedNames() error {
 // settleColumn gives a column the narrowest type that all its files can be read as.
 func (in *Input) settleColumn(t *tableColumn, shown map[*part]cell.Set) (column.Field, error) {
 	field := column.Field{Name: t.name}
-	order := []column.Type{column.Bool, column.Int, column.Float, column.Date, column.Timestamp, column.String}
+	prior := in.prior[fold(t.name)]
+	decimal := decimalFor(t.members, prior.Type)
+	numbers, dates := []column.Type{column.Int, decimal, column.Float}, []column.Type{column.Date, column.Timestamp}
+	order := slices.Concat([]column.Type{column.Bool}, numbers, dates)
 	if in.dateFormat != nil { // so that %Y%m%d wins over int
-		order = []column.Type{column.Bool, column.Date, column.Timestamp, column.Int, column.Float, column.String}
+		order = slices.Concat([]column.Type{column.Bool}, dates, numbers)
 	}
 	empty := !slices.ContainsFunc(t.members, func(m member) bool { return !m.fits.Has(cell.Empty) })
-	if at := column.Find(in.Prior, t.name); at >= 0 {
-		field.Name = in.Prior[at].Name
-		if slices.ContainsFunc(t.members, func(m member) bool { return m.native == 0 }) {
-			order, empty = slices.Insert(order, 0, in.Prior[at].Type), false
+	if prior.Name != "" {
+		field.Name = prior.Name
+		if slices.ContainsFunc(t.members, func(m member) bool { return m.native == 0 }) && (!prior.Type.IsDecimal() || prior.Type == decimal) {
+			order, empty = slices.Insert(order, 0, prior.Type), false
 		}
 	}
 	if empty {
@@ -198,14 +209,17 @@ func (in *Input) settleColumn(t *tableColumn, shown map[*part]cell.Set) (column.
 	readings := make([]cell.Set, len(t.members))
 	narrowest := func() column.Type {
 		for _, candidate := range order {
-			if of := cell.Of(candidate); !slices.ContainsFunc(readings, func(s cell.Set) bool { return s&of == 0 }) {
+			if of := cell.Of(candidate); candidate != 0 && !slices.ContainsFunc(readings, func(s cell.Set) bool { return s&of == 0 }) {
 				return candidate
 			}
 		}
 		return column.String
 	}
 	for i, m := range t.members {
-		readings[i] = m.fits
+		readings[i] = m.withDecimal(m.fits, decimal)
+	}
+	if !prior.Type.Numeric() && !empty && !slices.ContainsFunc(readings, func(s cell.Set) bool { return !s.Has(cell.Address) }) {
+		order = nil
 	}
 	if narrowest() != column.String {
 		elsewhere := map[byte]cell.Set{}
@@ -217,14 +231,18 @@ func (in *Input) settleColumn(t *tableColumn, shown map[*part]cell.Set) (column.
 			if readings[i], err = in.chooseConventions(field.Name, m, shown[m.part], elsewhere[m.part.delimiter()]); err != nil {
 				return field, err
 			}
+			readings[i] = m.withDecimal(readings[i], decimal)
 		}
 	}
 	field.Type = narrowest()
 	for i, m := range t.members {
 		m.reading = (readings[i]&cell.Of(field.Type) | 1<<cell.Text).First()
 	}
-	if field.Type == column.String && order[0] != column.String {
+	if field.Type == column.String && prior.Type != column.String {
 		in.explainText(field.Name, t.members)
+	}
+	if field.Type == column.Float && prior.Type != column.Float && t.members[0].forced == 0 && slices.ContainsFunc(t.members, member.isDecimal) {
+		in.note("column %q is float, which keeps about 15 digits, as no decimal of 18 digits holds all its values; --type %s rounds them to an exact one", field.Name, typeFlag(field.Name, column.Decimal(2)))
 	}
 	return field, nil
 }
@@ -233,21 +251,25 @@ func (in *Input) settleColumn(t *tableColumn, shown map[*part]cell.Set) (column.
 func (in *Input) explainText(name string, members []member) {
 	var typed, text *member
 	for i, m := range members {
-		switch {
+		switch isText := m.fits == 1<<cell.Text || m.fits.Has(cell.Address) && !m.fits.Has(cell.Empty); {
 		case m.forced != 0:
 			return
-		case m.fits == 1<<cell.Text && text == nil:
+		case isText && text == nil:
 			text = &members[i]
-		case m.fits != 1<<cell.Text && !m.fits.Has(cell.Empty):
+		case !isText && !m.fits.Has(cell.Empty):
 			typed = &members[i]
 		}
 	}
 	lenient := cell.Parser{Forced: true}
 	switch {
-	case text == nil || text.witness.line == 0:
+	case text == nil || text.witness.value == "":
 		if typed != nil {
 			in.note("column %q is text, as its files differ in its type; see %s", name, typed.part.File)
 		}
+	case text.mixed && cell.HasUnit([]byte(text.witness.value)):
+		in.note("column %q is text, as its numbers have a unit, such as %s (%s)", name, quote(text.witness.value), text.part.place(text.witness.line))
+	case text.mixed && cell.HasZoneName([]byte(text.witness.value)):
+		in.note("column %q is text, as its times name a zone, such as %s (%s); only UTC and offsets such as +01:00 are read", name, quote(text.witness.value), text.part.place(text.witness.line))
 	case typed != nil || text.mixed || lenient.Fits(cell.Numbers, []byte(text.witness.value), cell.Bare) != 0:
 		in.note("column %q is text because of %s (%s); --type gives it another type", name, quote(text.witness.value), text.part.place(text.witness.line))
 	}

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,12 +18,14 @@ import (
 type surveyor struct {
 	in       *Input
 	sampling bool // bad rows are left for Read to report
+	hasText  bool // whose values may yet turn another file's integers to floats
 }
 
-// survey settles the schema on every row of every file.
-func (in *Input) survey(ctx context.Context) error {
-	if slices.ContainsFunc(in.parts, func(p *part) bool { return !p.whole }) {
-		if err := in.pass(ctx, &surveyor{in: in}); err != nil {
+// Survey settles the schema on every row of every file, so that no Read gives ErrWidened.
+func (in *Input) Survey(ctx context.Context) error {
+	if !in.surveyed && slices.ContainsFunc(in.parts, func(p *part) bool { return !p.whole }) {
+		hasText := slices.ContainsFunc(in.parts, func(p *part) bool { return p.format != parquetFormat })
+		if err := in.pass(ctx, &surveyor{in: in, hasText: hasText}); err != nil {
 			return err
 		}
 	}
@@ -61,9 +64,12 @@ func (in *Input) sample(ctx context.Context, p *part) error {
 		}
 	}
 	if p.format == parquetFormat {
-		return in.sampleParquet(ctx, p, c)
+		err = in.sampleParquet(ctx, p, c)
+	} else {
+		err = in.sampleText(p, c)
 	}
-	return in.sampleText(p, c)
+	p.constants = in.constantsOf(p)
+	return err
 }
 
 func (in *Input) sampleText(p *part, c *content) error {
@@ -81,7 +87,7 @@ func (in *Input) sampleText(p *part, c *content) error {
 	}
 	chunk := in.chunks.get()
 	defer in.chunks.put(chunk)
-	if err := textfile.NewCutter(rows, p.layout, p.header.Line, sampleBytes).Next(chunk); err != nil {
+	if err := textfile.NewCutter(rows, p.layout, p.header.Line, sampleBytes, in.rowBytes).Next(chunk); err != nil {
 		return p.named(err)
 	}
 	p.whole = chunk.Last
@@ -91,7 +97,7 @@ func (in *Input) sampleText(p *part, c *content) error {
 var errSampled = errors.New("the sample is complete")
 
 func (in *Input) sampleParquet(ctx context.Context, p *part, c *content) error {
-	file, err := openParquet(p, c)
+	file, err := in.openParquet(p, c)
 	if err != nil {
 		return p.named(err)
 	}
@@ -100,12 +106,15 @@ func (in *Input) sampleParquet(ctx context.Context, p *part, c *content) error {
 	}
 	p.leftOut = file.LeftOut
 	for i, stored := range file.Columns {
-		p.columns = append(p.columns, in.newColumn(p, stored.Name, i, stored.Type))
+		c := in.newColumn(p, stored.Name, i, stored.Type)
+		if c.isWide, p.columns = stored.Wide, append(p.columns, c); c.isWide {
+			c.scales = anyScale
+		}
 	}
 	if len(file.Groups) == 0 || !slices.ContainsFunc(p.columns, (*partColumn).isRespelled) {
 		return nil
 	}
-	first := &groupReader{in: in, part: p, columns: p.snapshot(), file: file, group: &file.Groups[0], total: max(file.Groups[0].Rows, 1), visitor: &surveyor{in: in, sampling: true}}
+	first := &groupReader{in: in, part: p, columns: p.snapshot(), file: file, group: file.Groups[0], total: max(file.Groups[0].Rows, 1), visitor: &surveyor{in: in, sampling: true}}
 	first.plan()
 	if err := first.run(ctx, func(step func() error) error { return errors.Join(step(), errSampled) }); !errors.Is(err, errSampled) {
 		return err
@@ -119,24 +128,30 @@ func (in *Input) newColumn(p *part, name string, position int, native column.Typ
 
 // startColumn gives a column every reading that its file and the user allow.
 func (in *Input) startColumn(p *part, name string, native, forced column.Type) *partColumn {
-	c := &partColumn{name: name, native: native, forced: forced, fits: cell.All}
+	c := &partColumn{name: name, native: native, forced: forced, fits: cell.All, scales: scales{native.Scale(), column.MaxScale}}
+	if t := cmp.Or(forced, in.prior[fold(label(name, 0))].Type); t.IsDecimal() {
+		c.decimal = t
+	}
 	switch {
 	case c.forced != 0:
 		c.fits = cell.Of(c.forced)
 	case native == column.Int:
 		c.fits = 1<<cell.Int | 1<<cell.Float | 1<<cell.Text
+	case native.IsDecimal():
+		c.fits = 1<<cell.FloatPoint | 1<<cell.Text
 	case native == column.Date:
 		c.fits = 1<<cell.Date | 1<<cell.Timestamp | 1<<cell.Text
 	case native != 0:
 		c.fits = cell.Of(native)&^(cell.Custom|cell.DayFirst|cell.MonthFirst) | 1<<cell.Text
 	}
-	if p.delimiter() == 0 {
+	switch {
+	case p.delimiter() == 0:
 		c.fits &^= cell.Comma
-	}
-	// Nothing but the delimiter can tell a forced integer's 1.500 from a fraction.
-	if c.forced == column.Int && p.delimiter() == ';' {
+	case in.rivalMark != 0:
+		c.fits &^= in.rivalMark
+	case c.forced == column.Int && p.delimiter() == ';': // nothing else can tell its 1.500 from a fraction
 		c.fits &^= cell.Point
-	} else if c.forced == column.Int {
+	case c.forced == column.Int:
 		c.fits &^= cell.Comma
 	}
 	if in.dateFormat == nil {
@@ -149,7 +164,7 @@ func (in *Input) startColumn(p *part, name string, native, forced column.Type) *
 
 // label returns a column's name, or one made of its position.
 func label(name string, position int) string {
-	if name := strings.TrimSpace(name); name != "" {
+	if name := strings.TrimSpace(dotted(name)); name != "" {
 		return name
 	}
 	return fmt.Sprintf("column%d", position)
@@ -162,14 +177,24 @@ func (c *partColumn) isRespelled() bool {
 }
 
 func (in *Input) parser(c *partColumn) cell.Parser {
-	return cell.Parser{Format: in.dateFormat, Forced: c.forced != 0}
+	return cell.Parser{Format: in.dateFormat, Forced: c.forced != 0, Decimal: c.decimal}
+}
+
+// readingParser is the parser for a column whose type is settled.
+func (in *Input) readingParser(c *partColumn) cell.Parser {
+	parser := in.parser(c)
+	if c.target.IsDecimal() {
+		parser.Decimal = c.target
+	}
+	return parser
 }
 
 // observe narrows a column's readings by one value.
 func (in *Input) observe(c *partColumn, w witness) {
 	parser := in.parser(c)
 	if left := parser.Narrow(c.fits, []byte(w.value), w.kind); left != c.fits {
-		c.mixed = c.mixed || !c.fits.Has(cell.Empty)
+		isLetter := c.fits.Has(cell.Bool) && len(c.witness.value) == 1 // the f of f and m
+		c.mixed = c.mixed || !c.fits.Has(cell.Empty) && !isLetter
 		c.fits, c.witness = left, w
 	}
 }
@@ -199,21 +224,17 @@ func (s *surveyor) text(p *part, columns []partColumn, _ *textfile.Chunk, b *ben
 		mostlyTyped[i] = s.sampling && cell.MostlyTyped(g.Text, g.Columns[i])
 	}
 	return func() error {
-		for i := range values {
-			at := i
-			if i >= len(columns) {
-				name := added[i-len(columns)]
-				if at = slices.IndexFunc(p.columns, func(c *partColumn) bool { return c.name == name }); at < 0 {
-					at, p.columns = len(p.columns), append(p.columns, s.in.newColumn(p, name, len(p.columns), 0))
-				}
+		for i, c := range slices.Concat(p.columns[:len(columns)], s.in.addColumns(p, added)) {
+			if c == nil {
+				continue
 			}
 			for _, w := range values[i] {
-				s.in.observe(p.columns[at], w)
+				s.in.observe(c, w)
 			}
-			p.columns[at].mixed = p.columns[at].mixed || mostlyTyped[i]
+			c.mixed = c.mixed || mostlyTyped[i]
 		}
 		switch {
-		case len(p.columns) > textfile.MaxColumns:
+		case len(p.columns) > textfile.MaxPaths:
 			return p.named(textfile.ErrTooManyColumns)
 		case s.sampling && len(bad) > s.in.SkipBadRows:
 			return s.in.badRowError(p, bad[s.in.SkipBadRows])
@@ -224,24 +245,54 @@ func (s *surveyor) text(p *part, columns []partColumn, _ *textfile.Chunk, b *ben
 	}, nil
 }
 
+// addColumns returns a JSON file's columns of these names, adding those that are
+// new. It gives nil for a field of an object that has shown itself to be a map.
+func (in *Input) addColumns(p *part, names []string) (columns []*partColumn) {
+	if len(names) == 0 {
+		return nil
+	}
+	byName, sizes := map[string]*partColumn{}, map[string]int{}
+	for _, c := range p.columns {
+		byName[c.name] = c
+		sizes[topOf(c.name)]++
+	}
+	for _, name := range names {
+		if top := topOf(name); byName[name] == nil && (sizes[top] <= textfile.MaxFields+1 || in.objects.IsNamed(name)) {
+			byName[name] = in.newColumn(p, name, len(p.columns), 0)
+			p.columns = append(p.columns, byName[name])
+			sizes[top]++
+		}
+		columns = append(columns, byName[name])
+	}
+	return columns
+}
+
 func (s *surveyor) wants(c *partColumn) (decode, asText bool) {
-	return c.isRespelled() || !s.sampling && c.native == column.Int && c.forced == 0, true
+	mayNotFit := c.forced == 0 && (c.native == column.Int || c.native.IsDecimal()) && (c.isWide || c.target != c.native || s.hasText)
+	return c.isRespelled() || !s.sampling && mayNotFit, true
 }
 
 func (s *surveyor) parquet(p *part, columns []partColumn, rows parquetRows, b *bench) (func() error, error) {
-	values := make([][]witness, len(columns))
+	values, measured := make([][]witness, len(columns)), make([]scales, len(columns))
 	for i := range columns {
 		c, v := &columns[i], &rows.vectors[i]
-		if decode, _ := s.wants(c); !decode || c.forced == 0 && v.Type == column.Int && areExactFloats(v.Ints) {
+		measured[i] = c.scales
+		if decode, _ := s.wants(c); !decode || c.forced == 0 && c.target == column.Int && v.Type == column.Int && areExactFloats(v.Ints) {
 			continue
 		}
 		cells := spell(v, &b.grid)
-		values[i] = s.telling(c, &b.grid, cells, func(row int) int64 { return rows.first + int64(row) })
+		if c.forced == 0 && c.target != column.Int {
+			measured[i] = c.scales.measure(&b.grid, cells)
+		}
+		if c.forced != 0 || c.native == column.Int {
+			values[i] = s.telling(c, &b.grid, cells, func(row int) int64 { return rows.first + int64(row) })
+		}
 	}
 	return func() error {
-		for i := range values {
+		for i, c := range p.columns {
+			c.scales = c.scales.and(measured[i])
 			for _, w := range values[i] {
-				s.in.observe(p.columns[i], w)
+				s.in.observe(c, w)
 			}
 		}
 		return nil

@@ -3,11 +3,13 @@ package source
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -21,9 +23,10 @@ import (
 const (
 	sampleBytes   = 256 << 10
 	textBatchRows = 16384
+	maxWindow     = 2 << 30 // of zstd --long
 )
 
-var jsonStart = regexp.MustCompile(`^\s*(\[\s*)?\{\s*["}]`)
+var jsonStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*(\[\s*)?\{\s*["}]`) })
 
 // textStream is a file's content as UTF-8.
 type textStream struct {
@@ -45,30 +48,37 @@ func (in *Input) openText(c *content) (*textStream, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the gzip data is damaged: %w", err)
 		}
-		plain = bufio.NewReader(unpacking{unzipped, "gzip"})
+		plain = bufio.NewReader(unpacking{c.ctx, unzipped, "gzip"})
 	case string(magic) == "\x28\xb5\x2f\xfd" || string(magic) == "\x50\x2a\x4d\x18": // pzstd starts with a skippable frame
-		unzipped, err := zstd.NewReader(plain, zstd.WithDecoderConcurrency(1))
+		unzipped, err := zstd.NewReader(plain, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(min(cmp.Or(in.windowBytes, maxWindow), maxWindow)))
 		if err != nil {
 			return nil, err
 		}
-		plain, t.close = bufio.NewReader(unpacking{unzipped, "zstd"}), unzipped.Close
+		plain, t.close = bufio.NewReader(unpacking{c.ctx, unzipped, "zstd"}), unzipped.Close
 	}
 	t.Reader = transform.NewReader(plain, unicode.BOMOverride(in.encoding.NewDecoder()))
 	return t, nil
 }
 
-// unpacking says in a decompressor's errors what was being read.
+// unpacking says in a decompressor's errors what was being read. It also watches
+// the context, as one read of the file may unpack to gigabytes.
 type unpacking struct {
+	ctx context.Context
 	io.Reader
 	name string
 }
 
 func (u unpacking) Read(p []byte) (int, error) {
-	n, err := u.Reader.Read(p)
-	if err != nil && err != io.EOF {
-		err = fmt.Errorf("the %s data is damaged or cut short: %w", u.name, err)
+	switch n, err := u.Reader.Read(p); {
+	case u.ctx.Err() != nil:
+		return 0, u.ctx.Err()
+	case errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded):
+		return n, errors.New("the zstd data takes more memory to unpack than there is; raise --memory, or pack it without --long")
+	case err != nil && err != io.EOF:
+		return n, fmt.Errorf("the %s data is damaged or cut short: %w", u.name, err)
+	default:
+		return n, err
 	}
-	return n, err
 }
 
 // sniffText finds a text file's layout, and returns its rows.
@@ -77,7 +87,10 @@ func (in *Input) sniffText(p *part, text io.Reader) (io.Reader, error) {
 	var head []byte
 	whole := false
 	lines := func() int { return bytes.Count(head, []byte("\n")) + bytes.Count(head, []byte("\r")) }
-	for size := sampleBytes; !whole && size <= textfile.MaxFieldBytes && lines() < 20; size *= 4 {
+	isJSON := func() bool {
+		return len(head) > 0 && (p.format == jsonFormat || in.format == unknownFormat && jsonStart().Match(head))
+	}
+	for size := sampleBytes; !whole && size <= textfile.MaxFieldBytes && lines() < 20 && !isJSON(); size *= 4 {
 		var err error
 		if head, err = textfile.Fill(text, head, size); err != nil {
 			return nil, err
@@ -87,16 +100,11 @@ func (in *Input) sniffText(p *part, text io.Reader) (io.Reader, error) {
 	if first, _, _ := bytes.Cut(head, []byte("\n")); bytes.IndexByte(first, 0) >= 0 {
 		return nil, errors.New("this is not a text file; save a workbook as CSV, unpack anything but gzip and zstd, or give --encoding utf-16le for UTF-16 without a byte-order mark")
 	}
-	if in.format == unknownFormat && jsonStart.Match(head) {
-		p.format = jsonFormat
-	}
-	if p.format == jsonFormat {
-		p.layout, p.header = textfile.JSONLines{}, textfile.Header{Line: 1}
-		if bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")) {
-			return nil, errors.New("this is a JSON array, not JSON Lines; jq -c '.[]' puts each object on a line of its own")
-		}
+	if isJSON() || p.format == jsonFormat {
+		p.format, p.layout, p.header = jsonFormat, textfile.SniffJSON(head, in.objects), textfile.Header{Line: 1}
 	} else {
-		hints := textfile.Hints{Delimiter: in.delimiter, Likely: ',', HeaderLine: in.headerLine}
+		hints := in.hints
+		hints.Likely = ','
 		if p.format == tsvFormat {
 			hints.Likely = '\t'
 		}
@@ -118,17 +126,18 @@ func (in *Input) submitChunks(p *part, c *content, v visitor, submit func(*job) 
 		return p.named(err)
 	}
 	columns := p.snapshot()
-	cutter := textfile.NewCutter(text, p.layout, p.header.Line, in.chunkBytes)
+	cutter := textfile.NewCutter(text, p.layout, p.header.Line, in.chunkBytes, in.rowBytes)
 	for {
 		chunk := in.chunks.get()
 		if err := cutter.Next(chunk); err == io.EOF {
+			in.chunks.put(chunk)
 			return nil
 		} else if err != nil {
 			return p.named(err)
 		}
 		done := p.before + text.raw.consumed()
 		err := submit(&job{
-			bytes: 8 * int64(len(chunk.Data)),
+			bytes: 4*int64(len(chunk.Data)) + in.batchBytes(in.batchRows(p, textBatchRows)),
 			run: func(_ context.Context, deliver func(func() error) error) error {
 				defer in.chunks.put(chunk)
 				return in.visitChunk(p, columns, chunk, v, deliver)
@@ -144,6 +153,9 @@ func (in *Input) submitChunks(p *part, c *content, v visitor, submit func(*job) 
 func (in *Input) visitChunk(p *part, columns []partColumn, chunk *textfile.Chunk, v visitor, deliver func(func() error) error) error {
 	b := in.benches.get()
 	defer in.benches.put(b)
+	if p.format != jsonFormat {
+		defer func() { b.grid.Text = nil }() // it is the chunk's
+	}
 	names := make([]string, len(columns))
 	for i := range columns {
 		names[i] = columns[i].name

@@ -121,11 +121,29 @@ func TestHeaders(t *testing.T) {
 	})
 }
 
+const (
+	strayQuotes = "n\titem\n1\ta\n2\t\"b\n3\tc\n4\td 5\"\n5\te\n"
+	backslashes = "a,b\n" + `"say \"hi\", go","C:\dir\\"` + "\n" + `x\,y` + "\n"
+)
+
 func TestQuotes(t *testing.T) {
 	check(t, []example{
 		{name: "doubled", content: "a,b\n\"x,\"\"y\"\"\r\nz\",1\n", want: "a:string|b:int / x,\"y\"\r\nz|1"},
 		{name: "inches", content: "a,b\n5\" pipe,1\n6\" pipe,2\n", want: `a:string|b:int / 5" pipe|1 / 6" pipe|2`},
 		{name: "a TSV that never quotes", content: "a\tb\n\"Hi\" she said\t1\n\"x\t2\n", want: `a:string|b:int / "Hi" she said|1 / "x|2`},
+		{name: "one row or several", file: "t.tsv", content: strayQuotes, fails: `line 3: these 3 lines are one row if their quotes enclose a field, and a row each if the quotes are text; give --quote '"' or --quote none`},
+		{name: "one column, one row or several", file: "t.tsv", content: "item\na\n\"b\nc\nd 5\"\ne\n", fails: "--quote none"},
+		{name: "no quotes", content: strayQuotes, options: Options{Quote: "none"}, want: `n:int|item:string / 1|a / 2|"b / 3|c / 4|d 5" / 5|e`},
+		{name: "quotes for sure", content: strayQuotes, options: Options{Quote: `"`}, want: "n:int|item:string / 1|a / 2|b\n3\tc\n4\td 5 / 5|e"},
+		{name: "a sheet's cell of two lines", content: "n\titem\n1\t\"x\ny\"\n", want: "n:int|item:string / 1|x\ny"},
+		{name: "another quote", content: "a,b\n'x,''y',\"\n", options: Options{Quote: "'"}, want: `a:string|b:string / x,'y|"`},
+		{name: "backslashes", content: backslashes, fails: `--escape '\'`},
+		{name: "backslashes as escapes", content: backslashes, options: Options{Escape: `\`}, want: `a:string|b:string / say "hi", go|C:\dir\ / x\|y`},
+		{name: "PostgreSQL's text", content: "a\tb\nx\\ty\\\nz\t\\N\n\\\\N\t\"\n", options: Options{Quote: "none", Escape: `\`, Null: `\N`}, want: "a:string|b:string / x\ty\nz|∅ / \\N|\""},
+		{name: "a row of NULLs is a row", content: "a,b\n-,\"-\"\n1,x\n", options: Options{Null: "-"}, want: "a:int|b:string / ∅|∅ / 1|x"},
+		{name: "a number for NULL", content: "a,b\n-999,-999\n1,0.5\n", options: Options{Null: "-999"}, want: "a:int|b:float / ∅|∅ / 1|0.5"},
+		{name: "Hive's text", file: "000000_0", content: "a,b\x01\"x\n\\N\x01y\n", want: `column0:string|column1:string / a,b|"x / ∅|y`, note: "column0"},
+		{name: "Hive's text with names", content: "a\x01n\nx\x011\n", want: "a:string|n:int / x|1"},
 		{name: "spaces in text are kept", content: "a,b\n x ,1\n", want: "a:string|b:int /  x |1"},
 	})
 }
@@ -156,7 +174,9 @@ func TestJSONLines(t *testing.T) {
 		{name: "types", content: `{"i":1,"f":1,"b":true,"s":"é\n","d":"2024-01-31","t":"2024-01-31T08:00:00+01:00"}` + "\n" + `{"t":null,"f":2.5e0,"s":""}`,
 			want: "i:int|f:float|b:bool|s:string|d:date|t:timestamp / 1|1.0|true|é\n|2024-01-31|2024-01-31 07:00:00 / ∅|2.5|∅||∅|∅"},
 		{name: "as Windows saves it", file: "log", content: "\ufeff{\"a\":1}\r\n\r\n{\"b\":2}\r\n", want: "a:int|b:int / 1|∅ / ∅|2"},
-		{name: "nested values are text", content: `{"a":[1, "x"],"b":{"c":null}}`, want: `a:string|b:string / [1,"x"]|{"c":null}`},
+		{name: "lists are text", content: `{"a":[1, " x\"", {"b": NaN}]}`, want: `a:string / [1," x\"",{"b":NaN}]`},
+		{name: "text after the object", content: "{\"a\":1}\n{\"a\":2} x", fails: "line 2: not valid JSON"},
+		{name: "a first line cut short", content: "{\"a\":\n{\"a\":2}\n{\"a\":3}\n", options: Options{SkipBadRows: 1}, want: "a:int / 2 / 3"},
 		{name: "digits in a string", content: `{"a":"12"}`, want: "a:string / 12", note: "--type"},
 		{name: "digits forced", content: `{"a":"12"}`, options: Options{Types: types{"a": column.Int}}, want: "a:int / 12"},
 		{name: "Python's floats", content: `{"a":NaN,"b":-Infinity,"c":"NaN"}`, want: "a:float|b:float|c:string / nan|-inf|NaN", note: `"c" is text`},
@@ -165,7 +185,13 @@ func TestJSONLines(t *testing.T) {
 		{name: "a malformed number", content: `{"a":1.2.3}`, fails: "line 1: not valid JSON"},
 		{name: "a key twice", content: `{"a":1,"a":2}`, fails: `the key "a" appears twice`},
 		{name: "no object", content: "{\"a\":1}\n7", fails: "line 2: a JSON number is not a row"},
-		{name: "an array", file: "t.json", content: "[\n{\"a\":1}\n]", options: Options{SkipBadRows: 9}, fails: "jq -c '.[]'"},
+		{name: "an array", file: "t.json", content: "[\n{\"a\":1},\n{\"a\":2}\n]\n", want: "a:int / 1 / 2"},
+		{name: "an array on one line", file: "export", content: `[{"a":"]}"},{"a":"\\"}]`, want: `a:string / ]} / \`},
+		{name: "indented objects", content: "{\r\n  \"a\": [\r\n 1\r\n ]\r\n}\r\n{\r\n  \"a\": []\r\n}", want: "a:string / [1] / []"},
+		{name: "objects end to end", content: `{"a":1}{"a":2}`, want: "a:int / 1 / 2"},
+		{name: "an array cut short", content: "[\n{\"a\":1},\n{\"a\":2}", options: Options{SkipBadRows: 9}, fails: "no closing ]"},
+		{name: "a broken object in an array", content: "[\n{\"a\":1},\n{\"a:2},\n{\"a\":3}]", options: Options{SkipBadRows: 9}, fails: "line 3: not valid JSON"},
+		{name: "a number in an array", content: "[{\"a\":1},\n7]", fails: "line 2: a JSON number is not a row"},
 		{name: "too deep", content: `{"a":` + strings.Repeat("[", 400) + strings.Repeat("]", 400) + "}", fails: "nested deeper than the limit"},
 	}
 	for i := range examples {
@@ -223,7 +249,7 @@ func TestQuotedTextAcrossChunksAndWorkers(t *testing.T) {
 			want = append(want, strings.Join(record, "|"))
 		}
 		w.Flush()
-		for name, text := range map[string]string{"t.csv": content.String(), "t.jsonl": lines} {
+		for name, text := range map[string]string{"t.csv": content.String(), "t.jsonl": lines, "t.json": "[" + strings.ReplaceAll(strings.TrimSpace(lines), "\n", "\n,") + "]"} {
 			in, err := open(t, Options{Workers: 1 + random.IntN(8)}, write(t, t.TempDir(), name, text))
 			must(t, err)
 			in.chunkBytes = 1 + random.IntN(100)
@@ -238,7 +264,7 @@ func TestQuotedTextAcrossChunksAndWorkers(t *testing.T) {
 
 // FuzzText holds that any bytes give a table or an error, the same however they are cut.
 func FuzzText(f *testing.F) {
-	for _, seed := range []string{cleanCSV, "t\n\na;b\r\n\"1\n\"\"\";2,5\r\n;\r\n", "a\tb\r\"x\t1\r", "sep=|\na\n\n1\n\n", "{\"a\":1}\n{\"b\":NaN}\n"} {
+	for _, seed := range []string{cleanCSV, "t\n\na;b\r\n\"1\n\"\"\";2,5\r\n;\r\n", "a\tb\r\"x\t1\r", "sep=|\na\n\n1\n\n", "{\"a\":1}\n{\"b\":NaN}\n", "[{\"a\":{\"b\":1}},\n{\"a\":2}]"} {
 		f.Add(seed, uint8(3))
 	}
 	f.Fuzz(func(t *testing.T, content string, size uint8) {

@@ -63,6 +63,14 @@ func TestNumbersAndNulls(t *testing.T) {
 		values("1.234", column.Int, "1234").withSemicolons().as(column.Int),
 		text(`NA|US|NULL|\N`),
 		text("yes|no"),
+		values("t|f|NA", column.Bool, "true|false|∅"),
+		text("f|m"),
+		text("192.168.100.200|10.100.100.100").noting("--type"),
+		values("192.168.100.200|1.234.567.890", column.Int, "192168100200|1234567890").withSemicolons(),
+		values("1.1|1.10|2.0", column.Float, "1.1|1.1|2.0").noting("if these are versions, give --type v=string"),
+		values("1.1|1.10|1.05", column.Float, "1.1|1.1|1.05"),
+		text("12 kg|1.5kg|7 %").noting(`its numbers have a unit, such as "12 kg"`),
+		text("12 Main Street|Oslo"),
 		text("1.2.10|1.3.0"),
 		text("00501|10001").noting(`because of "00501"`),
 		text("+4915112345678").noting("--type"),
@@ -81,6 +89,10 @@ func TestForcedTypes(t *testing.T) {
 		values("yes|N|1", column.Bool, "true|false|true").as(column.Bool),
 		values("2024-01-31", column.Timestamp, "2024-01-31 00:00:00").as(column.Timestamp),
 		values("2024-01-31 00:00:00", column.Date, "2024-01-31").as(column.Date),
+		values("0.1|$1,234.50|(7)|NA|1e2", column.Decimal(2), "0.10|1234.50|-7.00|∅|100.00").as(column.Decimal(2)),
+		values("1.234,5|90071992547409,93", column.Decimal(2), "1234.50|90071992547409.93").withSemicolons().as(column.Decimal(2)),
+		values("1.005|-1.005", column.Decimal(2), "1.01|-1.01").as(column.Decimal(2)).noting(`"v" has more digits than decimal(18,2) keeps`),
+		refused("1|1e17", "line 3").as(column.Decimal(2)),
 		text("1|NA|1.50").as(column.String),
 		refused("1|2.5", `line 3: column "v" is given the type int, but holds "2.5"`).as(column.Int),
 		refused("9223372036854775808", "line 2").as(column.Int),
@@ -114,7 +126,10 @@ func TestDates(t *testing.T) {
 		refused("02/13/2024", "does not fit --date-format").dated("dmy"),
 		text("13/02/2024|02/13/2024").noting("line 3"),
 		text("2024-02-29|2023-02-29").noting(`because of "2023-02-29"`),
-		text("2024-01-31 08:15 CST"),
+		text("2024-01-31 08:15 CST").noting("its times name a zone"),
+		text("2024-01-31T08:15:00+01:00[Europe/Rome]|Wed Jan 31 08:15:00 CET 2024").noting("its times name a zone"),
+		values("13/02/68|13/02/85", column.Date, "2068-02-13|1985-02-13").noting("years of two digits that are read as in the future"),
+		values("13 Feb 85|13 Feb 24", column.Date, "1985-02-13|2024-02-13"),
 		{name: "another column shows the order", content: "a,b\n01/02/2024,13/02/2024\n", want: "a:date|b:date / 2024-02-01|2024-02-13"},
 	})
 }
@@ -238,6 +253,9 @@ func TestOptionsAreChecked(t *testing.T) {
 		"--input-format":    {Format: "xlsx"},
 		"--delimiter":       {Delimiter: "::"},
 		"--header":          {Header: "0"},
+		"--quote":           {Quote: ","},
+		"--escape":          {Escape: "xy"},
+		"--decimal-mark":    {DecimalMark: "x"},
 		"--encoding":        {Encoding: "klingon"},
 		"needs a day":       {DateFormat: "%Y-%m"},
 		"unknown directive": {DateFormat: "%Y-%j"},
@@ -247,4 +265,26 @@ func TestOptionsAreChecked(t *testing.T) {
 		_, err := open(t, o, path)
 		wantError(t, err, want)
 	}
+}
+
+func TestAFileHasOneDecimalMark(t *testing.T) {
+	const amounts = "k,n,x\nA,1.250,\"2,5\"\nB,3.500,\"10,75\"\nC,980,\"3,1\"\n"
+	check(t, []example{
+		{name: "another column shows it", content: amounts, want: "k:string|n:int|x:float / A|1250|2.5 / B|3500|10.75 / C|980|3.1", note: "thousands separator"},
+		{name: "an address does not", content: "ip,n\n192.168.100.200,1.250\n", want: "ip:string|n:float / 192.168.100.200|1.25", note: `"ip" is text`},
+		{name: "both are shown", content: "a,b,n\n0.5,\"2,5\",1.250\n", fails: "--decimal-mark point or --decimal-mark comma"},
+		{name: "a given comma", content: "n,k\n1.250,x\n", options: Options{DecimalMark: ","}, want: "n:int|k:string / 1250|x"},
+		{name: "a given point", content: "n;x\n1.250;2,5\n", options: Options{DecimalMark: "point"}, want: "n:float|x:string / 1.25|2,5", note: `"x" is text`},
+	})
+}
+
+func TestAnAppendRemembersConventions(t *testing.T) {
+	first, err := open(t, Options{}, write(t, t.TempDir(), "t.csv", "x,day\n\"2,5\",13/02/2024\n"))
+	must(t, err)
+	appending := Options{Prior: first.Fields(), Learned: first.Learned()}
+	check(t, []example{
+		{name: "it shows none", content: "x,day\n1.250,01/02/2024\n", options: appending, want: "x:float|day:date / 1250.0|2024-02-01", note: "thousands"},
+		{name: "it shows its own", content: "x,day\n1.25,02/13/2024\n", options: appending, want: "x:float|day:date / 1.25|2024-02-13"},
+		{name: "another kind of file", content: "x|day\n1|01/02/2024\n", options: appending, fails: "--date-format"},
+	})
 }

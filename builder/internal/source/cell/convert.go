@@ -18,6 +18,10 @@ type Converter struct {
 // Convert reads cells into a vector, and returns the rows that the reading does
 // not fit.
 func (c *Converter) Convert(p *Parser, r Reading, text []byte, cells []Span, into *column.Vector) (misfits []int) {
+	if Decimals.Has(r) {
+		into.Reset(p.Decimal, len(cells))
+		return convert(p, r, text, cells, into, into.Ints, p.parseDecimal)
+	}
 	into.Reset(r.Type(), len(cells))
 	switch into.Type {
 	case column.Bool:
@@ -28,6 +32,9 @@ func (c *Converter) Convert(p *Parser, r Reading, text []byte, cells []Span, int
 		}
 		return convert(p, r, text, cells, into, into.Ints, p.parseInt)
 	case column.Float:
+		if !p.Forced {
+			p.Doubts |= spellings(text, cells)
+		}
 		return convert(p, r, text, cells, into, into.Floats, p.parseFloat)
 	case column.Date:
 		return convert(p, r, text, cells, into, into.Ints, remembering(p.parseDate))
@@ -53,7 +60,7 @@ func convert[T uint8 | int64 | float64](p *Parser, r Reading, text []byte, cells
 		}
 		values[row] = 0
 		markNull(into, row)
-		if !isNullWord(value) {
+		if c.Kind != Null && !isNullWord(value) {
 			misfits = append(misfits, row)
 		}
 	}
@@ -66,6 +73,7 @@ func plainInts(text []byte, cells []Span, into *column.Vector) bool {
 	for row, c := range cells {
 		var ok bool
 		if values[row], ok = plainInt(text[c.From:c.To]); c.Kind == Null {
+			values[row] = 0
 			markNull(into, row)
 		} else if !ok || c.Kind != Bare {
 			return false

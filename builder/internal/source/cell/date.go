@@ -10,7 +10,7 @@ type moment struct {
 	year, month, day             int
 	hour, minute, second, micros int
 	offset                       int // seconds east of UTC
-	timed, cut                   bool
+	timed, cut, shortYear        bool
 }
 
 func (p *Parser) parseDate(r Reading, value []byte) (int64, bool) {
@@ -18,6 +18,7 @@ func (p *Parser) parseDate(r Reading, value []byte) (int64, bool) {
 	if !p.parseMoment(&m, r, value) {
 		return 0, false
 	}
+	p.doubt(&m)
 	return m.days(), !m.timed || p.Forced && m.hour|m.minute|m.second|m.micros|m.offset == 0
 }
 
@@ -26,9 +27,20 @@ func (p *Parser) parseTimestamp(r Reading, value []byte) (int64, bool) {
 	if !p.parseMoment(&m, r, value) {
 		return 0, false
 	}
-	p.CutNanoseconds = p.CutNanoseconds || m.cut
+	p.doubt(&m)
 	seconds := m.hour*3600 + m.minute*60 + m.second - m.offset
 	return m.days()*MicrosPerDay + int64(seconds)*1_000_000 + int64(m.micros), true
+}
+
+var today = time.Now().Unix() / 86400
+
+func (p *Parser) doubt(m *moment) {
+	if m.cut {
+		p.Doubts |= CutNanoseconds
+	}
+	if m.shortYear && m.days() > today {
+		p.Doubts |= FutureYear
+	}
 }
 
 func (p *Parser) parseMoment(m *moment, r Reading, value []byte) bool {
@@ -117,7 +129,7 @@ func (m *moment) scanDay(s *scanner) bool {
 func (m *moment) scanYear(s *scanner) bool {
 	year, width := s.number(4)
 	if m.year = year; width == 2 {
-		m.year = fullYear(year)
+		m.year, m.shortYear = fullYear(year), true
 	}
 	return width == 2 || width == 4
 }

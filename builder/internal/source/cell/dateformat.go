@@ -78,7 +78,7 @@ func (m *moment) scanDirective(s *scanner, directive byte) bool {
 		return width == 4
 	case 'y':
 		m.year, width = s.number(2)
-		m.year = fullYear(m.year)
+		m.year, m.shortYear = fullYear(m.year), true
 		return width == 2
 	case 'm':
 		m.month, width = s.number(2)

@@ -3,10 +3,13 @@ package cell
 import (
 	"bytes"
 	"math"
+	"net/netip"
 	"strconv"
 	"unicode"
 
 	"golang.org/x/text/width"
+
+	"github.com/glimpse/glimpse/blobs/column"
 )
 
 const (
@@ -176,6 +179,28 @@ func (p *Parser) parseFloat(r Reading, value []byte) (float64, bool) {
 			math.Abs(x) > math.MaxUint64 && strconv.FormatFloat(x, 'f', -1, 64) == string(number)
 	}
 	return x, true
+}
+
+func (p *Parser) parseDecimal(r Reading, value []byte) (int64, bool) {
+	if p.Decimal == 0 {
+		return 0, false
+	}
+	var buffer [32]byte
+	number, _, ok := p.respell(buffer[:0], r, value)
+	held, exact, fits := column.ParseDecimal(string(number), p.Decimal.Scale())
+	if ok && fits && !exact {
+		p.Doubts |= Rounded
+	}
+	return held, ok && fits && (exact || p.Forced)
+}
+
+// isAddress reports whether a value is an IPv4 address that could be a number with thousands points.
+func isAddress(value []byte) bool {
+	if n := len(value); n < len("1.100.100.100") || n > len("100.100.100.100") || value[n-4] != '.' || value[n-8] != '.' || value[n-12] != '.' {
+		return false
+	}
+	_, err := netip.ParseAddr(string(value))
+	return err == nil
 }
 
 func nonFinite(value []byte) (float64, bool) {

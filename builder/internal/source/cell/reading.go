@@ -11,7 +11,7 @@ import (
 // Reading is a type together with a convention for spelling it.
 type Reading uint8
 
-// Int, Float, Date and Timestamp fit only what every convention reads alike, so
+// Int, Float, Decimal, Date and Timestamp fit only what every convention reads alike, so
 // a value that depends on one is never read before the convention is known.
 const (
 	Empty Reading = iota // nothing but NULLs and words for NULL
@@ -22,6 +22,9 @@ const (
 	Float
 	FloatPoint // 1,234.5
 	FloatComma // 1.234,5
+	Decimal    // at the scale of a Parser
+	DecimalPoint
+	DecimalComma
 	DateCustom // by a DateFormat
 	Date
 	DateDayFirst
@@ -30,20 +33,23 @@ const (
 	Timestamp
 	TimestampDayFirst
 	TimestampMonthFirst
+	Address // 192.168.100.200, which IntComma fits too. It marks a column, and reads none
 	Text
 )
 
-// Type returns the type of the values that the reading gives.
+// Type returns the type of the values that the reading gives. Any decimal's is of scale 0.
 func (r Reading) Type() column.Type {
 	switch {
-	case r == Empty || r == Text:
+	case r == Empty || r >= Address:
 		return column.String
 	case r == Bool:
 		return column.Bool
 	case r < Float:
 		return column.Int
-	case r < DateCustom:
+	case r < Decimal:
 		return column.Float
+	case r < DateCustom:
+		return column.Decimal(0)
 	case r < TimestampCustom:
 		return column.Date
 	}
@@ -57,9 +63,10 @@ type Set uint32
 const (
 	All        Set = 1<<(Text+1) - 1
 	Numbers    Set = 1<<DateCustom - 1<<Int
-	Dates      Set = 1<<Text - 1<<DateCustom
-	Point      Set = 1<<IntPoint | 1<<FloatPoint
-	Comma      Set = 1<<IntComma | 1<<FloatComma
+	Dates      Set = 1<<Address - 1<<DateCustom
+	Decimals   Set = 1<<DateCustom - 1<<Decimal
+	Point      Set = 1<<IntPoint | 1<<FloatPoint | 1<<DecimalPoint
+	Comma      Set = 1<<IntComma | 1<<FloatComma | 1<<DecimalComma
 	Custom     Set = 1<<DateCustom | 1<<TimestampCustom
 	DayFirst   Set = 1<<DateDayFirst | 1<<TimestampDayFirst
 	MonthFirst Set = 1<<DateMonthFirst | 1<<TimestampMonthFirst
@@ -67,9 +74,12 @@ const (
 
 // Of returns the readings that give a type.
 func Of(t column.Type) Set {
+	if t.IsDecimal() {
+		return Decimals
+	}
 	var set Set
 	for r := Bool; r <= Text; r++ {
-		if r.Type() == t {
+		if r.Type() == t && r != Address {
 			set |= 1 << r
 		}
 	}
@@ -102,10 +112,11 @@ type Span struct {
 type Parser struct {
 	Format *DateFormat // or nil
 	// Forced says that the user chose the type, so 007, 7.0 and $7 are integers,
-	// yes is true, and a long integer may be rounded to a float.
+	// yes is true, and a number may be rounded to a float or a decimal.
 	Forced bool
-	// CutNanoseconds is set once a time had digits below the microsecond.
-	CutNanoseconds bool
+	// Decimal is the type that the decimal readings give. Without one they fit nothing.
+	Decimal column.Type
+	Doubts  Doubts // gathered while reading
 }
 
 // Fits returns those of the given readings that can hold a value.
@@ -119,7 +130,8 @@ func (p *Parser) Fits(among Set, value []byte, kind Kind) Set {
 	}
 	fits, open := among&(1<<Text), among&^(1<<Text|1<<Empty)
 	if _, ok := plainInt(value); ok && len(value) <= exactDigits {
-		fits, open = fits|among&Numbers, open&^Numbers
+		const plain = Numbers &^ Decimals
+		fits, open = fits|among&plain, open&^plain
 	}
 	for ; open != 0; open &= open - 1 {
 		if r := open.First(); p.fits(r, value) {
@@ -137,6 +149,10 @@ func (p *Parser) fits(r Reading, value []byte) (ok bool) {
 		_, ok = p.parseInt(r, value)
 	case column.Float:
 		_, ok = p.parseFloat(r, value)
+	case column.Decimal(0):
+		_, ok = p.parseDecimal(r, value)
+	case column.String:
+		ok = isAddress(value)
 	case column.Date:
 		_, ok = p.parseDate(r, value)
 	case column.Timestamp:
@@ -167,14 +183,15 @@ func (p *Parser) Telling(among Set, text []byte, cells []Span) (rows []int) {
 	return rows
 }
 
-// MostlyTyped reports whether most of the first values are numbers or dates.
+// MostlyTyped reports whether most of the first values are numbers or dates, or would be
+// but for a unit or the name of a zone.
 func MostlyTyped(text []byte, cells []Span) bool {
 	var p Parser
 	lead := 0
 	for _, c := range cells[:min(len(cells), 100)] {
 		switch fits := p.Fits(All&^Custom, text[c.From:c.To], c.Kind); {
 		case fits.Has(Empty):
-		case fits&(Numbers|Dates) != 0:
+		case fits&(Numbers|Dates) != 0 || HasUnit(text[c.From:c.To]) || HasZoneName(text[c.From:c.To]):
 			lead++
 		default:
 			lead--
@@ -193,9 +210,9 @@ func isNullWord(value []byte) bool {
 
 func (p *Parser) parseBool(_ Reading, value []byte) (uint8, bool) {
 	switch {
-	case string(value) == "true" || spells(value, "true"):
+	case string(value) == "true" || string(value) == "t" || spells(value, "true"):
 		return 1, true
-	case string(value) == "false" || spells(value, "false"):
+	case string(value) == "false" || string(value) == "f" || spells(value, "false"):
 		return 0, true
 	case !p.Forced:
 		return 0, false

@@ -2,117 +2,159 @@ package parquetfile
 
 import (
 	"fmt"
-
-	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/format"
+	"math"
 
 	"github.com/glimpse/glimpse/blobs/column"
 )
 
-// Cursor reads one column of one row group, holding a page and the dictionary.
-// Opening it again reuses its memory.
+// Cursor reads one column of one row group. Opening it again reuses its memory.
 type Cursor struct {
-	name     string
-	physical parquet.Type
-	pages    pageReader
-	encoded  valueDecoder
-	decoder  decoder
-
-	dictionary column.Vector
-
-	rows    int           // not yet read from the page
-	levels  []byte        // 1 for each of those with a value; nil if all have one
-	indexes []int32       // their values, as entries of the dictionary, or
-	values  column.Vector // themselves, from next on
-	next    int
-	indexed bool
-
-	memory column.Vector
+	column   Column
+	flat     leafReader
+	nested   *jsonWriter   // instead, for a list or a map
+	ready    column.Vector // rows that Fill has read and Take has not
+	infinite bool
+	order    []int32
 }
 
 // Open points the cursor at a column. A Wide one gives digits if asText is set.
 func (c *Cursor) Open(g *Group, col Column, asText bool) {
-	c.name, c.physical, c.rows = col.Name, g.chunks[col.leaf].Type(), 0
-	c.decoder = decoder{storage: col.stored, as: col.Type, wide: c.decoder.wide}
-	if asText && col.Wide {
-		c.decoder.as = column.String
+	c.column, c.nested, c.infinite = col, nil, false
+	if c.ready.Reset(col.Type, 0); col.node.isLeaf() && !col.node.isRepeated() {
+		c.flat.open(g, col.node, asText)
+	} else {
+		c.nested = newJSONWriter(g, col.node)
 	}
-	c.dictionary.Reset(c.decoder.as, 0)
-	c.pages.open(g, col)
 }
 
 // CutNanoseconds reports whether a time had digits below the microsecond.
-func (c *Cursor) CutNanoseconds() bool { return c.decoder.cutNanoseconds }
+func (c *Cursor) CutNanoseconds() bool { return c.nested == nil && c.flat.decoder.cutNanoseconds }
 
-// Read makes into the next rows. Strings from one dictionary page share a Dict.
-func (c *Cursor) Read(rows int, into *column.Vector) error {
-	if err := c.read(rows, into); err != nil {
-		return fmt.Errorf("column %q: %w", c.name, err)
+// HadInfinity reports whether an infinite date or time was read as NULL.
+func (c *Cursor) HadInfinity() bool { return c.infinite }
+
+// Fill returns how many of the next rows Take can give: at least one, and no
+// more than hold about textBytes of text.
+func (c *Cursor) Fill(rows, textBytes int) (int, error) {
+	if c.ready.Len() == 0 {
+		if err := c.read(rows, textBytes); err != nil {
+			return 0, fmt.Errorf("column %q: %w", c.column.Name, err)
+		}
+	}
+	v := &c.ready
+	if v.Type == column.String && c.flat.longest*v.Len() > textBytes {
+		// A dictionary may hold once what many rows repeat.
+		for row, code := range v.Codes {
+			if !v.IsNull(row) {
+				textBytes -= len(v.Dict.At(code))
+			}
+			if textBytes < 0 {
+				return row + 1, nil
+			}
+		}
+	}
+	return v.Len(), nil
+}
+
+// Take makes into the next rows. Strings from one dictionary page share a Dict.
+func (c *Cursor) Take(rows int, into *column.Vector) {
+	if rows == c.ready.Len() {
+		*into, c.ready = c.ready, *into
+		c.ready.Reset(into.Type, 0)
+		return
+	}
+	for len(c.order) < rows {
+		c.order = append(c.order, int32(len(c.order)))
+	}
+	into.Gather(&c.ready, c.order[:rows])
+	c.ready = c.ready.Slice(rows, c.ready.Len())
+}
+
+func (c *Cursor) read(rows, textBytes int) (err error) {
+	defer guard(&err)
+	if c.nested != nil {
+		return c.nested.read(rows, textBytes, &c.ready)
+	}
+	if err := c.flat.read(rows, textBytes, &c.ready); err != nil {
+		return err
+	}
+	if v := &c.ready; v.Type == column.Date || v.Type == column.Timestamp {
+		for row, x := range v.Ints {
+			if isInfinite(v.Type, x) {
+				v.Nulls = append(v.Nulls, make([]uint8, len(v.Ints)-len(v.Nulls))...)
+				v.Ints[row], v.Nulls[row], c.infinite = 0, 1, true
+			}
+		}
 	}
 	return nil
 }
 
-func (c *Cursor) read(rows int, into *column.Vector) (err error) {
-	defer guard(&err)
-	into.Reset(c.decoder.as, rows)
+// isInfinite knows the ends of the range, which DuckDB and PostgreSQL use for infinity.
+func isInfinite(t column.Type, x int64) bool {
+	if t == column.Date {
+		return x >= math.MaxInt32 || x <= -math.MaxInt32
+	}
+	return x == math.MaxInt64 || x <= -math.MaxInt64
+}
+
+// read makes into the next rows of a leaf that is not repeated, or fewer where
+// more would mean copying over textBytes.
+func (r *leafReader) read(rows, textBytes int, into *column.Vector) error {
+	into.Reset(r.decoder.as, rows)
 	var own *column.Dict
 	for at := 0; at < rows; {
-		if c.rows == 0 {
-			if err := c.nextPage(); err != nil {
-				return fmt.Errorf("a Parquet page cannot be read: %w", err)
-			}
-			continue
+		if err := r.load(); err != nil {
+			return err
 		}
-		n := min(c.rows, rows-at)
-		present, levels := n, c.levels
-		if levels != nil {
-			levels, c.levels, present = levels[:n], levels[n:], 0
-			if len(into.Nulls) == 0 {
-				into.Nulls = append(into.Nulls, make([]uint8, rows)...)
-			}
-			nulls := into.Nulls[at : at+n]
-			for i, level := range levels {
-				nulls[i] = level ^ 1
-				present += int(level)
+		n, from := min(r.rows, rows-at), r.source()
+		if into.Dict != nil && r.present > 0 && into.Dict != from.Dict {
+			if r.indexed || into.Dict == r.dictionary.Dict || into.Dict.Bytes()+from.Dict.Bytes() > int64(textBytes) {
+				*into = into.Slice(0, at)
+				break
 			}
 		}
-		from := &c.values
-		if c.indexed {
-			from = &c.dictionary
+		present, nulls := n, []uint8(nil)
+		if r.definitions != nil {
+			into.Nulls = append(into.Nulls, make([]uint8, rows-len(into.Nulls))...)
+			nulls = into.Nulls[at : at+n]
+			for i, level := range r.definitions[:n] {
+				nulls[i] = uint8((uint(level) - uint(r.leaf.definition)) >> 8 & 1)
+				present -= int(nulls[i])
+			}
 		}
 		switch into.Type {
 		case column.Bool:
-			take(c, into.Bools[at:at+n], from.Bools, present, levels)
+			take(r, into.Bools[at:at+n], from.Bools, present, nulls)
 		case column.Float:
-			take(c, into.Floats[at:at+n], from.Floats, present, levels)
+			take(r, into.Floats[at:at+n], from.Floats, present, nulls)
 		case column.String:
-			take(c, into.Codes[at:at+n], from.Codes, present, levels)
+			take(r, into.Codes[at:at+n], from.Codes, present, nulls)
 			if present > 0 {
 				own = adopt(into, at, n, from.Dict, own)
 			}
 		default:
-			take(c, into.Ints[at:at+n], from.Ints, present, levels)
+			take(r, into.Ints[at:at+n], from.Ints, present, nulls)
 		}
-		at, c.rows, c.next = at+n, c.rows-n, c.next+present
+		r.skip(n)
+		at, r.next = at+n, r.next+present
 	}
 	if into.Type == column.String && into.Dict == nil {
-		into.Dict = new(column.Dict)
-		into.Dict.Add("") // for the codes under NULL
+		into.FillNulls(column.String, rows)
 	}
 	return nil
 }
 
 // take copies the page's next values, then spreads them out between the NULLs.
-func take[T uint8 | uint32 | int64 | float64](c *Cursor, to, from []T, present int, levels []byte) {
-	if c.indexed {
-		for i, index := range c.indexes[c.next : c.next+present] {
+func take[T uint8 | uint32 | int64 | float64](r *leafReader, to, from []T, present int, nulls []uint8) {
+	if r.indexed {
+		for i, index := range r.indexes[r.next : r.next+present] {
 			to[i] = from[index]
 		}
 	} else {
-		copy(to, from[c.next:c.next+present])
+		copy(to, from[r.next:r.next+present])
 	}
-	for row := len(levels) - 1; row >= present; row-- {
-		if levels[row] == 0 {
+	for row := len(nulls) - 1; row >= present; row-- {
+		if nulls[row] != 0 {
 			to[row] = 0
 		} else {
 			present--
@@ -142,32 +184,4 @@ func adopt(v *column.Vector, at, n int, dict, own *column.Dict) *column.Dict {
 	}
 	move(at, at+n, dict)
 	return own
-}
-
-func (c *Cursor) nextPage() error {
-	p, err := c.pages.next()
-	if err != nil {
-		return err
-	}
-	c.rows, c.next, c.levels = p.rows, 0, p.levels
-	//lint:ignore SA1019 DuckDB and Spark still write it.
-	c.indexed = p.encoding == format.PlainDictionary || p.encoding == format.RLEDictionary
-	if p.present == 0 {
-		return nil
-	}
-	if c.indexed {
-		c.indexes, err = decodeIndexes(c.indexes, p)
-		return err
-	}
-	values, err := c.encoded.decode(c.physical, p)
-	if err == nil {
-		err = c.decoder.decode(values, p.present, &c.values, &c.memory)
-	}
-	if err == nil && p.isDictionary {
-		// A copy, as the values may lie in the page.
-		d, v := &c.dictionary, &c.values
-		d.Bools, d.Ints, d.Floats = append(d.Bools[:0], v.Bools...), append(d.Ints[:0], v.Ints...), append(d.Floats[:0], v.Floats...)
-		d.Codes, d.Dict = append(d.Codes[:0], v.Codes...), v.Dict
-	}
-	return err
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/big"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 	"unsafe"
@@ -20,6 +21,7 @@ import (
 type decoder struct {
 	storage
 	as             column.Type
+	binarySingles  bool
 	cutNanoseconds bool
 	wide           []int64
 }
@@ -50,7 +52,7 @@ func (d *decoder) decode(values encoding.Values, n int, into, scratch *column.Ve
 		}
 	case format.Float:
 		for i, x := range values.Float()[:n] {
-			into.Floats[i] = float64(x)
+			into.Floats[i] = d.widen(x)
 		}
 	case format.Int96:
 		const julianEpoch = 2440588
@@ -107,22 +109,26 @@ func (d *decoder) decodeIntegers(values []int64, into *column.Vector) error {
 		}
 	case d.as == column.String:
 		for _, x := range values {
-			into.Dict.Add(strconv.FormatUint(uint64(x), 10))
-		}
-	case d.as == column.Float:
-		for i, x := range values {
-			into.Floats[i] = scaled(x, d.scale)
+			if d.meaning == unsigned {
+				into.Dict.Add(strconv.FormatUint(uint64(x), 10))
+			} else {
+				into.Dict.Add(withPoint(strconv.FormatInt(x, 10), d.scale))
+			}
 		}
 	case d.unit == time.Millisecond:
 		for i, x := range values {
-			if into.Ints[i] = x * 1000; into.Ints[i]/1000 != x {
+			if isInfinite(d.as, x) {
+				into.Ints[i] = x
+			} else if into.Ints[i] = x * 1000; into.Ints[i]/1000 != x {
 				return fmt.Errorf("a timestamp of %d ms is out of range", x)
 			}
 		}
 	case d.unit == time.Nanosecond:
 		for i, x := range values {
-			into.Ints[i] = x / 1000
-			d.cutNanoseconds = d.cutNanoseconds || x%1000 != 0
+			if into.Ints[i] = x; !isInfinite(d.as, x) {
+				into.Ints[i] = x / 1000
+				d.cutNanoseconds = d.cutNanoseconds || x%1000 != 0
+			}
 		}
 	default:
 		copy(into.Ints, values)
@@ -141,7 +147,7 @@ func (d *decoder) decodeBytes(at func(int) []byte, into *column.Vector) error {
 	for i := range into.Len() {
 		switch value := at(i); {
 		case d.meaning == halfFloat:
-			into.Floats[i] = fromHalf(binary.LittleEndian.Uint16(value))
+			into.Floats[i] = d.widen(float32(fromHalf(binary.LittleEndian.Uint16(value))))
 		case d.meaning == uuid:
 			into.Dict.Add(fmt.Sprintf("%x-%x-%x-%x-%x", value[:4], value[4:6], value[6:8], value[8:10], value[10:]))
 		case d.meaning == decimal:
@@ -170,36 +176,57 @@ func (d *decoder) decodeDecimal(value []byte, into *column.Vector, row int) erro
 		small = small<<8 | int64(b)
 	}
 	switch {
-	case fits && d.as == column.Int:
-		into.Ints[row] = small
-	case fits && d.as == column.Float:
-		into.Floats[row] = scaled(small, d.scale)
-	case d.as == column.Int:
+	case d.as != column.String && !fits:
 		return ErrOverflow
+	case d.as != column.String:
+		into.Ints[row] = small
+	case fits:
+		into.Dict.Add(withPoint(strconv.FormatInt(small, 10), d.scale))
 	default:
 		large := new(big.Int).SetBytes(value)
 		if negative {
 			large.Sub(large, new(big.Int).Lsh(big.NewInt(1), uint(8*len(value))))
 		}
-		if d.as == column.String {
-			into.Dict.Add(large.String())
-		} else {
-			into.Floats[row] = scaledDigits(large.String(), d.scale)
-		}
+		into.Dict.Add(withPoint(large.String(), d.scale))
 	}
 	return nil
 }
 
-// scaled returns the float nearest to n / 10^scale.
-func scaled(n int64, scale int) float64 {
-	if n > -1<<53 && n < 1<<53 && scale <= 22 { // both are exact, so the quotient rounds once
-		return float64(n) / math.Pow10(scale)
+// withPoint puts a point before the last scale digits of an integer.
+func withPoint(integer string, scale int) string {
+	if scale == 0 {
+		return integer
 	}
-	return scaledDigits(strconv.FormatInt(n, 10), scale)
+	digits := strings.TrimPrefix(integer, "-")
+	sign := integer[:len(integer)-len(digits)]
+	digits = strings.Repeat("0", max(0, scale+1-len(digits))) + digits
+	return sign + digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
 }
 
-func scaledDigits(digits string, scale int) float64 {
-	x, _ := strconv.ParseFloat(digits+"e-"+strconv.Itoa(scale), 64) // out of range is infinite
+// widen returns the float that a single's shortest spelling stands for, so that
+// what was written as 0.05 still equals 0.05.
+func (d *decoder) widen(single float32) float64 {
+	x := float64(single)
+	if d.binarySingles || x == 0 {
+		return x
+	}
+	// Both the digits and the power of ten are exact here, so the quotient rounds once.
+	if size := math.Abs(x); size > 1e-12 && size < 1e5 {
+		_, exponent := math.Frexp(size)
+		for places := max(0, 5-exponent*1233>>12); places <= 22; places++ { // from six digits or five
+			unit := math.Pow10(places)
+			digits := math.RoundToEven(x * unit)
+			if float32(digits/unit) != single {
+				continue
+			}
+			if isTie := math.Abs(x*unit-digits) == 0.5; isTie {
+				break
+			}
+			return digits / unit
+		}
+	}
+	var buffer [24]byte
+	x, _ = strconv.ParseFloat(string(strconv.AppendFloat(buffer[:0], x, 'e', -1, 32)), 64) // it was just printed
 	return x
 }
 

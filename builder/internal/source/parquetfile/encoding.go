@@ -3,6 +3,7 @@ package parquetfile
 import (
 	"encoding/binary"
 	"errors"
+	"math/bits"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
@@ -37,12 +38,25 @@ func checkRuns(runs []byte, width, n int) ([]byte, error) {
 	return append(runs[:at-missing:at-missing], make([]byte, missing)...), nil
 }
 
-// decodeBits gives a byte for each of n run-length encoded bits.
-func decodeBits(into, runs []byte, n int) (_ []byte, err error) {
-	if runs, err = checkRuns(runs, 1, n); err == nil {
-		into, err = (&rle.Encoding{BitWidth: 1}).DecodeLevels(into, runs)
+// decodeLevels gives a byte for each of n run-length encoded levels.
+func decodeLevels(into, runs []byte, highest uint8, n int) (_ []byte, err error) {
+	width := bits.Len8(highest)
+	if runs, err = checkRuns(runs, width, n); err == nil {
+		into, err = (&rle.Encoding{BitWidth: width}).DecodeLevels(into, runs)
 	}
 	return into[:min(n, len(into))], err
+}
+
+// sharedPrefixBytes returns the text that a page of DELTA_BYTE_ARRAY takes from earlier values.
+func sharedPrefixBytes(p page) (bytes int64) {
+	if deltaCount(p.data) > uint64(p.rows) {
+		return 0
+	}
+	lengths, _ := parquet.DeltaBinaryPacked.DecodeInt32(nil, p.data) // decoding the values reports damage
+	for _, length := range lengths {
+		bytes += int64(length)
+	}
+	return bytes
 }
 
 // decodeIndexes gives a page's entries of the dictionary.

@@ -28,6 +28,7 @@ const (
 type storage struct {
 	physical format.Type
 	meaning  meaning
+	length   int           // of a fixed-length value
 	scale    int           // of a decimal
 	unit     time.Duration // of a timestamp or a time of day
 }
@@ -44,8 +45,10 @@ func (s storage) result() column.Type {
 		return 0
 	case s.physical == format.Boolean:
 		return column.Bool
-	case s.physical == format.Float || s.physical == format.Double || s.meaning == halfFloat || s.meaning == decimal && s.scale != 0:
+	case s.physical == format.Float || s.physical == format.Double || s.meaning == halfFloat:
 		return column.Float
+	case s.meaning == decimal && s.scale != 0:
+		return column.Decimal(min(s.scale, column.MaxScale))
 	case s.physical == format.Int96 || s.meaning == timestamp:
 		return column.Timestamp
 	case s.meaning == date:
@@ -57,18 +60,15 @@ func (s storage) result() column.Type {
 }
 
 func (s storage) wide() bool {
-	return s.meaning == unsigned && s.physical == format.Int64 || s.meaning == decimal && s.scale == 0 && s.isBytes()
+	return s.meaning == unsigned && s.physical == format.Int64 || s.meaning == decimal && (s.physical == format.ByteArray || s.length > 8 || s.scale > column.MaxScale)
 }
 
 // maxScale is that of a 256-bit decimal.
 const maxScale = 76
 
-// storageOf describes a top-level column, or says what it is if it cannot be read.
+// storageOf describes a leaf, or says what it is if it cannot be read.
 func storageOf(e *format.SchemaElement) (s storage, unsupported string) {
-	if !e.Type.Valid || e.NumChildren.V > 0 || e.RepetitionType.V == format.Repeated {
-		return s, "nested"
-	}
-	s.physical = e.Type.V
+	s.physical, s.length = e.Type.V, int(e.TypeLength.V)
 	if e.ConvertedType.Valid {
 		switch e.ConvertedType.V {
 		case deprecated.Decimal:
@@ -109,22 +109,22 @@ func storageOf(e *format.SchemaElement) (s storage, unsupported string) {
 	case *format.Float16Type:
 		s.meaning = halfFloat
 	}
-	if !s.coherent(int(e.TypeLength.V)) {
+	if !s.coherent() {
 		return s, "an annotation that does not suit its values"
 	}
 	return s, ""
 }
 
-func (s storage) coherent(length int) bool {
+func (s storage) coherent() bool {
 	switch s.meaning {
 	case plain, nothing:
 		return true
 	case decimal:
 		return (s.isInteger() || s.isBytes()) && s.scale >= 0 && s.scale <= maxScale
 	case uuid:
-		return s.physical == format.FixedLenByteArray && length == 16
+		return s.physical == format.FixedLenByteArray && s.length == 16
 	case halfFloat:
-		return s.physical == format.FixedLenByteArray && length == 2
+		return s.physical == format.FixedLenByteArray && s.length == 2
 	}
 	return s.isInteger()
 }

@@ -43,14 +43,15 @@ type Cutter struct {
 	from   io.Reader
 	layout Layout
 	size   int
+	maxRow int
 	rest   []byte
 	line   int64
 	ended  bool
 }
 
 // NewCutter makes chunks of about size bytes from rows that start on the given line.
-func NewCutter(from io.Reader, layout Layout, line int64, size int) *Cutter {
-	return &Cutter{from: from, layout: layout, line: line, size: size}
+func NewCutter(from io.Reader, layout Layout, line int64, size, maxRow int) *Cutter {
+	return &Cutter{from: from, layout: layout, line: line, size: size, maxRow: maxRow}
 }
 
 // Next fills a chunk, reusing its memory, or returns io.EOF.
@@ -60,9 +61,9 @@ func (c *Cutter) Next(chunk *Chunk) error {
 	}
 	data := append(chunk.Data[:0], c.rest...)
 	whole := 0
-	for size := len(data) + c.size; whole == 0 && !c.ended; size = min(2*size, maxRowBytes+1) {
-		if len(data) > maxRowBytes {
-			return &lineError{c.line, fmt.Sprintf("the row is longer than the limit of %d MiB; look for a quote that is never closed", maxRowBytes>>20)}
+	for size := len(data) + c.size; whole == 0 && !c.ended; size = min(size+size/2+1, c.maxRow+1) {
+		if len(data) > c.maxRow {
+			return c.tooLong()
 		}
 		var err error
 		if data, err = Fill(c.from, data, size); err != nil {
@@ -79,6 +80,14 @@ func (c *Cutter) Next(chunk *Chunk) error {
 	*chunk = Chunk{Data: data[:whole], Last: c.ended, line: c.line}
 	c.line += int64(bytes.Count(chunk.Data, []byte{c.layout.lineEnd()}))
 	return nil
+}
+
+func (c *Cutter) tooLong() error {
+	cause := fmt.Sprintf("the row is longer than the limit of %d MiB; look for a quote that is never closed", c.maxRow>>20)
+	if c.maxRow < MaxRowBytes {
+		cause += ", or raise --memory"
+	}
+	return &lineError{c.line, cause}
 }
 
 // Fill reads until data has size bytes or the stream ends. Unlike io.ReadFull,

@@ -14,7 +14,10 @@ import (
 type Delimited struct {
 	Delimiter byte
 	newline   byte
-	quoting   bool
+	quote     byte // or 0, as escape may be
+	escape    byte
+	null      string
+	unsure    bool     // whether a quote is one or is text
 	padded    bool     // spaces follow each delimiter
 	header    []string // as written, to know it again further down
 	required  int      // fields that a row must have: up to the last named one
@@ -24,11 +27,18 @@ func (d *Delimited) lineEnd() byte { return d.newline }
 
 // wholeRows hops from quote to quote, by the rules of scanRow.
 func (d *Delimited) wholeRows(data []byte) int {
+	if d.escapesBare() {
+		end := bytes.LastIndexByte(data, d.newline)
+		for end >= 0 && d.isEscaped(data[:end]) {
+			end = bytes.LastIndexByte(data[:end], d.newline)
+		}
+		return end + 1
+	}
 	whole, unquotedFrom := 0, 0
 	for at := 0; ; {
 		next := -1
-		if d.quoting {
-			next = bytes.IndexByte(data[at:], '"')
+		if d.quote != 0 {
+			next = bytes.IndexByte(data[at:], d.quote)
 		}
 		quote := at + next
 		if next < 0 {
@@ -43,7 +53,7 @@ func (d *Delimited) wholeRows(data []byte) int {
 		if next < 0 {
 			return whole
 		}
-		closing, _ := closingQuote(data, quote+1)
+		closing, _ := d.closingQuote(data, quote+1)
 		if closing < 0 {
 			return whole
 		}
@@ -58,21 +68,6 @@ func (d *Delimited) startsField(data []byte, at int) bool {
 	return at == 0 || data[at-1] == d.Delimiter || data[at-1] == d.newline
 }
 
-// closingQuote returns where a quoted field ends, or -1, and whether it has
-// doubled quotes.
-func closingQuote(data []byte, at int) (closing int, doubled bool) {
-	for {
-		next := bytes.IndexByte(data[at:], '"')
-		if next < 0 {
-			return -1, doubled
-		}
-		if at += next; at+1 == len(data) || data[at+1] != '"' {
-			return at, doubled
-		}
-		at, doubled = at+2, true
-	}
-}
-
 // record is one scanned row.
 type record struct {
 	fields   []cell.Span
@@ -83,11 +78,12 @@ type record struct {
 }
 
 // scanRow reads the row at data[at:]. g.Text starts with data; fields with
-// doubled quotes are rewritten after it.
+// inner quotes or escapes are rewritten after it.
 func (d *Delimited) scanRow(data []byte, at int, g *Grid, r *record) {
 	fields := r.fields[:0]
 	*r = record{}
-	delimiter, newline := d.Delimiter, d.newline
+	delimiter, newline, escapes := d.Delimiter, d.newline, d.escapesBare()
+	isPlain := !escapes && d.null == ""
 	for {
 		from := at
 		for at < len(data) && data[at] == ' ' && delimiter != ' ' {
@@ -96,24 +92,29 @@ func (d *Delimited) scanRow(data []byte, at int, g *Grid, r *record) {
 		if d.padded {
 			from = at
 		}
-		quoted := at < len(data) && data[at] == '"' && d.quoting
+		quoted := at < len(data) && data[at] == d.quote && d.quote != 0
 		var field cell.Span
 		if quoted {
 			field, at = d.scanQuoted(data, at+1, g, r)
 			from = at
 		}
 		at = indexEither(data, at, delimiter, newline)
+		for escapes && at < len(data) && d.isEscaped(data[:at]) {
+			r.breaks += bytes.Count(data[at:at+1], []byte{newline})
+			at = indexEither(data, at+1, delimiter, newline)
+		}
 		to, last := at, at == len(data) || data[at] == newline
 		for last && to > from && data[to-1] == '\r' {
 			to--
 		}
-		if !quoted {
-			field = cell.Span{From: uint32(from), To: uint32(to)}
-		} else if to > from && len(bytes.TrimSpace(data[from:to])) > 0 {
-			r.stray = true
-		}
-		if field.To > field.From {
-			field.Kind = cell.Bare
+		switch {
+		case to == from:
+		case quoted:
+			r.stray = r.stray || len(bytes.TrimSpace(data[from:to])) > 0
+		case isPlain:
+			field = cell.Span{From: uint32(from), To: uint32(to), Kind: cell.Bare}
+		default:
+			field = d.field(data, from, to, escapes && bytes.IndexByte(data[from:to], d.escape) >= 0, g)
 		}
 		// Past the limit, only a field with something in it can matter.
 		if len(fields) <= MaxColumns {
@@ -146,24 +147,25 @@ func indexEither(data []byte, at int, a, b byte) int {
 }
 
 func (d *Delimited) scanQuoted(data []byte, from int, g *Grid, r *record) (field cell.Span, end int) {
-	closing, doubled := closingQuote(data, from)
+	closing, inner := d.closingQuote(data, from)
 	if closing < 0 {
 		r.unclosed = true
 		return cell.Span{}, len(data)
 	}
 	value := data[from:closing]
 	r.breaks += bytes.Count(value, []byte{d.newline})
-	if doubled {
-		return g.Add(bytes.ReplaceAll(value, []byte(`""`), []byte(`"`)), cell.Bare), closing + 1
-	}
-	return cell.Span{From: uint32(from), To: uint32(closing)}, closing + 1
+	return d.field(data, from, closing, inner || d.escape != 0 && bytes.IndexByte(value, d.escape) >= 0, g), closing + 1
 }
+
+const quoteAdvice = `double any quote inside a quoted field (""), or give --escape '\' or --quote none`
 
 // Split implements Layout.
 func (d *Delimited) Split(chunk *Chunk, names []string, limit int, g *Grid) error {
 	g.Reset(len(names))
-	g.Text = append(g.Text, chunk.Data...)
-	data := g.Text
+	// Rewritten fields go past the chunk's end, and the chunk keeps the room that they took.
+	data := chunk.Data
+	g.Text = data
+	defer func() { chunk.Data = g.Text[:len(chunk.Data)] }()
 	if chunk.Last {
 		data = bytes.TrimRight(data, "\r\n")
 	}
@@ -174,7 +176,10 @@ func (d *Delimited) Split(chunk *Chunk, names []string, limit int, g *Grid) erro
 		chunk.at, chunk.line = r.end, chunk.line+int64(r.breaks)+1
 		// Skipping such a row would take an unknown number of good ones with it.
 		if r.unclosed || r.stray && r.breaks > 0 {
-			return &lineError{row.Line, `a quote opens a field and is not closed at its end; close it, and double any quote inside ("")`}
+			return &lineError{row.Line, `a quote opens a field and is not closed at its end; close it, and ` + quoteAdvice}
+		}
+		if r.breaks > 0 && d.unsure && d.couldBeRows(data[row.From:row.To], len(names)) {
+			return &lineError{row.Line, fmt.Sprintf(`these %d lines are one row if their quotes enclose a field, and a row each if the quotes are text; give --quote '"' or --quote none`, r.breaks+1)}
 		}
 		if len(names) > 1 && isBlank(g, r.fields) {
 			g.Blank += min(len(r.fields)-1, 1)
@@ -232,7 +237,7 @@ func (d *Delimited) repeatsHeader(g *Grid, fields []cell.Span) bool {
 func (d *Delimited) shapeFault(g *Grid, r *record, width int) string {
 	switch {
 	case r.stray:
-		return `text follows a closing quote; double any quote inside a quoted field ("")`
+		return "text follows a closing quote; " + quoteAdvice
 	case slices.ContainsFunc(r.fields, func(f cell.Span) bool { return f.To-f.From > MaxFieldBytes }):
 		return fieldTooLong
 	case len(r.fields) < d.required:

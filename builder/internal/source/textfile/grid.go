@@ -1,4 +1,4 @@
-// Package textfile cuts delimited text and JSON Lines into chunks of whole rows,
+// Package textfile cuts delimited text and JSON into chunks of whole rows,
 // and chunks into cells. It gives the cells no types and opens no files.
 package textfile
 
@@ -15,7 +15,7 @@ import (
 const (
 	MaxColumns    = 4096
 	MaxFieldBytes = 16 << 20
-	maxRowBytes   = 64 << 20
+	MaxRowBytes   = 64 << 20
 )
 
 // ErrTooManyColumns is for a table past MaxColumns.
@@ -33,7 +33,7 @@ type Layout interface {
 
 // Grid is a run of rows as cells.
 type Grid struct {
-	Text    []byte
+	Text    []byte // may be the chunk's own
 	Columns [][]cell.Span
 	Rows    []Row
 	Added   []string // names of the columns past those that were known

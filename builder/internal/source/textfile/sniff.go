@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,11 +24,20 @@ type Header struct {
 // NoHeader is the HeaderLine of a file that starts with data.
 const NoHeader = -1
 
+// NoQuote is the Quote of a file whose quotes are text.
+const NoQuote = 0xFF
+
+// hiveDelimiter parts the fields of Hive's default text, which has no header and no quotes.
+const hiveDelimiter = 1
+
 // Hints are what is known of a file beforehand. What is left 0 is detected.
 type Hints struct {
 	Delimiter  byte
 	Likely     byte // the delimiter that wins a tie
 	HeaderLine int64
+	Quote      byte
+	Escape     byte // 0 for none
+	Null       string
 }
 
 // sampleRow is a row that is not blank.
@@ -61,15 +71,25 @@ type trial struct {
 // if whole is set.
 func Sniff(head []byte, whole bool, hints Hints) (*Delimited, Header, error) {
 	delimiter := hints.Delimiter
-	base := Delimited{newline: '\n', quoting: true}
+	base := Delimited{newline: '\n', quote: cmp.Or(hints.Quote, '"'), escape: hints.Escape, null: hints.Null}
 	if returns := bytes.Count(head, []byte("\r")); returns-bytes.Count(head, []byte("\r\n")) > bytes.Count(head, []byte("\n")) {
 		base.newline = '\r'
 	}
+	first, _, _ := bytes.Cut(head, []byte{base.newline})
+	isHive := delimiter == 0 && bytes.IndexByte(first, hiveDelimiter) >= 0
+	if isHive {
+		delimiter, base.quote, base.null = hiveDelimiter, hints.Quote, cmp.Or(hints.Null, `\N`)
+	}
+	if base.quote == NoQuote {
+		base.quote = 0
+	} else if base.escape == base.quote { // a doubled quote is always read
+		base.escape = 0
+	}
 	start := Header{Line: 1}
 	// Excel's hint: a first line of sep=;
-	if line, _, _ := bytes.Cut(head, []byte{base.newline}); bytes.HasPrefix(bytes.TrimLeft(line, `"`), []byte("sep=")) {
-		if hint := bytes.Trim(line, "\"\r"); len(hint) == len("sep=;") {
-			start = Header{Bytes: min(len(line)+1, len(head)), Line: 2}
+	if bytes.HasPrefix(bytes.TrimLeft(first, `"`), []byte("sep=")) {
+		if hint := bytes.Trim(first, "\"\r"); len(hint) == len("sep=;") {
+			start = Header{Bytes: min(len(first)+1, len(head)), Line: 2}
 			if delimiter == 0 {
 				delimiter = hint[len(hint)-1]
 			}
@@ -85,17 +105,20 @@ func Sniff(head []byte, whole bool, hints Hints) (*Delimited, Header, error) {
 	}
 	var best *trial
 	for _, candidate := range candidates {
-		base.Delimiter = candidate
+		// Many writers that part fields by tabs or pipes never quote, so a field may just start with a quote.
+		base.Delimiter, base.unsure = candidate, hints.Quote == 0 && base.quote != 0 && (candidate == '\t' || candidate == '|')
 		t := try(base, head, whole, start)
-		// Many TSV writers never quote, so a field may just start with a quote.
-		if candidate == '\t' && slices.ContainsFunc(t.rows, func(r sampleRow) bool { return r.broken }) {
+		if base.unsure && bytes.IndexByte(head, base.quote) >= 0 {
 			plain := base
-			plain.quoting = false
-			if other := try(plain, head, whole, start); other.agree > t.agree && other.agree == len(other.rows) {
+			plain.quote, plain.unsure = 0, false
+			switch other := try(plain, head, whole, start); {
+			case other.misfits() > t.misfits():
+				t.layout.unsure = false
+			case other.misfits() == 0 && other.agree > t.agree && slices.ContainsFunc(t.rows, func(r sampleRow) bool { return r.broken }):
 				t = other
 			}
 		}
-		if hints.HeaderLine == 0 {
+		if hints.HeaderLine == 0 && !isHive {
 			t.header = t.findHeader()
 		}
 		if best == nil || t.better(best) {
@@ -108,6 +131,9 @@ func Sniff(head []byte, whole bool, hints Hints) (*Delimited, Header, error) {
 		}
 		start.Bytes = len(head)
 		return &best.layout, start, nil
+	}
+	if isHive && hints.HeaderLine == 0 && !namesValues(best.rows[0], best.rows[1:]) {
+		hints.HeaderLine = NoHeader
 	}
 	if delimiter == 0 && len(best.rows[best.header].fields) == 1 && best.commasAreInValues() {
 		best.layout.Delimiter = ';'
@@ -142,6 +168,9 @@ func try(layout Delimited, head []byte, whole bool, start Header) *trial {
 	}
 	return t
 }
+
+// misfits counts the rows that are broken, or have another width than most.
+func (t *trial) misfits() int { return len(t.rows) - t.agree }
 
 // better prefers a delimiter that splits the header, then one that splits it
 // as it does the rows, then one that more rows agree on, then more fields.
@@ -229,7 +258,7 @@ func classify(value string) class {
 	switch fits := strict.Fits(cell.All&^cell.Custom, []byte(value), cell.Bare); {
 	case fits.Has(cell.Empty):
 		return blank
-	case fits.Has(cell.Bool):
+	case fits.Has(cell.Bool) && len(strings.TrimSpace(value)) > 1: // t and f are names too
 		return truth
 	case fits&cell.Dates != 0:
 		return date
