@@ -120,6 +120,7 @@ func defineDates() {
 		"try_strptime":   {params: takes(text, text), result: moment, scalar: strptime, makesNulls: true},
 		"epoch":          {params: takes(moment), result: column.Float, kernel: epoch},
 		"epoch_ms":       {params: takes(moment), result: integer, bind: bindEpochMs, kernel: epoch},
+		"epoch_ns":       {params: takes(moment), bind: bindEpochNs},
 		"epoch_us":       {params: takes(moment), result: integer, kernel: epoch},
 		"make_date":      {params: takes(integer, integer, integer), optional: 2, result: column.Date, bind: bindMake, scalar: makeDate},
 		"last_day":       {params: takes(moment), result: column.Date, scalar: lastDay},
@@ -165,6 +166,14 @@ func bindEpochMs(op Op, args []*Node) (*Node, error) {
 		return bindSignature(op, args)
 	}
 	return Apply(AddMicroseconds, NewConstant(column.Value{Type: column.Timestamp}), build(Multiply, column.Int, args[0], intConstant(1000)))
+}
+
+func bindEpochNs(_ Op, args []*Node) (*Node, error) {
+	microseconds, err := Apply("epoch_us", args...)
+	if err != nil {
+		return nil, err
+	}
+	return Apply(Multiply, microseconds, intConstant(1000))
 }
 
 func bindDateAdd(_ Op, args []*Node) (*Node, error) {

@@ -27,7 +27,7 @@ var edgeCases = strings.Split(`j + 1;j - 1;j * 2;-j;abs(j);j // -1;j % -1;y::BIG
 	rpad(s, i::INTEGER, u);ascii(s);md5(s);chr(i::INTEGER + 300);make_timestamp(2024, 2, 29, 5, 6, 75e-1);epoch(d - 1);
 	strptime('March 5, 2024 7:08+02', '%B %d, %Y %H:%M%z')::TIMESTAMP;strptime(s, '%m');strlen(s);starts_with(s, u);regexp_full_match(s, 'a|abc');regexp_matches(s, 'B', 'i');regexp_replace(s, '[a-c]', '');
 	CASE WHEN x > 0 THEN ln(x) END;25e-1::BIGINT;1e-1 + 2e-1 = 0.3;coalesce(i, j + j);ifnull(s, 'none');atan2(x, i);cbrt(x);degrees(x);sin(x);1 IS NULL = true;
-	sha1(s);sha256(s);url_decode('a%20b+c%C3%A9');bit_length(s);sinh(x);cosh(x);cot(x + 1);make_date(i::INTEGER);make_timestamp(i);date_add(d, 3);1 | 2 & 4 << 1;(o -> '$.a.b[0]')::BIGINT;
+	ts + '1 day 2 hours';ts + INTERVAL 1 DAY * 3 / 2;epoch_ns(ts);sha1(s);sha256(s);url_decode('a%20b+c%C3%A9');bit_length(s);sinh(x);cosh(x);cot(x + 1);make_date(i::INTEGER);make_timestamp(i);date_add(d, 3);1 | 2 & 4 << 1;(o -> '$.a.b[0]')::BIGINT;
 	('{"a": "5"}' -> 'a')::BIGINT;s -> 'a';strptime('Fri 5 Jan  2024 01:02:03', '%a %d %b %Y %T');strptime('2024 060', '%Y %j');strftime(ts, '%c %z %%');
 	timezone('Europe/Paris', d)::TIMESTAMP;(date_trunc('day', ts::TIMESTAMPTZ AT TIME ZONE 'Asia/Tokyo') AT TIME ZONE 'Asia/Tokyo')::TIMESTAMP;w = 900719925474099.21;E'a\tb';$$a'b$$`, ";")
 

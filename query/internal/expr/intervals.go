@@ -142,6 +142,9 @@ func (b *binder) isInterval(e *sql.Expr) bool {
 		}
 		return b.products[e]
 	}
+	if e.Kind == sql.Call && e.Name == "/" {
+		return b.isInterval(e.Args[0])
+	}
 	return e.Kind == sql.Interval
 }
 
@@ -190,6 +193,15 @@ func (b *binder) addInterval(total *shift, e *sql.Expr, factor *Node) (err error
 			return err
 		}
 		return b.addInterval(total, interval, factor)
+	case e.Name == "/":
+		divisor, err := b.count(e.Args[1])
+		if err == nil {
+			factor, err = Apply(Divide, factor, divisor)
+		}
+		if err != nil {
+			return err
+		}
+		return b.addInterval(total, e.Args[0], factor)
 	case len(e.Args) == 2:
 		if err = b.copy(factor, 1); err == nil {
 			err = b.addInterval(total, e.Args[0], factor)

@@ -234,6 +234,17 @@ func regexpExtract(s *step, args []column.Value) (column.Value, error) {
 	return textValue(group(args[0].Text, re.FindStringSubmatchIndex(args[0].Text), n)), nil
 }
 
+const firstGroup Op = "substring from"
+
+func regexpFirstGroup(s *step, args []column.Value) (column.Value, error) {
+	re, err := s.regexp(args)
+	if err != nil {
+		return column.Value{}, err
+	}
+	match, n := re.FindStringSubmatchIndex(args[0].Text), int64(min(1, re.NumSubexp()))
+	return column.Value{Type: column.String, Text: group(args[0].Text, match, n), Null: match == nil || match[2*n] < 0}, nil
+}
+
 func regexpReplace(s *step, args []column.Value) (column.Value, error) {
 	re, err := s.regexp(args)
 	if err != nil {

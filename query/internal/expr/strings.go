@@ -45,7 +45,7 @@ func defineStrings() {
 		Concatenate:  {params: takes(printed, printed), result: text, scalar: concat},
 		"concat":     {params: takes(printed), variadic: true, result: text, scalar: concat, seesNulls: true},
 		"concat_ws":  {params: takes(printed, printed), variadic: true, result: text, scalar: concatWith, seesNulls: true},
-		"substring":  {params: takes(text, integer, integer), optional: 1, result: text, scalar: pure(substring)},
+		"substring":  {params: takes(text, integer, integer), optional: 1, result: text, bind: bindSubstring, scalar: pure(substring)},
 		"left":       {params: takes(text, integer), result: text, scalar: pure(left)},
 		"right":      {params: takes(text, integer), result: text, scalar: pure(right)},
 		"strpos":     {params: takes(text, text), result: integer, scalar: pure(strpos)},
@@ -63,6 +63,7 @@ func defineStrings() {
 		"regexp_matches":    {params: takes(text, text, text), optional: 1, result: boolean, bind: bindRegexp, scalar: regexpMatches},
 		"regexp_full_match": {params: takes(text, text, text), optional: 1, result: boolean, bind: bindRegexp, scalar: regexpMatches},
 		"regexp_extract":    {params: takes(text, text, integer, text), optional: 2, result: text, bind: bindRegexp, scalar: regexpExtract},
+		firstGroup:          {params: takes(text, text, text), optional: 1, result: text, scalar: regexpFirstGroup, makesNulls: true, internal: true},
 		"regexp_replace":    {params: takes(text, text, text, text), optional: 1, result: text, bind: bindRegexp, scalar: regexpReplace},
 	})
 }
@@ -140,6 +141,16 @@ func runeCount(text string) int64 { return int64(utf8.RuneCountInString(text)) }
 
 // clampCount keeps sums of counts from overflowing.
 func clampCount(n int64) int64 { return max(-1<<40, min(n, 1<<40)) }
+
+// bindSubstring also takes PostgreSQL's substring(text FROM pattern), which gives
+// the pattern's first group or its whole match, and NULL for none.
+func bindSubstring(op Op, args []*Node) (*Node, error) {
+	pattern := args[1]
+	if _, isNumber := parseInt(strings.TrimSpace(pattern.Value.Text)); len(args) > 2 || pattern.Op != Constant || pattern.Type != column.String || isNumber {
+		return bindSignature(op, args)
+	}
+	return bindRegexp(firstGroup, args)
+}
 
 func substring(args []column.Value) column.Value {
 	text, start, length := args[0].Text, clampCount(args[1].Int), int64(1<<42)

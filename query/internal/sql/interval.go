@@ -109,13 +109,25 @@ func (p *parser) castToInterval(value *Expr) *Expr {
 
 func isText(e *Expr) bool { return e.Kind == Literal && e.Value.Type == column.String }
 
+// isIntervalText reports whether text starts as an interval does, which no number or date can.
+func isIntervalText(text string) bool {
+	amount, name, _ := cutIntervalPart(strings.TrimSpace(text))
+	_, _, ok := intervalPart(amount, name)
+	return ok
+}
+
+func cutIntervalPart(text string) (amount, name, rest string) {
+	amount, rest = cutRun(text, "+-.:0123456789")
+	name, rest = cutRun(strings.ToLower(rest), "abcdefghijklmnopqrstuvwxyz")
+	return amount, name, rest
+}
+
 // intervalText reads text such as "1 year 2 days" as a sum of intervals.
 func (p *parser) intervalText(start int, text string) *Expr {
 	var sum *Expr
 	for rest := strings.TrimSpace(text); sum == nil || rest != "" && p.err == nil; {
 		var amount, name string
-		amount, rest = cutRun(rest, "+-.:0123456789")
-		name, rest = cutRun(strings.ToLower(rest), "abcdefghijklmnopqrstuvwxyz")
+		amount, name, rest = cutIntervalPart(rest)
 		n, unit, ok := intervalPart(amount, name)
 		if !ok {
 			p.fail(p.since(start), "cannot read this interval: write it as INTERVAL 3 DAY or INTERVAL '1 hour 30 minutes'")

@@ -226,6 +226,9 @@ func (p *parser) infix(start int, left *Expr) *Expr {
 		if infixLevel(key) == compareLevel && infixLevel(p.token.key) == compareLevel {
 			p.fail(p.token.Span, "comparisons do not chain: join them with AND, or use BETWEEN")
 		}
+		if (key == "+" || key == "-") && isText(right) && isIntervalText(right.Value.Text) { // now() - '1 day'
+			right = p.intervalText(right.Start, right.Value.Text)
+		}
 		return p.call(start, key, left, right)
 	}
 }
