@@ -23,10 +23,12 @@ func TestAppendInheritsSettings(t *testing.T) {
 	before := build(t, store, Options{Sources: sourceOf(t, first), Append: true, ColumnSets: allSets, Seed: seed, Budget: "80KB"}).Table
 	s := appendRows(t, store, second)
 	table := check(t, store, first, second)
-	if s.Rows != 3000 || !sameSampling(before, table) || !reflect.DeepEqual(before.Segments[0].Files(), table.Segments[0].Files()) {
+	if s.Rows != 3000 || !sameSampling(before, table) || *before.Segments[0].Base != *table.Segments[0].Base {
 		t.Errorf("an append gave %+v", table)
 	}
-	wantNote(t, s, "glimpse compact t")
+	if got := sampleBytes(table); got > 88_000 {
+		t.Errorf("samples take %d bytes after an append", got)
+	}
 	if got := sampleBytes(compact(t, store).Table); got > 80_000 {
 		t.Errorf("samples take %d bytes after compaction", got)
 	}
@@ -64,7 +66,7 @@ func TestSameFileAddsOnce(t *testing.T) {
 	if err := os.WriteFile(o.Sources[0], []byte(asCSV(events(0, 51))), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	refuse(t, store, o, o.Sources[0], "has changed", "without --append")
+	refuse(t, store, o, o.Sources[0], "has changed", "--sync")
 }
 
 // evolving returns batches in which delta widens, latency arrives as ints, a
@@ -83,7 +85,7 @@ func TestSchemaEvolves(t *testing.T) {
 	for _, samplesOnly := range []bool{false, true} {
 		store := newStore()
 		first, second := evolving()
-		old := build(t, store, Options{Sources: sourceOf(t, first), ColumnSets: []string{"country", "delta"}, SamplesOnly: samplesOnly}).Table.Segments[0]
+		old := build(t, store, Options{Sources: sourceOf(t, first), ColumnSets: []string{"country", "delta"}, Budget: "10MB", SamplesOnly: samplesOnly}).Table.Segments[0]
 		appendRows(t, store, second)
 		table := check(t, store, first, second)
 		if table.Columns[column.Find(table.Columns, "delta")].Type != column.Float || len(table.Columns) != 11 || !reflect.DeepEqual(old.Files(), table.Segments[0].Files()) {
@@ -122,8 +124,12 @@ func TestWideningRedrawsExpressionStrata(t *testing.T) {
 func TestSmallAppendIsNeverRefusedForItsStrata(t *testing.T) {
 	store, first, second := newStore(), events(0, 3000), events(3000, 20)
 	build(t, store, Options{Sources: sourceOf(t, first), ColumnSets: allSets, Budget: "100KB"})
-	wantNote(t, appendRows(t, store, second), "every stratum keeps two rows")
+	appendRows(t, store, second)
 	check(t, store, first, second)
+
+	build(t, store, Options{Sources: sourceOf(t, second), ColumnSets: []string{"id"}, Budget: "20KB"})
+	wantNote(t, appendRows(t, store, first), "every stratum keeps two rows")
+	check(t, store, second, first)
 }
 
 func TestCompactionEqualsOneBuild(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/glimpse/glimpse/builder/internal/tier"
 	"github.com/glimpse/glimpse/catalog"
 )
 
@@ -21,6 +22,11 @@ const (
 	leastShare = 256 << 10
 	// Nor is it less than the footers and statistics of a wide table need.
 	leastSharePerColumn = 1 << 10
+
+	// The older rows give up to this share of their part to the recent ones, which
+	// are then sampled at most mostDensity times as densely as the table.
+	recentShare = 0.125
+	mostDensity = 6
 )
 
 // budget is either a share of the base rows' size or a number of bytes.
@@ -50,36 +56,87 @@ func parseBudget(text string) (budget, error) {
 	return budget{bytes: int64(bytes)}, nil
 }
 
-// of returns one segment's part of the budget of a table with so many rows.
-func (b budget) of(table *catalog.Table, segment *catalog.Segment, tableRows int64) int64 {
+// of returns the size that the budget allows a table whose base rows take so many bytes.
+func (b budget) of(table *catalog.Table, baseBytes int64) int64 {
 	if b.bytes > 0 {
-		return int64(float64(b.bytes) * (float64(segment.Rows) / float64(tableRows)))
+		return b.bytes
 	}
 	if b.auto {
-		tableBytes := float64(segment.NominalBytes) * (float64(tableRows) / float64(segment.Rows))
-		b.share = min(1, max(b.share, autoBytes/tableBytes))
+		b.share = min(1, max(b.share, autoBytes/float64(baseBytes)))
 	}
-	return max(int64(b.share*float64(segment.NominalBytes)), leastShare, leastSharePerColumn*int64(len(table.Columns)*len(table.ColumnSets)))
+	return max(int64(b.share*float64(baseBytes)), leastShare, leastSharePerColumn*int64(len(table.Columns)*len(table.ColumnSets)))
 }
 
 // BudgetBytes returns the size that a budget, or for "" the table's own, allows its samples.
 func BudgetBytes(table *catalog.Table, text string) (bytes int64, _ error) {
 	limit, err := parseBudget(cmp.Or(text, table.Budget))
-	for _, segment := range table.Segments {
-		bytes += limit.of(table, segment, table.Rows())
+	if len(table.Segments) == 0 {
+		return 0, err
 	}
-	return bytes, err
+	for _, segment := range table.Segments {
+		bytes += segment.NominalBytes
+	}
+	return limit.of(table, bytes), err
+}
+
+// allotment is a table's budget in bytes, and each segment's part of it.
+type allotment struct {
+	all   int64
+	parts []int64
+}
+
+// allot shares a table's budget among its segments, given the draft of each. Parts
+// follow the rows, but for the recent days of a table with a time column, which most
+// queries ask about.
+func (j *job) allot(table *catalog.Table, drafts []draft) (a allotment, err error) {
+	if a.all, err = BudgetBytes(table, ""); err != nil {
+		return a, err
+	}
+	var dated []tier.Rows
+	for _, d := range drafts {
+		if rows := d.rows(); rows.Last != undated {
+			dated = append(dated, rows)
+		}
+	}
+	// Without base rows a merge keeps only the thinnest rate, so a denser one would be wasted.
+	isRecent := func(draft) bool { return false }
+	if len(dated) > 0 && !table.SamplesOnly {
+		week := tier.Recent(dated, dayAt(j.started))
+		isRecent = func(d draft) bool { return !d.late && d.rows().Overlaps(week) }
+	}
+	var recent, older float64
+	for _, d := range drafts {
+		if isRecent(d) {
+			recent += float64(d.rows().Count)
+		} else {
+			older += float64(d.rows().Count)
+		}
+	}
+	moved := min(recentShare*older, (mostDensity-1)*recent)
+	for _, d := range drafts {
+		density := 1 - moved/older
+		if isRecent(d) {
+			density = 1 + moved/recent
+		}
+		a.parts = append(a.parts, int64(float64(a.all)*(density*float64(d.rows().Count)/(recent+older))))
+	}
+	return a, nil
 }
 
 // sampleBytes returns the size of everything that a table's budget covers.
 func sampleBytes(table *catalog.Table) (bytes int64) {
 	for _, segment := range table.Segments {
-		for _, file := range segment.Files() {
-			bytes += file.Bytes
-		}
-		if segment.Base != nil {
-			bytes -= segment.Base.Bytes
-		}
+		bytes += sampleBytesOf(segment)
+	}
+	return bytes
+}
+
+func sampleBytesOf(segment *catalog.Segment) (bytes int64) {
+	for _, file := range segment.Files() {
+		bytes += file.Bytes
+	}
+	if segment.Base != nil {
+		bytes -= segment.Base.Bytes
 	}
 	return bytes
 }

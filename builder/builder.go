@@ -8,34 +8,32 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/glimpse/glimpse/blobs"
-	"github.com/glimpse/glimpse/builder/internal/source"
 	"github.com/glimpse/glimpse/catalog"
 )
 
-// Build creates or replaces a table from the sources, or with Append adds to it.
-// Without sources it redraws the samples from the base rows. It does nothing
-// where sources and options are unchanged.
+// Build creates or replaces a table from the sources. With Append it adds to the
+// table, and with Sync makes it equal to them. Without sources it redraws the samples
+// from the base rows. It does nothing where sources and options are unchanged.
 func Build(ctx context.Context, store blobs.Store, o Options) (*Summary, error) {
 	j, err := newJob(store, o)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if o.imports() {
+	case o.imports():
 		return j.runImport(ctx)
-	}
-	if len(o.Sources) == 0 {
+	case len(o.Sources) == 0:
 		return j.run(ctx, j.redraw)
 	}
-	files, err := source.Expand(ctx, o.Sources)
-	if err != nil {
+	if err := j.list(ctx); err != nil {
 		return nil, err
 	}
-	for _, file := range files {
-		j.files = append(j.files, newSourceFile(file))
-	}
-	if o.Append {
+	switch {
+	case o.Sync:
+		return j.run(ctx, j.sync)
+	case o.Append:
 		return j.run(ctx, j.append)
 	}
 	return j.run(ctx, j.replace)
@@ -47,18 +45,24 @@ func (j *job) redraw(ctx context.Context, current *catalog.Table) (*catalog.Tabl
 	if err != nil {
 		return nil, err
 	}
-	return next, j.refresh(ctx, current, next, next.Rows())
+	return next, j.apply(ctx, current, next, edit{})
 }
 
-// append adds the files that the table lacks as one segment.
-func (j *job) append(ctx context.Context, current *catalog.Table) (*catalog.Table, error) {
-	if current == nil && j.first != nil {
-		return nil, j.conflict()
+// extended returns the table to add rows to, which is a blank one at first, and its successor.
+func (j *job) extended(found *catalog.Table) (current, next *catalog.Table, err error) {
+	if found == nil && j.first != nil {
+		return nil, nil, j.conflict()
 	}
-	if current == nil {
+	if current = found; current == nil {
 		current = j.blank(nil)
 	}
-	next, err := j.inherit(current)
+	next, err = j.inherit(current)
+	return current, next, err
+}
+
+// append adds the files that the table lacks.
+func (j *job) append(ctx context.Context, found *catalog.Table) (*catalog.Table, error) {
+	current, next, err := j.extended(found)
 	if err != nil {
 		return nil, err
 	}
@@ -66,14 +70,7 @@ func (j *job) append(ctx context.Context, current *catalog.Table) (*catalog.Tabl
 	if err != nil {
 		return nil, err
 	}
-	j.expire(next)
-	if len(files) == 0 {
-		if err := j.adoptColumnSets(next); err != nil {
-			return nil, err
-		}
-		return next, j.refresh(ctx, current, next, next.Rows())
-	}
-	return next, j.add(ctx, current, next, files)
+	return next, j.add(ctx, current, next, files, edit{})
 }
 
 // replace builds a table anew. Adopting what another build has meanwhile made of
@@ -90,25 +87,39 @@ func (j *job) replace(ctx context.Context, current *catalog.Table) (*catalog.Tab
 	if err != nil {
 		return nil, err
 	}
+	rebuild := func() (*catalog.Table, error) {
+		if current != nil && current.Deleted > 0 {
+			j.note("the table is built anew, so it has the rows that were deleted from it if its sources do; --sync would keep them out")
+		}
+		return next, j.add(ctx, blank, next, j.files, edit{})
+	}
 	if !j.holdsSources(current, next) {
-		return next, j.add(ctx, blank, next, j.files)
+		return rebuild()
 	}
 	if lost, err := j.lostFile(ctx, current); err != nil {
 		return nil, err
 	} else if lost != "" {
 		j.note(fmt.Sprintf("%s is missing or has the wrong size, so the table is built again", lost))
-		return next, j.add(ctx, blank, next, j.files)
+		return rebuild()
 	}
-	kept := *next
-	kept.Columns, kept.Segments, kept.Batches, kept.Retired = current.Columns, current.Segments, current.Batches, current.Retired
-	if err := j.adoptColumnSets(&kept); err != nil {
+	kept, err := j.withRows(next, current)
+	if err != nil {
 		return nil, err
 	}
-	// The base rows stand in for the sources only where they give the same samples.
-	if sameSampling(current, &kept) || !kept.SamplesOnly && len(kept.Segments) == 1 && kept.Segments[0].Batch == 1 {
-		return &kept, j.refresh(ctx, current, &kept, kept.Rows())
+	// The base rows stand in for the sources where they give the same samples, or lack deleted rows.
+	asBuilt := len(kept.Segments) == 1 && kept.Segments[0].Batch == 1 && current.Time == ""
+	if sameSampling(current, kept) || !kept.SamplesOnly && (asBuilt || kept.Deleted > 0) {
+		return kept, j.apply(ctx, current, kept, edit{renewing: true})
 	}
-	return next, j.add(ctx, blank, next, j.files)
+	return rebuild()
+}
+
+// withRows returns a table with the settings of one and the rows of another.
+func (j *job) withRows(settings, rows *catalog.Table) (*catalog.Table, error) {
+	table := *rows
+	table.Name, table.Seed, table.Budget, table.Retention, table.Dimension = settings.Name, settings.Seed, settings.Budget, settings.Retention, settings.Dimension
+	table.ColumnSets, table.Time, table.Segments = settings.ColumnSets, settings.Time, slices.Clone(rows.Segments)
+	return &table, j.adoptColumnSets(&table)
 }
 
 // lostFile names a file of the table that is gone or cut short, if one is.
@@ -126,43 +137,15 @@ func (j *job) lostFile(ctx context.Context, table *catalog.Table) (string, error
 	return "", nil
 }
 
-// add reads files into a new segment of next, which succeeds current.
-func (j *job) add(ctx context.Context, current, next *catalog.Table, files []*sourceFile) error {
-	b, err := j.read(ctx, next, files)
+// add applies an edit to next, which succeeds current, with the files, if any, as its batch.
+func (j *job) add(ctx context.Context, current, next *catalog.Table, files []*sourceFile, e edit) (err error) {
+	if len(files) == 0 {
+		err = j.adoptColumnSets(next)
+	} else {
+		e.batch, err = j.read(ctx, next, files)
+	}
 	if err != nil {
 		return err
 	}
-	return j.addBatch(ctx, current, next, b, j.draw)
-}
-
-// drawer samples a draft, as job.draw does.
-type drawer func(ctx context.Context, table *catalog.Table, draft catalog.Segment, store blobs.Store, tableRows int64, leading bool) (*catalog.Segment, error)
-
-func (j *job) addBatch(ctx context.Context, current, next *catalog.Table, b *batch, draw drawer) error {
-	if err := j.adoptColumns(next, b.fields); err != nil {
-		return err
-	}
-	j.summary.Rows, j.summary.Rejected = b.segment.Rows, b.rejected
-	j.note(b.notes...)
-	rows := next.Rows() + b.segment.Rows
-	if err := j.refresh(ctx, current, next, rows); err != nil {
-		return err
-	}
-	if b.segment.Rows == 0 {
-		next.Retired = retire(next.Retired, b.segment.Sources)
-		j.note("the sources have no rows")
-		return nil
-	}
-	next.Batches++
-	draft := b.segment
-	draft.Batch = next.Batches
-	segment, err := draw(ctx, next, draft, b.store, rows, len(next.Segments) == 0)
-	if err != nil {
-		return err
-	}
-	next.Segments = append(next.Segments, segment)
-	if limit, _ := parseBudget(next.Budget); limit.bytes > 0 && len(next.Segments) > 1 && sampleBytes(next) > limit.bytes {
-		j.note(fmt.Sprintf("with this append the samples exceed the budget of %s; `glimpse compact %s` brings them back within it", next.Budget, next.Name))
-	}
-	return nil
+	return j.apply(ctx, current, next, e)
 }

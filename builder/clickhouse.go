@@ -12,7 +12,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/glimpse/glimpse/blobs"
 	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/colfile"
 	"github.com/glimpse/glimpse/blobs/column"
@@ -80,17 +79,20 @@ func (im importer) replace(ctx context.Context, current *catalog.Table) (*catalo
 		return nil, err
 	}
 	if current != nil && current.SamplesOnly == next.SamplesOnly && slices.Equal(current.Columns, rows.Fields()) &&
-		reflect.DeepEqual(liveSources(current), []catalog.Source{im.record(rows, *slice)}) {
-		kept := *next
-		kept.Columns, kept.Segments, kept.Batches = current.Columns, current.Segments, current.Batches
-		if err := im.adoptColumnSets(&kept); err != nil {
+		slices.EqualFunc(liveSources(current), []catalog.Source{im.record(rows, *slice)}, sameSlice) {
+		kept, err := im.withRows(next, current)
+		if err != nil {
 			return nil, err
 		}
-		if lost, err := im.lostFile(ctx, current); err != nil || lost == "" && sameSampling(current, &kept) {
-			return &kept, err
+		if lost, err := im.lostFile(ctx, current); err != nil || lost == "" && sameSampling(current, kept) {
+			return kept, err
 		}
 	}
 	return next, im.add(ctx, blank, next, rows, *slice)
+}
+
+func sameSlice(a, b catalog.Source) bool {
+	return a.Location == b.Location && a.Digest == b.Digest && reflect.DeepEqual(a.Slice, b.Slice)
 }
 
 // append adds the rows that follow those of the table's earlier imports.
@@ -109,12 +111,11 @@ func (im importer) append(ctx context.Context, current *catalog.Table) (*catalog
 	if err != nil {
 		return nil, err
 	}
-	im.expire(next)
 	if slice == nil {
 		if err := im.adoptColumnSets(next); err != nil {
 			return nil, err
 		}
-		return next, im.refresh(ctx, current, next, next.Rows())
+		return next, im.apply(ctx, current, next, edit{})
 	}
 	rows, err := im.selectRows(ctx, next, slice)
 	if err != nil {
@@ -216,9 +217,8 @@ func (im importer) add(ctx context.Context, current, next *catalog.Table, rows *
 	if next.SamplesOnly && member != "" {
 		im.note(fmt.Sprintf("ClickHouse samples by columns and date_trunc only, so for %s every row crosses the network", member))
 	}
-	draw := im.draw
 	if next.SamplesOnly && member == "" && rows.Count > 0 {
-		draw, err = im.leaveRemote(ctx, next, rows, writer, b)
+		b.take, err = im.leaveRemote(ctx, next, rows, writer, b)
 	} else {
 		err = im.writeBase(ctx, writer, b.fields, &remoteFeed{rows: rows}, &b.segment)
 		source.Slice.Rows = b.segment.Rows
@@ -226,12 +226,12 @@ func (im importer) add(ctx context.Context, current, next *catalog.Table, rows *
 	if err != nil {
 		return err
 	}
-	return im.addBatch(ctx, current, next, b, draw)
+	return im.apply(ctx, current, next, edit{batch: b})
 }
 
-// leaveRemote returns the drawer that has the server sample a batch. A few rows at random
+// leaveRemote returns the sampler that has the server sample a batch. A few rows at random
 // tell how many bytes all of them would take, and so what the budget is.
-func (im importer) leaveRemote(ctx context.Context, table *catalog.Table, rows *remote.Rows, scratch *segment.Writer, b *batch) (drawer, error) {
+func (im importer) leaveRemote(ctx context.Context, table *catalog.Table, rows *remote.Rows, scratch *segment.Writer, b *batch) (sampler, error) {
 	pilot, err := scratch.Put(ctx, "pilot", b.fields, func(emit func([]*column.Vector) error) error {
 		return rows.Any(ctx, strata.Seed(table.Seed, "pilot", strconv.FormatInt(table.Batches, 10)), colfile.DefaultBlockRows, emit)
 	})
@@ -243,19 +243,17 @@ func (im importer) leaveRemote(ctx context.Context, table *catalog.Table, rows *
 	}
 	b.segment.Rows = rows.Count
 	b.segment.NominalBytes = int64(float64(pilot.Nominal) * float64(rows.Count) / float64(pilot.Rows))
-	return func(ctx context.Context, table *catalog.Table, draft catalog.Segment, _ blobs.Store, tableRows int64, leading bool) (*catalog.Segment, error) {
-		return im.sample(table, draft, tableRows, leading, func(plan segment.Plan) (*segment.Samples, error) {
-			rows, err := rows.As(plan.Fields)
-			if err != nil {
-				return nil, err
-			}
-			some, err := rowset.Open(ctx, scratch.Store, plan.Fields, pilot.Name)
-			if err != nil {
-				return nil, err
-			}
-			defer some.Close()
-			return im.writer.Fetch(ctx, plan, rows, some, scratch, draft.Batch)
-		})
+	return func(ctx context.Context, plan segment.Plan, batch int64) (*segment.Samples, error) {
+		rows, err := rows.As(plan.Fields)
+		if err != nil {
+			return nil, err
+		}
+		some, err := rowset.Open(ctx, scratch.Store, plan.Fields, pilot.Name)
+		if err != nil {
+			return nil, err
+		}
+		defer some.Close()
+		return im.writer.Fetch(ctx, plan, rows, some, scratch, batch)
 	}, nil
 }
 

@@ -6,12 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/glimpse/glimpse/blobs"
+	"github.com/glimpse/glimpse/blobs/scratch"
 	"github.com/glimpse/glimpse/builder/internal/segment"
 	"github.com/glimpse/glimpse/catalog"
 )
@@ -20,20 +20,24 @@ import (
 // table can run at once.
 const maxAttempts = 100
 
-// job is one call of Build or Compact.
+// job is one call of Build, Compact or Delete.
 type job struct {
 	Options
-	store   blobs.Store
-	started time.Time
-	writer  *segment.Writer
-	files   []*sourceFile
-	first   *catalog.Table // the table as the job found it, or nil
-	summary Summary
+	store        blobs.Store
+	started      time.Time
+	writer       *segment.Writer
+	files        []*sourceFile
+	first        *catalog.Table // the table as the job found it, or nil
+	summary      Summary
+	listingNotes []string
+	compacting   bool
+	retimed      bool // the proposal gives the table another time column
 
 	// Work is remembered so that a lost race repeats as little as it can.
 	batch   *batch
 	made    map[string]made
-	scratch string // a temporary folder, once one is needed
+	bases   map[string]catalog.Segment
+	scratch *scratch.Folder // once one is needed
 
 	reporting sync.Mutex
 }
@@ -44,12 +48,13 @@ type proposal func(ctx context.Context, current *catalog.Table) (*catalog.Table,
 
 func newJob(store blobs.Store, o Options) (*job, error) {
 	o, err := o.settled()
-	return &job{Options: o, store: store, started: time.Now(), made: map[string]made{}}, err
+	return &job{Options: o, store: store, started: time.Now(), made: map[string]made{}, bases: map[string]catalog.Segment{}}, err
 }
 
 // run commits a proposal, and asks for another whenever the table has changed
 // in the meantime.
 func (j *job) run(ctx context.Context, propose proposal) (*Summary, error) {
+	scratch.Clear(j.TempDir)
 	lease, err := catalog.Begin(ctx, j.store)
 	if err != nil {
 		return nil, err
@@ -60,7 +65,7 @@ func (j *job) run(ctx context.Context, propose proposal) (*Summary, error) {
 	}
 	err = j.commit(ctx, propose)
 	// The outcome is settled by now, and failing to tidy up does not change it.
-	if err := errors.Join(lease.Close(context.WithoutCancel(ctx)), os.RemoveAll(j.scratch)); err != nil {
+	if err := errors.Join(lease.Close(context.WithoutCancel(ctx)), j.scratch.Close()); err != nil {
 		j.note(fmt.Sprintf("some unused files remain, which `glimpse gc` removes from the store: %v", err))
 	}
 	if err != nil {
@@ -78,7 +83,8 @@ func (j *job) commit(ctx context.Context, propose proposal) error {
 		if err != nil {
 			return err
 		}
-		current := manifest.Table(j.Table)
+		stored := manifest.Table(j.Table)
+		current := upgraded(stored)
 		if attempt == 0 {
 			j.first = current
 		}
@@ -87,12 +93,13 @@ func (j *job) commit(ctx context.Context, propose proposal) error {
 		if err != nil {
 			return err
 		}
+		j.note(j.listingNotes...)
 		j.summary.Table, j.summary.Unchanged = next, sameTable(current, next)
 		if j.summary.Unchanged {
 			return nil
 		}
 		_, err = catalog.Commit(ctx, j.store, func(m *catalog.Manifest) error {
-			if !sameTable(m.Table(j.Table), current) {
+			if !sameTable(m.Table(j.Table), stored) {
 				return raced
 			}
 			m.Put(next)

@@ -37,11 +37,19 @@ type Options struct {
 	Budget string
 	// SamplesOnly stores no base rows.
 	SamplesOnly bool
-	// Append adds the sources that the table lacks as a new segment.
+	// Append adds the sources that the table lacks to it.
 	Append bool
+	// Sync makes the table equal to the sources: it adds the new ones, replaces the
+	// rows of those that have changed, and removes the rows of any other. Unless
+	// Force is set, it refuses sources that list nothing or lack most of the table.
+	Sync, Force bool
+	// Time names a date or timestamp column. The rows are then kept, sampled and
+	// totalled by its periods, and the newest days are sampled most densely.
+	Time string
 	// Dimension marks a table that joins read whole. It always keeps base rows.
 	Dimension bool
-	// Retention drops segments this long after they were added.
+	// Retention drops rows this long after the end of their day or, without a Time,
+	// after they were added.
 	Retention time.Duration
 
 	// MemoryBytes, 2 GB by default, bounds the sampled rows held in memory. The
@@ -65,6 +73,9 @@ type Options struct {
 
 	// Progress is called often, one call at a time.
 	Progress func(Progress)
+
+	// fewRows, if set, replaces the size under which a period is not divided, so that tests can use small tables.
+	fewRows int64
 }
 
 // Progress says how far a stage of a build has come.
@@ -74,10 +85,11 @@ type Progress struct {
 	Rows  int64
 }
 
-// Summary is the outcome of a build or a compaction.
+// Summary is the outcome of a build, a compaction or a deletion.
 type Summary struct {
 	Table     *catalog.Table
 	Rows      int64 // added
+	Removed   int64 // by a sync or a deletion
 	Rejected  int
 	Unchanged bool  // nothing was committed
 	Received  int64 // bytes, from a ClickHouse source
@@ -117,6 +129,10 @@ func (o Options) settled() (Options, error) {
 		return o, wrongOption("%d column sets are too many: the limit is %d", len(o.ColumnSets), maxColumnSets)
 	case o.Append && len(o.Sources) == 0:
 		return o, wrongOption("--append needs a source to add to table %s", o.Table)
+	case o.Sync && len(o.Sources) == 0:
+		return o, wrongOption("--sync needs the sources that table %s should be equal to", o.Table)
+	case o.Force && !o.Sync:
+		return o, wrongOption("--force applies only to --sync")
 	case (o.Where != "" || o.Watermark != "") && !o.imports():
 		return o, wrongOption("--where and --watermark apply only to a clickhouse:// source")
 	}

@@ -12,46 +12,6 @@ import (
 	"github.com/glimpse/glimpse/catalog"
 )
 
-// Scan reads the sources of a segment without base rows again, and emits them in
-// order as the table's columns. The vectors are valid only during the call. It
-// fails, before it emits anything, if a source has changed or is gone.
-func Scan(ctx context.Context, table *catalog.Table, segment *catalog.Segment, emit func([]*column.Vector) error) error {
-	files := make([]source.File, len(segment.Sources))
-	for i, recorded := range segment.Sources {
-		if recorded.Slice != nil {
-			continue
-		}
-		var err error
-		if files[i], err = findUnchanged(ctx, recorded); err != nil {
-			return fmt.Errorf("table %s keeps only samples, and %w", table.Name, err)
-		}
-	}
-	var rows int64
-	for _, read := range segment.Reads {
-		if read.Sources < 1 || read.Sources > len(files) {
-			return fmt.Errorf("table %s: the manifest lacks some sources of segment %s", table.Name, segment.ID)
-		}
-		count := func(columns []*column.Vector) error {
-			rows += int64(columns[0].Len())
-			return emit(columns)
-		}
-		var err error
-		if recorded := segment.Sources[len(segment.Sources)-len(files)]; recorded.Slice != nil {
-			err = scanSlice(ctx, recorded, read, table.Columns, count)
-		} else {
-			err = reread(ctx, files[:read.Sources], read, table.Columns, count)
-		}
-		if err != nil {
-			return err
-		}
-		files = files[read.Sources:]
-	}
-	if rows != segment.Rows {
-		return fmt.Errorf("table %s: its sources now give %d rows where they gave %d; build it again", table.Name, rows, segment.Rows)
-	}
-	return nil
-}
-
 func findUnchanged(ctx context.Context, recorded catalog.Source) (source.File, error) {
 	if recorded.Location == stdinLocation {
 		return source.File{}, errors.New("some of its rows came from standard input or a pipe, which cannot be read again")

@@ -2,6 +2,7 @@ package builder
 
 import (
 	"cmp"
+	cryptorand "crypto/rand"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -18,7 +19,8 @@ func (j *job) blank(replaced *catalog.Table) *catalog.Table {
 	table := &catalog.Table{
 		Name: j.Table, ColumnSets: [][]string{{}}, Segments: []*catalog.Segment{}, Budget: defaultBudget,
 		SamplesOnly: j.SamplesOnly && !j.Dimension,
-		Seed:        rand.Uint64N(1 << 53), // survives JSON readers that have only floats
+		Reading:     catalog.Reading{Revision: catalog.ReadingRevision}, Lineage: cryptorand.Text(),
+		Seed: rand.Uint64N(1 << 53), // survives JSON readers that have only floats
 	}
 	if replaced != nil {
 		table.Seed = replaced.Seed
@@ -34,6 +36,11 @@ func (j *job) inherit(current *catalog.Table) (*catalog.Table, error) {
 	next.Budget = cmp.Or(strings.TrimSpace(j.Budget), current.Budget)
 	next.Retention = cmp.Or(j.Retention, current.Retention)
 	next.Dimension = j.Dimension || current.Dimension
+	if j.Time != "" && current.Time != "" && !strings.EqualFold(strings.Trim(j.Time, `"`), current.Time) {
+		old := clockOf(current).daySet(current.Columns)
+		next.ColumnSets = slices.DeleteFunc(slices.Clone(current.ColumnSets), func(set []string) bool { return slices.Equal(set, old) })
+	}
+	next.Time = cmp.Or(j.Time, current.Time)
 	if j.Seed != nil {
 		next.Seed = *j.Seed
 	}
@@ -60,29 +67,41 @@ func (j *job) revise(current *catalog.Table) (*catalog.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.expire(next)
 	return next, j.adoptColumnSets(next)
 }
 
-// adoptColumns makes room in a table for rows with these fields.
-func (j *job) adoptColumns(table *catalog.Table, fields []column.Field) error {
-	columns := slices.Clone(settledColumns(table))
+// adoptColumns makes room in a table for rows with these fields, of which the
+// untyped ones have only NULLs.
+func (j *job) adoptColumns(table *catalog.Table, fields []column.Field, untyped ...string) error {
+	columns, open := slices.Clone(table.Columns), slices.Clone(table.Untyped)
+	if table.Batches == 0 {
+		columns, open = nil, nil
+	}
 	for _, field := range fields {
 		i := column.Find(columns, field.Name)
+		empty := slices.ContainsFunc(untyped, func(name string) bool { return strings.EqualFold(name, field.Name) })
 		switch {
 		case strings.EqualFold(field.Name, catalog.SampleKey):
 			return fmt.Errorf("a column cannot be named %q", field.Name)
 		case i < 0:
-			columns = append(columns, field)
-		case columns[i].Type == field.Type:
+			if columns = append(columns, field); empty {
+				open = append(open, field.Name)
+			}
+		case empty:
+		case slices.Contains(open, columns[i].Name):
+			columns[i].Type, open = field.Type, slices.DeleteFunc(open, func(name string) bool { return name == columns[i].Name })
+		case columns[i].Type == field.Type || field.Type.Widens(columns[i].Type):
 		case columns[i].Type.Numeric() && field.Type.Numeric():
+			if columns[i].Type.IsDecimal() || field.Type.IsDecimal() {
+				j.note(fmt.Sprintf("column %q is %s in the table and %s in the new rows, so it becomes a float and is no longer exact", columns[i].Name, columns[i].Type, field.Type))
+			}
 			columns[i].Type = column.Float
 		default:
 			return fmt.Errorf("column %q is %s in table %s but %s in the new rows, and only int can widen, to float; correct the source, or build the table again without --append",
 				columns[i].Name, columns[i].Type, table.Name, field.Type)
 		}
 	}
-	table.Columns = columns
+	table.Columns, table.Untyped = columns, open
 	return j.adoptColumnSets(table)
 }
 
@@ -92,12 +111,18 @@ func settledColumns(table *catalog.Table) []column.Field {
 	if table.Batches == 0 {
 		return nil
 	}
-	return table.Columns
+	return without(table.Columns, table.Untyped)
+}
+
+func without(fields []column.Field, names []string) []column.Field {
+	return slices.DeleteFunc(slices.Clone(fields), func(field column.Field) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, field.Name) })
+	})
 }
 
 // adoptColumnSets gives a table the options' column sets, in canonical form and
-// without repeats, or else checks its own against its columns.
-func (j *job) adoptColumnSets(table *catalog.Table) error {
+// without repeats, or else checks its own against its columns. A time column adds its day.
+func (j *job) adoptColumnSets(table *catalog.Table) (err error) {
 	wanted := table.ColumnSets[1:]
 	if j.ColumnSets != nil {
 		wanted = nil
@@ -108,6 +133,12 @@ func (j *job) adoptColumnSets(table *catalog.Table) error {
 			}
 			wanted = append(wanted, members)
 		}
+	}
+	if table.Time != "" {
+		if table.Time, err = findClock(table.Time, table.Columns); err != nil {
+			return err
+		}
+		wanted = append(slices.Clip(wanted), clockOf(table).daySet(table.Columns))
 	}
 	sets := [][]string{{}}
 	for _, members := range wanted {
@@ -152,7 +183,7 @@ func sameMembers(a, b []string) bool {
 
 // sameSampling reports whether two tables would draw the same samples from the same rows.
 func sameSampling(a, b *catalog.Table) bool {
-	return a.Seed == b.Seed && sameBudgetAndSets(a, b)
+	return a.Seed == b.Seed && a.Time == b.Time && sameBudgetAndSets(a, b)
 }
 
 func sameBudgetAndSets(a, b *catalog.Table) bool {

@@ -1,13 +1,10 @@
 package builder
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
-
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/glimpse/glimpse/builder/internal/parallel"
 	"github.com/glimpse/glimpse/builder/internal/source"
@@ -48,11 +45,103 @@ func (f *sourceFile) identify(ctx context.Context, known catalog.Source) (err er
 	return err
 }
 
+// list finds the job's files. Those that it had found before stay the same objects.
+func (j *job) list(ctx context.Context) error {
+	listing, err := source.List(ctx, j.Sources)
+	if j.Sync && isEmpty(err) {
+		listing, err = j.listRemaining(ctx, err)
+	}
+	if err != nil {
+		return err
+	}
+	found := map[string]*sourceFile{}
+	for _, f := range j.files {
+		found[f.Location] = f
+	}
+	j.files, j.listingNotes = nil, listing.Notes
+	for _, file := range listing.Files {
+		f := found[file.Location]
+		if f == nil || f.Bytes != file.Bytes || !f.Modified.Equal(file.Modified) {
+			f = newSourceFile(file)
+		}
+		j.files = append(j.files, f)
+	}
+	return nil
+}
+
+// upgraded returns a table, which may be nil, with what format 1 did not record of
+// its sources. The first source of a segment counts the rows of all.
+func upgraded(stored *catalog.Table) *catalog.Table {
+	if stored == nil || !slices.ContainsFunc(allSources(stored), func(s catalog.Source) bool { return s.Serial == 0 }) {
+		return stored
+	}
+	var serial int64
+	numbered := func(sources []catalog.Source) []catalog.Source {
+		sources = slices.Clone(sources)
+		for i := range sources {
+			serial++
+			sources[i].Serial = serial
+		}
+		return sources
+	}
+	table := *stored
+	table.Retired, table.Segments = numbered(stored.Retired), slices.Clone(stored.Segments)
+	for i, old := range stored.Segments {
+		segment := *old
+		segment.Sources, table.Segments[i] = numbered(old.Sources), &segment
+		if len(segment.Sources) > 0 {
+			segment.Sources[0].Rows = segment.Rows
+		}
+	}
+	return &table
+}
+
+// liveSources returns each source that has rows in a table once, in their order and without their Rows.
 func liveSources(table *catalog.Table) (sources []catalog.Source) {
 	for _, segment := range table.Segments {
-		sources = append(sources, segment.Sources...)
+		for _, s := range segment.Sources {
+			s.Rows = 0
+			sources = append(sources, s)
+		}
 	}
-	return sources
+	slices.SortStableFunc(sources, func(a, b catalog.Source) int { return cmp.Compare(a.Serial, b.Serial) })
+	return slices.CompactFunc(sources, func(a, b catalog.Source) bool { return a.Serial == b.Serial })
+}
+
+// allSources returns the retired sources of a table and then the live ones.
+func allSources(table *catalog.Table) []catalog.Source {
+	return slices.Concat(table.Retired, liveSources(table))
+}
+
+// numberSources gives new sources their Serial. A changed file keeps its own, and so its place.
+func numberSources(table *catalog.Table, fresh []catalog.Source, e edit) {
+	var last int64
+	replaced := map[string]int64{}
+	for _, s := range allSources(table) {
+		if last = max(last, s.Serial); e.isStale(s) && s.Slice == nil {
+			replaced[s.Location] = s.Serial
+		}
+	}
+	for i, s := range fresh {
+		if fresh[i].Serial = replaced[s.Location]; fresh[i].Serial == 0 {
+			last++
+			fresh[i].Serial = last
+		}
+	}
+}
+
+// retired returns the sources that next, which succeeds current by an edit, has
+// taken in and has no rows of.
+func retired(current, next *catalog.Table, e edit) []catalog.Source {
+	known := slices.DeleteFunc(allSources(current), e.isStale)
+	if e.batch != nil {
+		known = append(known, e.batch.segment.Sources...)
+	}
+	live := map[int64]bool{}
+	for _, s := range liveSources(next) {
+		live[s.Serial] = true
+	}
+	return slices.DeleteFunc(known, func(s catalog.Source) bool { return live[s.Serial] || s.Location == stdinLocation })
 }
 
 func byLocation(sources []catalog.Source) map[string]catalog.Source {
@@ -67,7 +156,7 @@ func byLocation(sources []catalog.Source) map[string]catalog.Source {
 func (j *job) identify(ctx context.Context, table *catalog.Table) error {
 	var known map[string]catalog.Source
 	if table != nil {
-		known = byLocation(slices.Concat(table.Retired, liveSources(table)))
+		known = byLocation(allSources(table))
 	}
 	return parallel.Each(ctx, j.Workers, len(j.files), func(_, i int) error {
 		return j.files[i].identify(ctx, known[j.files[i].Location])
@@ -80,7 +169,7 @@ func (j *job) unseen(ctx context.Context, table *catalog.Table) ([]*sourceFile, 
 		return nil, err
 	}
 	live := liveSources(table)
-	added, seenAs := byLocation(live), map[string]string{}
+	added, spent, seenAs := byLocation(live), byLocation(table.Retired), map[string]string{}
 	for _, s := range slices.Concat(table.Retired, live) {
 		seenAs[s.Digest] = s.Location
 	}
@@ -91,11 +180,11 @@ func (j *job) unseen(ctx context.Context, table *catalog.Table) ([]*sourceFile, 
 		switch {
 		case f.pipe:
 			files = append(files, f)
-		case wasAdded && earlier.Digest != f.digest:
-			return nil, fmt.Errorf("%s has changed since it was added to table %s; put new rows in a new file, or build the table again without --append", f.Location, table.Name)
-		case !seen:
+		case wasAdded && !source.SameContent(earlier.Digest, f.digest):
+			return nil, fmt.Errorf("%s has changed since it was added to table %s; use --sync to replace its rows, put new rows in a new file, or build the table again without --append", f.Location, table.Name)
+		case !seen && !wasAdded && !source.SameContent(spent[f.Location].Digest, f.digest):
 			files, seenAs[f.digest] = append(files, f), f.Location
-		case !wasAdded && twin != f.Location:
+		case seen && !wasAdded && twin != f.Location:
 			j.note(fmt.Sprintf("passed over %s, which has the same content as %s", f.Location, twin))
 		}
 	}
@@ -105,43 +194,17 @@ func (j *job) unseen(ctx context.Context, table *catalog.Table) ([]*sourceFile, 
 // holdsSources reports whether current has just the rows that building next from
 // the job's files would give.
 func (j *job) holdsSources(current, next *catalog.Table) bool {
-	if current == nil || current.SamplesOnly != next.SamplesOnly || !reflect.DeepEqual(current.Reading, next.Reading) {
+	if current == nil || current.SamplesOnly != next.SamplesOnly || !sameReading(current.Reading, next.Reading) {
 		return false
 	}
-	sources := liveSources(current)
-	if current.Batches == 0 {
-		sources = current.Retired
+	same := func(f *sourceFile, s catalog.Source) bool {
+		return !f.pipe && f.Location == s.Location && source.SameContent(f.digest, s.Digest)
 	}
-	return slices.EqualFunc(j.files, sources, func(f *sourceFile, s catalog.Source) bool {
-		return !f.pipe && f.Location == s.Location && f.digest == s.Digest
-	})
-}
-
-// expire drops the segments that have outlived the table's retention.
-func (j *job) expire(table *catalog.Table) {
-	if table.Retention == 0 {
-		return
+	// Under another retention, rows that have expired might be wanted again.
+	if current.Retention != next.Retention && current.Retention > 0 && (current.Time != "" || len(current.Retired) > 0) {
+		return false
 	}
-	var segments, rows int
-	table.Segments = slices.DeleteFunc(table.Segments, func(segment *catalog.Segment) bool {
-		if j.started.Sub(segment.Created) <= table.Retention {
-			return false
-		}
-		segments, rows = segments+1, rows+int(segment.Rows)
-		table.Retired = retire(table.Retired, segment.Sources)
-		return true
-	})
-	if segments > 0 {
-		j.note(fmt.Sprintf("dropped %s %s in %s past the retention", humanize.Comma(int64(rows)), english.PluralWord(rows, "row", ""), english.Plural(segments, "segment", "")))
-	}
-}
-
-func retire(retired, sources []catalog.Source) []catalog.Source {
-	retired = slices.Clip(retired)
-	for _, s := range sources {
-		if s.Location != stdinLocation {
-			retired = append(retired, s)
-		}
-	}
-	return retired
+	spent := byLocation(current.Retired)
+	files := slices.DeleteFunc(slices.Clone(j.files), func(f *sourceFile) bool { return same(f, spent[f.Location]) })
+	return slices.EqualFunc(files, liveSources(current), same)
 }

@@ -42,13 +42,25 @@ type Table struct {
 	Budget      string     `json:"budget"`
 	SamplesOnly bool       `json:"samples_only,omitempty"`
 	Dimension   bool       `json:"dimension,omitempty"` // joins read it whole
-	// Batches counts the builds and appends that added rows.
+	// Time names the date or timestamp column by whose periods the rows are kept.
+	// One of the ColumnSets is then its day.
+	Time string `json:"time,omitempty"`
+	// Strata counts the distinct values of each column set. Format 1 lacks it.
+	Strata []int64 `json:"strata,omitempty"`
+	// Untyped names the columns that are text only because they have had no value yet.
+	Untyped []string `json:"untyped,omitempty"`
+	// Lineage is a random ID that lasts until the table is replaced or has rows
+	// deleted. What ANALYZE found lasts as long.
+	Lineage string `json:"lineage,omitempty"`
+	// Deleted counts the rows that were deleted by a condition, and that the sources may still have.
+	Deleted int64 `json:"deleted,omitempty"`
+	// Batches is the greatest Batch that a segment has had.
 	Batches   int64         `json:"batches,omitempty"`
 	Retention time.Duration `json:"retention,omitempty"`
 	// Reading is what an append inherits.
 	Reading Reading `json:"reading,omitzero"`
-	// Retired lists sources that were empty or have expired, so that an append
-	// passes them over.
+	// Retired lists sources that were empty, or whose rows have all expired or been
+	// deleted, so that an append passes them over.
 	Retired []Source `json:"retired,omitempty"`
 	// Statistics is nil until the table is analysed. The envelope stores it.
 	Statistics *Statistics `json:"-"`
@@ -62,8 +74,9 @@ func (t *Table) Rows() (rows int64) {
 	return rows
 }
 
-// Segment is the rows of one build or append. Its files name their columns: one
-// that they lack reads as NULL, and an int where the table has a float widens.
+// Segment is rows that are sampled together: those of some builds or appends, or
+// of a period. Its files name their columns: one that they lack reads as NULL, and
+// an int where the table has a float widens. Its ID changes with any of its files.
 type Segment struct {
 	ID       string     `json:"id"`
 	Created  time.Time  `json:"created"`
@@ -72,8 +85,11 @@ type Segment struct {
 	Base     *File      `json:"base,omitempty"` // every row, in source order
 	Families []Family   `json:"families"`       // one for each of Table.ColumnSets
 	Outliers []Outliers `json:"outliers,omitempty"`
-	// Batch is the number of the segment's first batch. It seeds the rows' keys,
-	// so no two segments of a table have the same.
+	// Span is nil where the table has no time column, or that is NULL in every row.
+	Span *Span `json:"span,omitempty"`
+	// Late marks rows that came too late and too few to join their periods at once.
+	Late bool `json:"late,omitempty"`
+	// Batch seeds the rows' keys, so no two segments of a table have the same.
 	Batch int64 `json:"batch,omitempty"`
 	// NominalBytes is the size of the base rows in blocks of the default size,
 	// kept or not. A budget's share is of this.
@@ -82,11 +98,21 @@ type Segment struct {
 	Reads []Read `json:"reads,omitempty"`
 }
 
+// Span is the least and greatest value of a table's time column in some rows, in
+// days or microseconds as the column has them.
+type Span struct {
+	From int64 `json:"from"`
+	To   int64 `json:"to"`
+}
+
 // Read describes one batch: the next Sources of a segment, read together.
 type Read struct {
 	Sources int            `json:"sources"`
 	Reading Reading        `json:"reading,omitzero"`
 	Columns []column.Field `json:"columns"`
+	// Omitted lists the days, counted from 1970, whose rows were deleted or have
+	// expired. It is sorted, and the least int64 stands for NULL.
+	Omitted []int64 `json:"omitted,omitempty"`
 }
 
 // File names a columnar file in the store.
@@ -103,6 +129,12 @@ type Source struct {
 	Modified time.Time `json:"modified"`
 	Digest   string    `json:"digest,omitempty"`
 	Slice    *Slice    `json:"slice,omitempty"` // only for a ClickHouse table
+	// Serial numbers a table's sources in their order. With a time column, one
+	// source may have rows in several segments.
+	Serial int64 `json:"serial,omitempty"`
+	// Rows counts the source's rows in a base file, which follow those of the sources
+	// before it. Where it is 0, they are counted with those of the source before.
+	Rows int64 `json:"rows,omitempty"`
 }
 
 // Slice is the rows that one build or append took from a ClickHouse table.

@@ -127,8 +127,11 @@ func (s *Statistics) Sketch(segment *Segment) *File {
 }
 
 // Continues reports whether t came of an earlier table, which may be nil, by
-// appends, redraws or compaction, and so still has some of its rows.
+// appends, syncs, redraws or compaction.
 func (t *Table) Continues(earlier *Table) bool {
+	if earlier != nil && (t.Lineage != "" || earlier.Lineage != "") {
+		return t.Lineage == earlier.Lineage
+	}
 	return earlier != nil && slices.ContainsFunc(t.Segments, func(s *Segment) bool {
 		return slices.ContainsFunc(earlier.Segments, func(old *Segment) bool { return old.Created.Equal(s.Created) })
 	})

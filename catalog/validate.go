@@ -40,6 +40,12 @@ func (t *Table) validate() error {
 			return errors.New("the first column set, and no other, must be empty")
 		}
 	}
+	if col := column.Find(t.Columns, t.Time); t.Time != "" && (col < 0 || t.Columns[col].Type != column.Date && t.Columns[col].Type != column.Timestamp) {
+		return fmt.Errorf("its time column %q is no date or timestamp", t.Time)
+	}
+	if len(t.Strata) > 0 && len(t.Strata) != len(t.ColumnSets) {
+		return fmt.Errorf("it counts the strata of %d column sets, and has %d", len(t.Strata), len(t.ColumnSets))
+	}
 	var rows int64
 	for _, segment := range t.Segments {
 		if segment == nil {
@@ -61,6 +67,9 @@ func (s *Segment) validate(t *Table) error {
 	}
 	if s.Base != nil && s.Base.Rows != s.Rows {
 		return fmt.Errorf("it has %d rows, but %d base rows", s.Rows, s.Base.Rows)
+	}
+	if s.Span != nil && (t.Time == "" || s.Span.From > s.Span.To) {
+		return errors.New("its span of time is empty, or the table has no time column")
 	}
 	for _, file := range s.Files() {
 		if err := blobs.CheckName(file.Name); err != nil {

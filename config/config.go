@@ -74,6 +74,9 @@ func (c *Config) Table(name string) (*Table, error) {
 		sets := slices.Clone(flag.Value.(pflag.SliceValue).GetSlice())
 		table.ColumnSets = slices.DeleteFunc(sets, func(set string) bool { return strings.TrimSpace(set) == "" })
 	}
+	if flag := c.flags.Lookup("force"); flag != nil {
+		table.Force = flag.Value.String() == "true"
+	}
 	if flag := c.flags.Lookup("type"); flag != nil {
 		for column, t := range *flag.Value.(*types) {
 			(*types)(&table.Types).put(column, t)

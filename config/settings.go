@@ -61,12 +61,16 @@ type Table struct {
 	Sources []string
 	// ColumnSets holds each set as it is typed after --strata. It is nil where
 	// nothing was said of them, and empty where none is wanted.
-	ColumnSets  []string
-	Types       map[string]column.Type
-	Seed        *uint64
-	Budget      string
-	Keep        string // "all" or "samples"
-	Append      bool
+	ColumnSets []string
+	Types      map[string]column.Type
+	Seed       *uint64
+	Budget     string
+	Keep       string // "all" or "samples"
+	Append     bool
+	Sync       bool
+	// Force is only ever a flag: in a file it would switch a safeguard off for good.
+	Force       bool
+	Time        string
 	Dimension   bool
 	Retention   time.Duration
 	BlockRows   int
@@ -91,9 +95,11 @@ func (t *Table) scalars() *pflag.FlagSet {
 	f.Var(seed(&t.Seed), "seed", "seed of the samples (default the table's, or a random one)")
 	f.StringVar(&t.Budget, "budget", "", "`cap` on all samples together: a share of the table's stored size, or a size such as 2GB (default auto: 25%, or up to 100% of a small table)")
 	f.Var(choice(&t.Keep, "all", "samples"), "keep", "store every row, or only the samples")
-	f.BoolVar(&t.Append, "append", false, "add the new sources to the table as a segment")
+	f.BoolVar(&t.Append, "append", false, "add the new sources to the table")
+	f.BoolVar(&t.Sync, "sync", false, "make the table equal to the sources: add new files, and replace or remove the rows of changed or vanished ones")
+	f.StringVar(&t.Time, "time", "", "the date or timestamp `column` by whose periods to keep samples and totals")
 	f.BoolVar(&t.Dimension, "dimension", false, "mark a small table that joins read whole")
-	f.Var(period(&t.Retention), "retention", "drop segments older than this, such as 90d")
+	f.Var(period(&t.Retention), "retention", "drop rows older than this, such as 90d, by the time column or else by their append")
 	f.Var(count(&t.BlockRows, maxCount), "block-rows", "rows in a block (default 8192)")
 	f.StringVar(&t.InputFormat, "input-format", "", "`format` of the sources: csv, tsv, jsonl or parquet (default detected)")
 	f.StringVar(&t.Delimiter, "delimiter", "", "`character` between CSV fields (default detected)")
@@ -101,8 +107,8 @@ func (t *Table) scalars() *pflag.FlagSet {
 	f.StringVar(&t.Encoding, "encoding", "", "`name` of the sources' text encoding, such as windows-1252 (default UTF-8)")
 	f.StringVar(&t.DateFormat, "date-format", "", "`pattern` of dates in the sources, such as %d/%m/%Y")
 	f.StringVar(&t.Quote, "quote", "", "`character` around CSV fields, or none (default detected)")
-	f.StringVar(&t.Escape, "escape", "", "`character` that escapes a quote inside a CSV field (default detected)")
-	f.StringVar(&t.Null, "null", "", "`text` that stands for NULL in the sources")
+	f.StringVar(&t.Escape, "escape", "", "`character` that escapes a quote inside a CSV field, such as \\ (default: a doubled quote)")
+	f.StringVar(&t.Null, "null", "", "`text` that stands for NULL in CSV fields")
 	f.StringVar(&t.DecimalMark, "decimal-mark", "", "`character` before the decimals of numbers: a point or a comma (default detected)")
 	f.Var(count(&t.SkipBadRows, maxCount), "skip-bad-rows", "skip up to this many bad rows, writing them to the rejects file")
 	f.StringVar(&t.Rejects, "rejects", "", "`file` for skipped rows (default TABLE.rejects.jsonl)")
@@ -113,6 +119,7 @@ func (t *Table) scalars() *pflag.FlagSet {
 
 func (t *Table) flags() *pflag.FlagSet {
 	f := t.scalars()
+	f.Bool("force", false, "let --sync go on though a source lists nothing, or most of the table would be removed")
 	f.StringArray("strata", nil, "`columns` of one column set, such as origin,dest; repeat for more sets")
 	f.Var(&types{}, "type", "a column's type, such as zip=string; repeat for more columns")
 	return f

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/glimpse/glimpse/blobs"
 	"github.com/glimpse/glimpse/builder"
+	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/overview"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/render"
 	"github.com/glimpse/glimpse/config"
@@ -29,12 +31,12 @@ Without a SOURCE, the sources are those of glimpse.yaml; if it names none, the s
 are redrawn from the table's base rows. Without a TABLE, every table of glimpse.yaml
 is brought up to date.`,
 		Example: `  glimpse build flights flights.csv.gz --strata carrier --strata origin,dest
-  glimpse build logs 'logs/*.parquet' --append --retention 90d
+  glimpse build logs 'logs/*.parquet' --time ts --sync --retention 90d
   glimpse build flights --strata "date_trunc('day', time_hour)"`,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	config.AddFlags(flags, "strata", "budget", "seed", "keep", "append", "retention", "dimension",
+	config.AddFlags(flags, "strata", "time", "budget", "seed", "keep", "append", "sync", "force", "retention", "dimension",
 		"type", "input-format", "delimiter", "header", "encoding", "date-format", "quote", "escape", "null", "decimal-mark",
 		"skip-bad-rows", "rejects", "where", "watermark",
 		"memory", "workers", "temp-dir", "block-rows")
@@ -112,11 +114,15 @@ func (a *app) runBuild(ctx context.Context, store blobs.Store, t *config.Table) 
 	o.Format, o.Delimiter, o.Header, o.Encoding, o.DateFormat = t.InputFormat, t.Delimiter, t.Header, t.Encoding, t.DateFormat
 	o.Quote, o.Escape, o.Null, o.DecimalMark = t.Quote, t.Escape, t.Null, t.DecimalMark
 	o.Types, o.SkipBadRows, o.Rejects, o.Stdin = t.Types, t.SkipBadRows, rejects, &standardInput{ctx: ctx}
+	o.Time, o.Sync, o.Force = t.Time, t.Sync, t.Force
 	o.Where, o.Watermark = t.Where, t.Watermark
 	summary, err := builder.Build(ctx, store, o)
 	a.log.Done()
 	if err != nil {
 		return nil, errors.Join(err, rejects.discard())
+	}
+	if t.Append || t.Sync {
+		a.collectReplaced(ctx, store, summary)
 	}
 	if rejects.file != nil {
 		a.log.Note(fmt.Sprintf("%s skipped; see %s", render.Count(int64(summary.Rejected), "bad row", "bad rows"), rejects.file.Name()))
@@ -124,19 +130,33 @@ func (a *app) runBuild(ctx context.Context, store blobs.Store, t *config.Table) 
 	return summary, rejects.close()
 }
 
-// summarize reports a build or a compaction.
+// collectReplaced spares a table that merges as it grows the need for gc. It never
+// shortens the usual grace period, which queries of other programs rely on.
+func (a *app) collectReplaced(ctx context.Context, store blobs.Store, summary *builder.Summary) {
+	if summary.Unchanged {
+		return
+	}
+	if _, err := catalog.Collect(ctx, store, catalog.CollectOptions{Grace: max(a.config.Grace, time.Hour), ReplacedOnly: true}); err != nil {
+		a.log.Note(fmt.Sprintf("replaced files remain: %v", err))
+	}
+}
+
+// summarize reports a change to a table.
 func (a *app) summarize(summary *builder.Summary, verb string) error {
 	for _, note := range summary.Notes {
 		a.log.Note(note)
 	}
 	table := overview.Of(summary.Table)
-	a.log.Event(verb, "table", table.Name, "unchanged", summary.Unchanged, "rows_added", summary.Rows, "rows_rejected", summary.Rejected,
+	a.log.Event(verb, "table", table.Name, "unchanged", summary.Unchanged, "rows_added", summary.Rows, "rows_removed", summary.Removed, "rows_rejected", summary.Rejected,
 		"rows", table.Rows, "segments", len(table.Segments), "bytes", table.Bytes, "elapsed_ms", render.Milliseconds(summary.Elapsed))
 	ending := verb + " in " + render.Duration(summary.Elapsed)
 	if summary.Unchanged {
 		ending = "already up to date"
 	} else if summary.Rows > 0 && summary.Rows != table.Rows {
 		ending += ", adding " + render.Count(summary.Rows, "row", "rows")
+	}
+	if summary.Removed > 0 {
+		ending += ", removing " + render.Count(summary.Removed, "row", "rows")
 	}
 	if summary.Received > 0 {
 		ending += "; received " + humanize.Bytes(uint64(summary.Received))

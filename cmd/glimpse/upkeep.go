@@ -13,14 +13,20 @@ import (
 func compactCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "compact TABLE",
-		Short: "Merge a table's segments, to speed up queries after many appends",
+		Short: "Merge a table's segments as far as they go",
 		Args:  arguments("TABLE"),
 		RunE: a.withStore(func(ctx context.Context, store blobs.Store, args []string) error {
 			table, err := findTable(ctx, store, args[0])
 			if err != nil {
 				return err
 			}
-			summary, err := builder.Compact(ctx, store, a.builderOptions(table.Name))
+			settings, err := a.config.Table(table.Name)
+			if err != nil {
+				return wrongCall{err}
+			}
+			o := a.builderOptions(table.Name)
+			o.Time = settings.Time
+			summary, err := builder.Compact(ctx, store, o)
 			a.log.Done()
 			if err != nil {
 				return err
@@ -28,6 +34,6 @@ func compactCommand(a *app) *cobra.Command {
 			return a.summarize(summary, "compacted")
 		}),
 	}
-	config.AddFlags(command.Flags(), "memory", "workers", "temp-dir")
+	config.AddFlags(command.Flags(), "time", "memory", "workers", "temp-dir")
 	return command
 }

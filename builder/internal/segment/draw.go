@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/builder/internal/outlier"
 	"github.com/glimpse/glimpse/builder/internal/rowset"
 	"github.com/glimpse/glimpse/builder/internal/tally"
@@ -39,13 +40,6 @@ func (w *Writer) Draw(ctx context.Context, plan Plan, rows *rowset.Set, batch in
 
 // findLowest finds each stratum's lowest keys, reading only the column set's columns.
 func findLowest(ctx context.Context, rows *rowset.Set, set *columnSet, found *tally.Strata, seed uint64, stored []int64) (lowest, error) {
-	var needed []int
-	for _, member := range set.members {
-		needed = append(needed, member.Columns()...)
-	}
-	slices.Sort(needed)
-	needed = slices.Compact(needed)
-
 	// One key more than is stored gives τ.
 	wants := make([]int64, len(stored))
 	for h, place := range found.Place {
@@ -60,20 +54,10 @@ func findLowest(ctx context.Context, rows *rowset.Set, set *columnSet, found *ta
 			sieves[h] = newSieve(wants[h], found.Sizes[place], margin+math.Log10(float64(len(wants)))/2)
 		}
 		for _, block := range rows.Blocks {
-			if err := ctx.Err(); err != nil {
+			numbers = column.Resize(numbers, block.Rows)
+			if err := set.assign(ctx, rows, block, columns, numbers); err != nil {
 				return lowest{}, err
 			}
-			for _, col := range needed {
-				if err := rows.Read(ctx, block, col, columns[col]); err != nil {
-					return lowest{}, err
-				}
-			}
-			members, err := set.evaluate(columns, block.Rows)
-			if err != nil {
-				return lowest{}, err
-			}
-			numbers = resize(numbers, block.Rows)
-			set.Assign(members, numbers)
 			sift(sieves, numbers, seed, block.Start)
 		}
 		if slices.ContainsFunc(sieves, sieve.short) {
@@ -83,10 +67,25 @@ func findLowest(ctx context.Context, rows *rowset.Set, set *columnSet, found *ta
 		result.position = func(h, rank int) int64 { return positionOf(seed, result.keys[h][rank]) }
 		var scratch []uint64
 		for h, place := range found.Place {
-			scratch = resize(scratch, len(sieves[h].keys))
+			scratch = column.Resize(scratch, len(sieves[h].keys))
 			sortKeys(sieves[h].keys, scratch, sieves[h].threshold)
 			result.keys[place], result.whole[place] = sieves[h].keys[:wants[h]], stored[place] == found.Sizes[place]
 		}
 		return result, nil
 	}
+}
+
+// assign numbers the strata of a block's rows. It reads only the members' columns.
+func (s *columnSet) assign(ctx context.Context, rows *rowset.Set, block rowset.Block, columns []*column.Vector, numbers []uint32) error {
+	for _, col := range s.columns {
+		if err := rows.Read(ctx, block, col, columns[col]); err != nil {
+			return err
+		}
+	}
+	members, err := s.evaluate(columns, block.Rows)
+	if err != nil {
+		return err
+	}
+	s.Assign(members, numbers)
+	return ctx.Err()
 }

@@ -51,8 +51,8 @@ type lowest struct {
 type Samples struct {
 	Families []catalog.Family
 	Outliers []catalog.Outliers
-	// Notes on samples that exceed the budget, and on families too thin to be useful.
-	Excess, Thin []string
+	// Thin has notes on families too thin to be useful.
+	Thin []string
 
 	sampleBytes, strataBytes, outlierBytes int64 // nominal
 	sampleRows, longestList                int64
@@ -73,9 +73,11 @@ func (w *Writer) write(ctx context.Context, plan Plan, p parts) (*Samples, error
 	if err != nil {
 		return nil, err
 	}
-	if plan.Strict && least.bytes > plan.Budget {
+	if plan.Strict && least.bytes > plan.TableBudget {
 		return nil, least.refuse(plan, least.bytes)
 	}
+	// A small segment that spent its part on strata alone would widen every interval.
+	plan.Budget = max(plan.Budget, min(plan.TableBudget, least.bytes+plan.Budget/2))
 	listRoom := max(0, min(plan.Budget/outlierDivisor, plan.Budget-least.bytes))
 	listRows, listBytes := p.listLength(listRoom, listCost)
 	rows := least.rows + int64(aim*float64(plan.Budget-least.bytes-listBytes)/sampleCost.row)
@@ -103,10 +105,9 @@ func (w *Writer) write(ctx context.Context, plan Plan, p parts) (*Samples, error
 			rows = shrink(s.sampleRows, plan.Budget-s.strataBytes-s.outlierBytes, s.sampleBytes)
 		case s.outlierBytes > 0:
 			listRows = 0
-		case plan.Strict:
+		case plan.Strict && total > plan.TableBudget:
 			return nil, least.refuse(plan, total)
 		default:
-			s.Excess = []string{"a segment's samples exceed its part of the budget, because every stratum keeps two rows"}
 			return s, nil
 		}
 	}
@@ -162,10 +163,10 @@ func (w *Writer) leastOf(p parts, c cost) (least minimum, _ error) {
 
 func (m minimum) refuse(plan Plan, bytes int64) error {
 	if m.family == 0 {
-		return fmt.Errorf("a budget of %s is too small: the smallest sample takes about %s; raise --budget", size(plan.Budget), size(bytes))
+		return fmt.Errorf("a budget of %s is too small: the smallest sample takes about %s; raise --budget", size(plan.TableBudget), size(bytes))
 	}
 	return fmt.Errorf("column set (%s) has too many strata for the budget: with its %d strata the smallest samples take about %s, and the budget is %s; raise --budget, %s",
-		plan.setName(m.family), m.strata, size(bytes), size(plan.Budget), coarserSet)
+		plan.setName(m.family), m.strata, size(bytes), size(plan.TableBudget), coarserSet)
 }
 
 // thinNote warns of a family that keeps too little of its strata to be useful.

@@ -172,7 +172,7 @@ func (f *fetcher) fetchFamily(ctx context.Context, family int, stored []int64, a
 		if err != nil {
 			return err
 		}
-		numbers = resize(numbers, columns[0].Len())
+		numbers = column.Resize(numbers, columns[0].Len())
 		if set.Assign(members, numbers); set.Len() > len(stored) {
 			return remote.ErrChanged
 		}

@@ -30,6 +30,7 @@ type columnSet struct {
 	texts   []string
 	limit   int
 	members []*expression.Expression
+	columns []int // that the members read
 	values  []*column.Vector
 }
 
@@ -44,7 +45,9 @@ func compileSets(plan Plan) ([]*columnSet, error) {
 				return nil, fmt.Errorf("column set (%s): %w", set.name, err)
 			}
 			set.members, types = append(set.members, member), append(types, member.Type())
+			set.columns = append(set.columns, member.Columns()...)
 		}
+		set.columns = slices.Compact(slices.Sorted(slices.Values(set.columns)))
 		set.Tally = tally.New(plan.Fields, types)
 		sets[f] = set
 	}
@@ -168,7 +171,7 @@ func (s *survey) count(chunk []decoded, f int) error {
 		if err != nil {
 			return err
 		}
-		block.strata[f] = resize(block.strata[f], block.Rows)
+		block.strata[f] = column.Resize(block.strata[f], block.Rows)
 		set.Count(members, block.strata[f])
 		if err := set.checkLimit(); err != nil {
 			return err
@@ -191,11 +194,4 @@ func (s *survey) strata() []*tally.Strata {
 		}
 	}
 	return found
-}
-
-func resize[T any](s []T, n int) []T {
-	if cap(s) < n {
-		return make([]T, n)
-	}
-	return s[:n]
 }

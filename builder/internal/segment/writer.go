@@ -23,10 +23,11 @@ type Plan struct {
 	Fields      []column.Field
 	ColumnSets  [][]string // the first is empty
 	SamplesOnly bool
-	// Budget caps the bytes of samples, strata and outliers together.
-	Budget int64
-	// Strict refuses a budget that cannot hold two rows of each stratum. Without
-	// it those rows are kept all the same, with a note.
+	// Budget is the segment's part of the TableBudget, which caps the bytes of
+	// samples, strata and outliers together.
+	Budget, TableBudget int64
+	// Strict refuses a TableBudget that cannot hold two rows of each stratum.
+	// Without it those rows are kept all the same.
 	Strict bool
 }
 

@@ -1,11 +1,13 @@
 package scan
 
 import (
+	"bytes"
 	"context"
 	"math"
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/expr"
 )
 
@@ -24,24 +26,75 @@ type Bound struct {
 // Admits reports whether rows with values in this range can pass.
 func (b Bound) Admits(values expr.Range) bool { return values.Low <= b.High && values.High >= b.Low }
 
-// Base returns the table's rows in source order, each segment as one stratum.
-func (t *Table) Base(ctx context.Context) ([]Piece, error) {
-	type baseKey struct{}
-	pieces, err := Remember(t, baseKey{}, func() (*[]Piece, int64, error) {
-		var cut cutter
+// segmentSet has a byte for each segment of a table, which is 1 for those in the
+// set. It is a string so that it can be part of a key.
+type segmentSet string
+
+// within returns the segments whose span of time admits all bounds. It opens no file.
+func (t *Table) within(bounds []Bound) segmentSet {
+	set := bytes.Repeat([]byte{1}, len(t.Segments))
+	for _, bound := range bounds {
+		field := t.Columns[bound.Column]
+		if t.Time == "" || field.Name != t.Time {
+			continue
+		}
 		for s, segment := range t.Segments {
-			file, err := t.open(ctx, segment.Base)
-			if err != nil {
-				return nil, 0, err
+			times := Empty
+			if segment.Span != nil {
+				times.Low, times.High = field.Type.Bounds(segment.Span.From, segment.Span.To)
 			}
-			cut.add(file, s, 0, segment.Rows, int32(s), 0)
+			if segment.Span == nil || !bound.Admits(times) {
+				set[s] = 0
+			}
+		}
+	}
+	return segmentSet(set)
+}
+
+// openEach opens one file of each segment of a set. Those of the other segments are nil.
+func (t *Table) openEach(ctx context.Context, set segmentSet, pick func(*catalog.Segment) *catalog.File) ([]*File, error) {
+	var entries []*catalog.File
+	for s, segment := range t.Segments {
+		if set[s] != 0 {
+			entries = append(entries, pick(segment))
+		}
+	}
+	opened, err := t.openAll(ctx, entries)
+	files := make([]*File, len(t.Segments))
+	for s := range files {
+		if set[s] != 0 {
+			files[s], opened = opened[0], opened[1:]
+		}
+	}
+	return files, err
+}
+
+func baseOf(segment *catalog.Segment) *catalog.File { return segment.Base }
+
+// Base returns the table's rows in their order, each segment as one stratum.
+func (t *Table) Base(ctx context.Context) ([]Piece, error) { return t.BaseWithin(ctx, nil) }
+
+// BaseWithin returns the blocks of Base that may hold rows within the bounds.
+func (t *Table) BaseWithin(ctx context.Context, bounds []Bound) ([]Piece, error) {
+	type baseKey segmentSet
+	set := t.within(bounds)
+	pieces, err := Remember(t, baseKey(set), func() (*[]Piece, int64, error) {
+		files, err := t.openEach(ctx, set, baseOf)
+		if err != nil {
+			return nil, 0, err
+		}
+		var cut cutter
+		for s, file := range files {
+			if file != nil {
+				cut.add(file, s, 0, t.Segments[s].Rows, int32(s), 0)
+			}
 		}
 		return &cut.pieces, 128 * int64(len(cut.pieces)), nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return *pieces, nil
+	return Prune(ctx, *pieces, bounds)
 }
 
 // Range returns the guidepost of a piece's block for one column.
@@ -87,12 +140,15 @@ func (t *Table) RowsWithin(ctx context.Context, bounds []Bound) (rows int64, _ e
 	if len(bounds) == 0 || !t.HasBase() {
 		return t.Rows(), nil
 	}
-	for _, segment := range t.Segments {
-		file, err := t.open(ctx, segment.Base)
-		if err != nil {
-			return 0, err
+	files, err := t.openEach(ctx, t.within(bounds), baseOf)
+	if err != nil {
+		return 0, err
+	}
+	for s, file := range files {
+		if file == nil {
+			continue
 		}
-		least := segment.Rows
+		least := t.Segments[s].Rows
 		for _, bound := range bounds {
 			var blocks int64
 			if col := file.columns[bound.Column]; col >= 0 {

@@ -11,7 +11,7 @@ import (
 	"github.com/glimpse/glimpse/strata"
 )
 
-// Family is one column set's strata in all segments, numbered in segment order.
+// Family is one column set's strata in some or all segments, numbered in segment order.
 type Family struct {
 	Table         *Table
 	Index         int
@@ -19,7 +19,8 @@ type Family struct {
 	Segments      []int32 // of each stratum
 	Buckets       int
 
-	parts []familyPart
+	set   segmentSet
+	parts []familyPart // for each segment; zero for one that is left out
 }
 
 type familyPart struct {
@@ -29,12 +30,32 @@ type familyPart struct {
 }
 
 // Family returns the family of a column set.
-func (t *Table) Family(ctx context.Context, set int) (*Family, error) {
-	type familyKey int
-	return Remember(t, familyKey(set), func() (*Family, int64, error) {
-		family := &Family{Table: t, Index: set}
-		for s := range t.Segments {
-			if err := family.addSegment(ctx, s); err != nil {
+func (t *Table) Family(ctx context.Context, index int) (*Family, error) {
+	return t.FamilyWithin(ctx, index, nil)
+}
+
+// familyKey names a Family in the cache.
+type familyKey struct {
+	index int
+	set   segmentSet
+}
+
+func (f *Family) key() familyKey { return familyKey{f.Index, f.set} }
+
+// FamilyWithin is Family without the segments whose span of time the bounds rule out.
+func (t *Table) FamilyWithin(ctx context.Context, index int, bounds []Bound) (*Family, error) {
+	set := t.within(bounds)
+	return Remember(t, familyKey{index, set}, func() (*Family, int64, error) {
+		files, err := t.openEach(ctx, set, func(segment *catalog.Segment) *catalog.File { return &segment.Families[index].Strata })
+		if err != nil {
+			return nil, 0, err
+		}
+		family := &Family{Table: t, Index: index, set: set, parts: make([]familyPart, len(files))}
+		for s, file := range files {
+			if file == nil {
+				continue
+			}
+			if err := family.addSegment(ctx, s, file); err != nil {
 				return nil, 0, err
 			}
 		}
@@ -42,12 +63,18 @@ func (t *Table) Family(ctx context.Context, set int) (*Family, error) {
 	})
 }
 
-func (f *Family) addSegment(ctx context.Context, s int) error {
-	segment := f.Table.Segments[s]
-	file, err := f.Table.open(ctx, &segment.Families[f.Index].Strata)
-	if err != nil {
-		return err
+// files returns the strata file of each segment that is not left out.
+func (f *Family) files() (files []*File) {
+	for _, part := range f.parts {
+		if part.strata != nil {
+			files = append(files, part.strata)
+		}
 	}
+	return files
+}
+
+func (f *Family) addSegment(ctx context.Context, s int, file *File) error {
+	segment := f.Table.Segments[s]
 	sizes, err := file.named(ctx, catalog.StratumSize, column.Int)
 	if err != nil {
 		return err
@@ -67,7 +94,7 @@ func (f *Family) addSegment(ctx context.Context, s int) error {
 		return file.corrupt("its strata do not add up to the manifest's rows")
 	}
 	layout := strata.NewLayout(sizes.Ints, stored.Ints)
-	f.parts = append(f.parts, familyPart{int32(len(f.Sizes)), file, layout})
+	f.parts[s] = familyPart{int32(len(f.Sizes)), file, layout}
 	f.Sizes, f.Stored = append(f.Sizes, sizes.Ints...), append(f.Stored, stored.Ints...)
 	f.Segments = append(f.Segments, slices.Repeat([]int32{int32(s)}, len(sizes.Ints))...)
 	f.Buckets = max(f.Buckets, layout.Buckets())
@@ -83,13 +110,14 @@ func (f *File) stored(ctx context.Context, name string) (*column.Vector, error) 
 	return f.reader.ReadAll(ctx, col)
 }
 
-// named reads a column of a strata file as a type. A missing one is all NULL.
+// named reads a column of a strata file as a type. A missing one is all NULL,
+// as is one that is text only because the table's column had no value then.
 func (f *File) named(ctx context.Context, name string, t column.Type) (*column.Vector, error) {
 	vector, err := f.stored(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	if vector == nil {
+	if vector == nil || vector.Type == column.String && t != column.String {
 		vector = new(column.Vector)
 		vector.FillNulls(t, int(f.reader.Rows()))
 	}
@@ -99,13 +127,13 @@ func (f *File) named(ctx context.Context, name string, t column.Type) (*column.V
 // Column returns a column of the strata files, with a row for each stratum.
 func (f *Family) Column(ctx context.Context, name string, t column.Type) (*column.Vector, error) {
 	type columnKey struct {
-		family int
+		family familyKey
 		name   string
 	}
-	return Remember(f.Table, columnKey{f.Index, name}, func() (*column.Vector, int64, error) {
+	return Remember(f.Table, columnKey{f.key(), name}, func() (*column.Vector, int64, error) {
 		all := &column.Vector{Type: t}
-		for _, part := range f.parts {
-			vector, err := part.strata.named(ctx, name, t)
+		for _, file := range f.files() {
+			vector, err := file.named(ctx, name, t)
 			if err != nil {
 				return nil, 0, err
 			}
@@ -117,12 +145,15 @@ func (f *Family) Column(ctx context.Context, name string, t column.Type) (*colum
 
 // Sums returns each stratum's sum of a numeric column, as catalog.SumHigh and SumLow do.
 func (f *Family) Sums(ctx context.Context, col int) (high, low *column.Vector, err error) {
-	type sumsKey struct{ family, col int }
+	type sumsKey struct {
+		family familyKey
+		col    int
+	}
 	field := f.Table.Columns[col]
-	sums, err := Remember(f.Table, sumsKey{f.Index, col}, func() (*[2]column.Vector, int64, error) {
+	sums, err := Remember(f.Table, sumsKey{f.key(), col}, func() (*[2]column.Vector, int64, error) {
 		all := [2]column.Vector{{Type: field.Type}, {Type: field.Type}}
-		for _, part := range f.parts {
-			high, low, err := part.strata.sums(ctx, field)
+		for _, file := range f.files() {
+			high, low, err := file.sums(ctx, field)
 			if err != nil {
 				return nil, 0, err
 			}
@@ -150,9 +181,11 @@ func (f *File) sums(ctx context.Context, field column.Field) (high, low *column.
 		return high, low, err
 	}
 	// The column has widened: the two words become two floats with the same sum.
+	one := float64(written.One())
 	for h := range high.Ints {
-		high.Floats = append(high.Floats, float64(high.Ints[h]-low.Ints[h]>>63)*0x1p64+float64(low.Ints[h]&^0x7ff))
-		low.Floats = append(low.Floats, float64(low.Ints[h]&0x7ff))
+		most, rest := float64(high.Ints[h]-low.Ints[h]>>63)*0x1p64+float64(low.Ints[h]&^0x7ff), float64(low.Ints[h]&0x7ff)
+		quotient := most / one
+		high.Floats, low.Floats = append(high.Floats, quotient), append(low.Floats, (math.FMA(-quotient, one, most)+rest)/one)
 	}
 	high.Type, low.Type = column.Float, column.Float
 	return high, low, nil
@@ -160,8 +193,11 @@ func (f *File) sums(ctx context.Context, field column.Field) (high, low *column.
 
 // Ranges returns the range of a column in each stratum.
 func (f *Family) Ranges(ctx context.Context, col int) ([]expr.Range, error) {
-	type rangesKey struct{ family, col int }
-	ranges, err := Remember(f.Table, rangesKey{f.Index, col}, func() (*[]expr.Range, int64, error) {
+	type rangesKey struct {
+		family familyKey
+		col    int
+	}
+	ranges, err := Remember(f.Table, rangesKey{f.key(), col}, func() (*[]expr.Range, int64, error) {
 		ranges, err := f.loadRanges(ctx, f.Table.Columns[col])
 		return &ranges, 16 * int64(len(ranges)), err
 	})
@@ -194,6 +230,8 @@ func (f *Family) loadRanges(ctx context.Context, field column.Field) ([]expr.Ran
 			r = Empty
 		case math.IsNaN(r.High):
 			r = Unbounded
+		case field.Type.IsDecimal():
+			r.Low, r.High = field.Type.Bounds(least.Ints[h], greatest.Ints[h])
 		case max(-r.Low, r.High) >= 1<<53: // such an int may have rounded inward
 			r = expr.Range{Low: math.Nextafter(r.Low, math.Inf(-1)), High: math.Nextafter(r.High, math.Inf(1))}
 		}

@@ -3,6 +3,7 @@ package scan
 import (
 	"context"
 
+	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/strata"
 )
 
@@ -15,15 +16,19 @@ type Stretch struct {
 
 // Pieces locates stretches, given in stratum order, in the sample files.
 func (f *Family) Pieces(ctx context.Context, stretches []Stretch) ([]Piece, error) {
+	read := make([]byte, len(f.parts))
+	for _, stretch := range stretches {
+		read[f.Segments[stretch.Stratum]] = 1
+	}
+	files, err := f.Table.openEach(ctx, segmentSet(read), func(segment *catalog.Segment) *catalog.File { return &segment.Families[f.Index].Sample })
+	if err != nil {
+		return nil, err
+	}
 	cut := cutter{runs: make([]Run, 0, len(stretches)+len(stretches)/4+16)}
 	for len(stretches) > 0 {
 		s, count := int(f.Segments[stretches[0].Stratum]), 1
 		for count < len(stretches) && int(f.Segments[stretches[count].Stratum]) == s {
 			count++
-		}
-		file, err := f.Table.open(ctx, &f.Table.Segments[s].Families[f.Index].Sample)
-		if err != nil {
-			return nil, err
 		}
 		part, passed := f.parts[s], make([]int64, count)
 		for bucket, more := 0, true; more && bucket < part.layout.Buckets(); bucket++ {
@@ -36,7 +41,7 @@ func (f *Family) Pieces(ctx context.Context, stretches []Stretch) ([]Piece, erro
 				start, end := part.layout.Increment(bucket, int(stretch.Stratum-part.first))
 				passed[i], more = rank+end-start, true
 				if from, to := max(stretch.From, rank), min(stretch.To, passed[i]); from < to {
-					cut.add(file, s, start+from-rank, start+to-rank, stretch.Label, from)
+					cut.add(files[s], s, start+from-rank, start+to-rank, stretch.Label, from)
 				}
 			}
 		}

@@ -1,6 +1,7 @@
 package overview
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -14,7 +15,7 @@ import (
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/screen"
 )
 
-// A year of daily appends would bury the rest of a description. JSON has them all.
+// Dozens of segments would bury the rest of a description. JSON has them all.
 const segmentsShown = 10
 
 // List prints a line for each table, as "table", "csv" or "json".
@@ -53,7 +54,7 @@ func List(s *screen.Screen, manifest *catalog.Manifest, format string, o render.
 func Describe(s *screen.Screen, table *catalog.Table, format string, o render.CSVOptions) error {
 	t := Of(table)
 	columns := screen.Grid{screen.Texts("column"), screen.Texts("type")}
-	for _, field := range t.Columns {
+	for _, field := range table.Columns {
 		columns.Add(field.Name, field.Type.String())
 	}
 	switch format {
@@ -63,6 +64,9 @@ func Describe(s *screen.Screen, table *catalog.Table, format string, o render.CS
 		return render.GridCSV(s, columns, o)
 	}
 	settings := []string{"keep " + t.Keep, "budget " + screen.Clean(t.Budget), fmt.Sprintf("seed %d", t.Seed)}
+	if t.Time != "" {
+		settings = append(settings, "time "+screen.Clean(t.Time))
+	}
 	if t.Retention > 0 {
 		settings = append(settings, fmt.Sprintf("retention %.4gd", t.Retention))
 	}
@@ -86,7 +90,11 @@ func (t Table) headline(s *screen.Screen) []string {
 func (t Table) parts(s *screen.Screen) []string {
 	grid := screen.Grid{screen.Texts("family"), screen.Numbers("strata"), screen.Numbers("buckets"), screen.Numbers("rows"), screen.Numbers("bytes")}
 	for _, f := range t.Families {
-		grid.Add(render.FamilyName(f.Columns), humanize.Comma(f.Strata), strconv.Itoa(f.Buckets), humanize.Comma(f.Rows), render.Bytes(f.Bytes))
+		strata := humanize.Comma(f.Strata)
+		if f.AtLeast {
+			strata = "at least " + strata
+		}
+		grid.Add(render.FamilyName(f.Columns), strata, strconv.Itoa(f.Buckets), humanize.Comma(f.Rows), render.Bytes(f.Bytes))
 	}
 	if t.OutlierRows > 0 {
 		grid.Add("+ outliers", "", "", humanize.Comma(t.OutlierRows), render.Bytes(t.OutlierBytes))
@@ -98,7 +106,11 @@ func (t Table) parts(s *screen.Screen) []string {
 }
 
 func (t Table) segments(s *screen.Screen) []string {
-	grid := screen.Grid{screen.Numbers("segment"), screen.Numbers("created (UTC)"), screen.Numbers("rows"), screen.Texts("sources")}
+	when := "created (UTC)"
+	if t.Time != "" {
+		when = "days"
+	}
+	grid := screen.Grid{screen.Numbers("segment"), screen.Numbers(when), screen.Numbers("rows"), screen.Texts("sources")}
 	first := max(0, len(t.Segments)-segmentsShown)
 	if first > 0 {
 		grid.Add("…", "", "", "")
@@ -108,7 +120,20 @@ func (t Table) segments(s *screen.Screen) []string {
 		if len(segment.Sources) > 2 {
 			sources = fmt.Sprintf("%s and %d more", segment.Sources[0], len(segment.Sources)-1)
 		}
-		grid.Add(strconv.Itoa(first+i+1), segment.Created.Format(time.DateTime), humanize.Comma(segment.Rows), sources)
+		grid.Add(strconv.Itoa(first+i+1), t.when(segment), humanize.Comma(segment.Rows), sources)
 	}
 	return grid.Lines(s)
+}
+
+// when returns the days of a segment or, without a time column, the moment of its creation.
+func (t Table) when(segment Segment) string {
+	from, _, _ := strings.Cut(segment.From, " ")
+	to, _, _ := strings.Cut(segment.To, " ")
+	switch {
+	case t.Time == "":
+		return segment.Created.Format(time.DateTime)
+	case from == to:
+		return cmp.Or(from, "none")
+	}
+	return from + " to " + to
 }

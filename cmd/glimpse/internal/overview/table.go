@@ -14,49 +14,74 @@ import (
 
 // Table is a table's figures, summed over its segments.
 type Table struct {
-	Name         string         `json:"name"`
-	Rows         int64          `json:"rows"`
-	Bytes        int64          `json:"bytes"`
-	BaseBytes    int64          `json:"base_bytes"`
-	OutlierRows  int64          `json:"outlier_rows"`
-	OutlierBytes int64          `json:"outlier_bytes"`
-	Keep         string         `json:"keep"`
-	Dimension    bool           `json:"dimension"`
-	Budget       string         `json:"budget"`
-	Retention    float64        `json:"retention_days,omitempty"`
-	Seed         uint64         `json:"seed,string"` // a JSON number may lose digits
-	Columns      []column.Field `json:"columns"`
-	Families     []Family       `json:"families"`
-	Segments     []Segment      `json:"segments"`
+	Name         string    `json:"name"`
+	Rows         int64     `json:"rows"`
+	Bytes        int64     `json:"bytes"`
+	BaseBytes    int64     `json:"base_bytes"`
+	OutlierRows  int64     `json:"outlier_rows"`
+	OutlierBytes int64     `json:"outlier_bytes"`
+	Keep         string    `json:"keep"`
+	Dimension    bool      `json:"dimension"`
+	Budget       string    `json:"budget"`
+	Retention    float64   `json:"retention_days,omitempty"`
+	Seed         uint64    `json:"seed,string"` // a JSON number may lose digits
+	Time         string    `json:"time,omitempty"`
+	Columns      []Column  `json:"columns"`
+	Families     []Family  `json:"families"`
+	Segments     []Segment `json:"segments"`
 }
 
-// Family is the samples for one column set. Strata and Buckets are those of the segment with most.
+// Column is a column as JSON shows it, where a decimal is a float with a scale.
+type Column struct {
+	column.Field
+	Scale int `json:"scale,omitempty"`
+}
+
+func columnOf(field column.Field) Column {
+	if field.Type.IsDecimal() {
+		return Column{column.Field{Name: field.Name, Type: column.Float}, field.Type.Scale()}
+	}
+	return Column{Field: field}
+}
+
+// Family is the samples for one column set. Buckets is that of the segment with most.
 type Family struct {
 	Columns []string `json:"columns"`
 	Strata  int64    `json:"strata"`
 	Buckets int      `json:"buckets"`
 	Rows    int64    `json:"rows"`
 	Bytes   int64    `json:"bytes"`
+	// AtLeast says that Strata is only that of the segment with most, which is all that format 1 records.
+	AtLeast bool `json:"strata_at_least,omitempty"`
 }
 
-// Segment is one build or append.
+// Segment is rows that are sampled together. From and To are the ends of their time column.
 type Segment struct {
 	Created time.Time `json:"created"`
 	Rows    int64     `json:"rows"`
 	Sources []string  `json:"sources"`
+	From    string    `json:"from,omitempty"`
+	To      string    `json:"to,omitempty"`
 }
 
 // Of sums up a table.
 func Of(t *catalog.Table) Table {
 	sum := Table{
 		Name: t.Name, Rows: t.Rows(), Keep: "all", Dimension: t.Dimension, Budget: t.Budget, Seed: t.Seed, Retention: t.Retention.Hours() / 24,
-		Columns: t.Columns, Families: make([]Family, len(t.ColumnSets)), Segments: []Segment{},
+		Time: t.Time, Columns: make([]Column, len(t.Columns)), Families: make([]Family, len(t.ColumnSets)), Segments: []Segment{},
 	}
 	if t.SamplesOnly {
 		sum.Keep = "samples"
 	}
+	for i, field := range t.Columns {
+		sum.Columns[i] = columnOf(field)
+	}
 	for i, set := range t.ColumnSets {
 		sum.Families[i].Columns = append([]string{}, set...)
+		if len(t.Strata) > 0 {
+			sum.Families[i].Strata = t.Strata[i]
+		}
+		sum.Families[i].AtLeast = len(t.Strata) == 0 && len(t.Segments) > 1 && len(set) > 0
 	}
 	for _, segment := range t.Segments {
 		for _, file := range segment.Files() {
@@ -81,7 +106,12 @@ func Of(t *catalog.Table) Table {
 		for _, source := range segment.Sources {
 			sources = append(sources, source.Location)
 		}
-		sum.Segments = append(sum.Segments, Segment{segment.Created.UTC(), segment.Rows, sources})
+		shown := Segment{Created: segment.Created.UTC(), Rows: segment.Rows, Sources: sources}
+		if span := segment.Span; span != nil {
+			clock := t.Columns[column.Find(t.Columns, t.Time)].Type
+			shown.From, shown.To = column.Value{Type: clock, Int: span.From}.String(), column.Value{Type: clock, Int: span.To}.String()
+		}
+		sum.Segments = append(sum.Segments, shown)
 	}
 	return sum
 }
