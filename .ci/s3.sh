@@ -25,6 +25,7 @@ start_s3() {
 
 	unset AWS_SESSION_TOKEN AWS_PROFILE AWS_ENDPOINT_URL_S3
 	export AWS_ACCESS_KEY_ID=glimpse AWS_SECRET_ACCESS_KEY=glimpse-test-secret AWS_REGION=us-east-1
+	export AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null AWS_EC2_METADATA_DISABLED=true
 	export GLIMPSE_TEST_S3="http://127.0.0.1:$s3_port"
 	export AWS_ENDPOINT_URL="$GLIMPSE_TEST_S3"
 

@@ -2,6 +2,7 @@ package blobs
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -13,6 +14,10 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
 )
 
 const (
@@ -22,6 +27,7 @@ const (
 	TempPrefix = "tmp/"
 	TempSuffix = ".glimpse-tmp"
 
+	renameLock       = TempPrefix + "rename.lock"
 	writeBufferBytes = 64 << 10
 )
 
@@ -103,13 +109,38 @@ func (f *folder) Put(ctx context.Context, name string, write func(io.Writer) err
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := os.Link(temp, location); err != nil {
-		return fmt.Errorf("write %s: %w", location, errors.Unwrap(err))
+	if err = errors.Unwrap(link(temp, location)); unsupported(err) {
+		err = f.renameIfFree(ctx, temp, location)
+	}
+	if err != nil {
+		return fmt.Errorf("write %s: %w", location, err)
 	}
 	if f.unsynced {
 		return nil
 	}
 	return syncFolder(filepath.Dir(location))
+}
+
+// link is a variable, as a test cannot mount a file system that lacks it.
+var link = os.Link
+
+// unsupported reports whether an error is one by which file systems refuse a
+// call that they lack. Number 1 is EPERM, and on Windows ERROR_INVALID_FUNCTION.
+func unsupported(err error) bool {
+	return errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.Errno(1)) || errors.Is(err, syscall.EINVAL)
+}
+
+// renameIfFree stands in for a link. A lock keeps two writers from both finding the name free.
+func (f *folder) renameIfFree(ctx context.Context, temp, location string) error {
+	lock := flock.New(f.root+filepath.FromSlash(renameLock), flock.SetFlag(os.O_RDWR|os.O_CREATE), flock.SetPermissions(0o666))
+	if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
+		return cmp.Or(ctx.Err(), fmt.Errorf("a store needs hard links or file locks, and this file system has neither (%v): choose another folder, or S3", err))
+	}
+	defer lock.Unlock()
+	if _, err := os.Lstat(location); !errors.Is(err, fs.ErrNotExist) {
+		return cmp.Or(err, fs.ErrExist)
+	}
+	return os.Rename(temp, location)
 }
 
 func (f *folder) writeFile(ctx context.Context, location string, write func(io.Writer) error) error {
@@ -149,6 +180,7 @@ func makeFolder(location string) error {
 	return syncFolder(parent)
 }
 
+// syncFolder makes the entries of a folder durable, where the file system can.
 func syncFolder(location string) error {
 	if runtime.GOOS == "windows" {
 		return nil // it cannot flush a folder opened for reading
@@ -158,7 +190,10 @@ func syncFolder(location string) error {
 		return err
 	}
 	defer dir.Close()
-	return dir.Sync()
+	if err := dir.Sync(); !unsupported(err) {
+		return err
+	}
+	return nil
 }
 
 func (f *folder) Delete(ctx context.Context, name string) error {

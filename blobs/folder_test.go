@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"sync"
+	"syscall"
 	"testing"
 )
 
@@ -63,4 +65,31 @@ func TestFileOpenedAgainMustBeTheSame(t *testing.T) {
 	wantError(t, objects[0].ReadAt(t.Context(), []byte{0}, 0), fs.ErrNotExist)
 	must(t, put(t.Context(), store, "0", []byte("other")))
 	wantError(t, objects[0].ReadAt(t.Context(), []byte{0}, 0), errObjectChanged)
+}
+
+// withoutLinks returns a folder that refuses hard links as FAT does.
+func withoutLinks(t *testing.T) Store {
+	link = func(old, new string) error {
+		return &os.LinkError{Op: "link", Old: old, New: new, Err: syscall.Errno(1)}
+	}
+	t.Cleanup(func() { link = os.Link })
+	store, err := Open(t.Context(), t.TempDir())
+	must(t, err)
+	return Unsynced(store)
+}
+
+func TestFolderWithoutLinksOrLocksSaysSo(t *testing.T) {
+	store := withoutLinks(t)
+	must(t, os.MkdirAll(filepath.Join(store.String(), renameLock), 0o777)) // which cannot be locked
+	wantMessage(t, put(t.Context(), store, "x", nil), "needs hard links or file locks")
+	wantNames(t, store, "")
+}
+
+func TestFolderThatCannotBeSyncedIsNoError(t *testing.T) {
+	proc, err := os.Open("/proc")
+	if err != nil || proc.Sync() == nil {
+		t.Skip("this system has no /proc that refuses fsync")
+	}
+	defer proc.Close()
+	must(t, syncFolder("/proc"))
 }

@@ -14,8 +14,8 @@ import (
 var ErrUnconfirmed = errors.New("the server did not confirm the write")
 
 // Open returns the store at a location: a folder, or s3://bucket/prefix. Only a
-// Put creates the folder. S3 is set up by the usual AWS_* variables and the
-// shared credentials file, never by instance metadata.
+// Put creates the folder. S3 is set up as AWS's own tools are, but instance
+// metadata is asked only under AWS_EC2_METADATA_DISABLED=false.
 func Open(ctx context.Context, location string) (Store, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -27,7 +27,7 @@ func Open(ctx context.Context, location string) (Store, error) {
 	case !isURL:
 		return openFolder(location)
 	case scheme == "s3":
-		return openS3(location)
+		return openS3(ctx, location)
 	}
 	return nil, fmt.Errorf("cannot open a store at %s://: give a folder or s3://bucket/prefix", scheme)
 }

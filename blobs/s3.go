@@ -1,21 +1,20 @@
 package blobs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
-	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/glimpse/glimpse/blobs/internal/pagecache"
 )
@@ -23,21 +22,29 @@ import (
 const (
 	// s3Attempts at one request take about two seconds of pauses.
 	s3Attempts     = 6
-	pageCacheBytes = 64 << 20
+	pageCacheBytes = 32 << 20
 )
 
 // s3Store keeps objects under a prefix of an S3 bucket.
 type s3Store struct {
-	client *minio.Core
-	bucket string
-	prefix string // empty, or ending in a slash
-	pages  *pagecache.Cache
+	account *account
+	current atomic.Pointer[regionClient]
+	bucket  string
+	prefix  string // empty, or ending in a slash
+	pages   *pagecache.Cache
+	sending *semaphore.Weighted // parts of all uploads
 
 	probing sync.Mutex
 	trusted bool // the server has been seen to refuse an overwrite
 }
 
-func openS3(location string) (Store, error) {
+// regionClient signs for one region, or asks for the bucket's if that is empty.
+type regionClient struct {
+	*minio.Core
+	region string
+}
+
+func openS3(ctx context.Context, location string) (Store, error) {
 	bucket, prefix, _ := strings.Cut(strings.TrimPrefix(location, "s3://"), "/")
 	if err := s3utils.CheckValidBucketName(bucket); err != nil || strings.Contains(bucket, ":") {
 		// The location is not repeated, as it may hold a secret key.
@@ -46,20 +53,38 @@ func openS3(location string) (Store, error) {
 	if prefix = strings.Trim(prefix, "/"); prefix != "" {
 		prefix += "/"
 	}
-	endpoint, err := url.Parse(cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
-	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || endpoint.Host == "" || strings.Trim(endpoint.Path, "/") != "" {
-		return nil, errors.New("AWS_ENDPOINT_URL_S3 or AWS_ENDPOINT_URL must have the form https://host:port or http://host:port")
-	}
-	client, err := minio.NewCore(endpoint.Host, &minio.Options{
-		Creds:      credentials.NewChainCredentials([]credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}}),
-		Secure:     endpoint.Scheme == "https",
-		Region:     cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
-		MaxRetries: s3Attempts,
-	})
+	account, err := loadAccount(ctx)
 	if err != nil {
+		return nil, err
+	}
+	s := &s3Store{account: account, bucket: bucket, prefix: prefix, pages: pagecache.New(pageCacheBytes), sending: semaphore.NewWeighted(partsInFlight)}
+	if err := s.connect(account.region); err != nil {
 		return nil, fmt.Errorf("open %s: %w", location, err)
 	}
-	return &s3Store{client: client, bucket: bucket, prefix: prefix, pages: pagecache.New(pageCacheBytes)}, nil
+	return s, nil
+}
+
+func (s *s3Store) connect(region string) error {
+	client, err := minio.NewCore(s.account.endpoint.Host, &minio.Options{
+		Creds: credentials.New(s.account), Secure: s.account.endpoint.Scheme == "https", Region: region, MaxRetries: s3Attempts,
+	})
+	if err == nil {
+		s.current.Store(&regionClient{client, region})
+	}
+	return err
+}
+
+// call makes a request. If the server says that the bucket is in another region,
+// this request and all later ones go there.
+func (s *s3Store) call(request func(*minio.Core) error) error {
+	client := s.current.Load()
+	err := request(client.Core)
+	answer := minio.ToErrorResponse(err)
+	refused := answer.StatusCode >= http.StatusMovedPermanently && answer.StatusCode <= http.StatusForbidden
+	if refused && answer.Region != "" && answer.Region != client.region && s.connect(answer.Region) == nil {
+		return request(s.current.Load().Core)
+	}
+	return err
 }
 
 func (s *s3Store) String() string { return strings.TrimSuffix(s.url(""), "/") }
@@ -70,11 +95,17 @@ func (s *s3Store) url(name string) string { return "s3://" + s.bucket + "/" + s.
 func (s *s3Store) failure(op, name string, err error) error {
 	switch response := minio.ToErrorResponse(err); {
 	case response.Code == minio.NoSuchBucket:
-		err = fmt.Errorf("there is no bucket %q at %s: create it first", s.bucket, s.client.EndpointURL().Host)
+		err = fmt.Errorf("there is no bucket %q at %s: create it first", s.bucket, s.account.endpoint.Host)
 	case response.Code == minio.NoSuchKey:
 		err = fs.ErrNotExist
+	case response.Code == "ExpiredToken" || response.Code == "TokenRefreshRequired":
+		err = fmt.Errorf("%w: the AWS login has expired: log in again, or renew AWS_SESSION_TOKEN and its keys", fs.ErrPermission)
+	case op == "stat" && response.StatusCode == http.StatusBadRequest: // the answer to a HEAD gives no reason
+		err = fmt.Errorf("%w: the AWS login may have expired", err)
+	case response.StatusCode == http.StatusForbidden && s.account.keys == nil:
+		err = fmt.Errorf("%w (%s), and no AWS login was found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or for an EC2 instance's role %s", fs.ErrPermission, response.Code, metadataOptIn)
 	case response.StatusCode == http.StatusForbidden:
-		err = fmt.Errorf("%w (%s): check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and the bucket's policy", fs.ErrPermission, response.Code)
+		err = fmt.Errorf("%w (%s): check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the profile or role, and the bucket's policy", fs.ErrPermission, response.Code)
 	}
 	return &fs.PathError{Op: op, Path: s.url(name), Err: err}
 }
@@ -83,7 +114,11 @@ func (s *s3Store) head(ctx context.Context, name string) (minio.ObjectInfo, erro
 	if err := CheckName(name); err != nil {
 		return minio.ObjectInfo{}, err
 	}
-	info, err := s.client.StatObject(ctx, s.bucket, s.prefix+name, minio.StatObjectOptions{})
+	var info minio.ObjectInfo
+	err := s.call(func(client *minio.Core) (err error) {
+		info, err = client.StatObject(ctx, s.bucket, s.prefix+name, minio.StatObjectOptions{})
+		return err
+	})
 	if err != nil {
 		return info, s.failure("stat", name, err)
 	}
@@ -100,14 +135,21 @@ func (s *s3Store) Stat(ctx context.Context, name string) (Info, error) {
 
 func (s *s3Store) List(ctx context.Context, prefix string) ([]Info, error) {
 	var infos []Info
-	for object := range s.client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: s.prefix + prefix, Recursive: true}) {
-		if object.Err != nil {
-			return nil, s.failure("list", prefix, object.Err)
+	err := s.call(func(client *minio.Core) error {
+		infos = nil
+		for object := range client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: s.prefix + prefix, Recursive: true}) {
+			if object.Err != nil {
+				return object.Err
+			}
+			// A key that ends in a slash is how consoles draw a folder.
+			if name, ok := strings.CutPrefix(object.Key, s.prefix); ok && !strings.HasSuffix(object.Key, "/") {
+				infos = append(infos, Info{Name: name, Size: object.Size, Modified: object.LastModified})
+			}
 		}
-		// A key that ends in a slash is how consoles draw a folder.
-		if name, ok := strings.CutPrefix(object.Key, s.prefix); ok && !strings.HasSuffix(object.Key, "/") {
-			infos = append(infos, Info{Name: name, Size: object.Size, Modified: object.LastModified})
-		}
+		return nil
+	})
+	if err != nil {
+		return nil, s.failure("list", prefix, err)
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err // the listing may have stopped short without saying so
@@ -124,7 +166,9 @@ func (s *s3Store) Delete(ctx context.Context, name string) error {
 	if err := CheckName(name); err != nil {
 		return err
 	}
-	err := s.client.RemoveObject(ctx, s.bucket, s.prefix+name, minio.RemoveObjectOptions{})
+	err := s.call(func(client *minio.Core) error {
+		return client.RemoveObject(ctx, s.bucket, s.prefix+name, minio.RemoveObjectOptions{})
+	})
 	if err != nil && minio.ToErrorResponse(err).Code != minio.NoSuchKey {
 		return s.failure("delete", name, err)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,6 +21,8 @@ const (
 	minBytesPerSecond = 64 << 10
 )
 
+var errNoRanges = errors.New("the server does not support ranged reads")
+
 // s3Object reads one version of an object through the store's page cache.
 type s3Object struct {
 	store *s3Store
@@ -29,14 +32,58 @@ type s3Object struct {
 	pages *pagecache.File
 }
 
+// Open asks for the object's last page, whose answer also tells its size. That
+// page is all of a small object, and the footer and indexes of most others.
 func (s *s3Store) Open(ctx context.Context, name string) (Object, error) {
-	info, err := s.head(ctx, name)
+	if err := CheckName(name); err != nil {
+		return nil, err
+	}
+	o := &s3Object{store: s, name: name}
+	tail, err := o.describe(ctx)
+	if err != nil {
+		return nil, s.failure("open", name, err)
+	}
+	o.pages = s.pages.Open(o.size, o.fetch)
+	o.pages.KeepLastPage(tail)
+	return o, nil
+}
+
+// describe finds the object's size and version, and returns its last page if that arrives.
+func (o *s3Object) describe(ctx context.Context) (tail []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, responseTime)
+	defer cancel()
+	body, info, header, err := o.request(ctx, fmt.Sprint("-", pagecache.PageBytes))
+	if minio.ToErrorResponse(err).StatusCode == http.StatusRequestedRangeNotSatisfiable {
+		return nil, nil // only an empty object has no last byte
+	}
 	if err != nil {
 		return nil, err
 	}
-	o := &s3Object{store: s, name: name, etag: info.ETag, size: info.Size}
-	o.pages = s.pages.Open(info.Size, o.fetch)
-	return o, nil
+	defer body.Close()
+	o.etag, o.size = info.ETag, info.Size
+	if _, size, ranged := strings.Cut(header.Get("Content-Range"), "/"); ranged {
+		if o.size, err = strconv.ParseInt(size, 10, 64); err != nil {
+			return nil, errNoRanges
+		}
+	}
+	if o.size < 0 {
+		return nil, errNoRanges
+	}
+	tail = make([]byte, min(o.size, pagecache.PageBytes))
+	if _, err := io.ReadFull(body, tail); err != nil || info.Size != int64(len(tail)) {
+		return nil, nil
+	}
+	return tail, nil
+}
+
+func (o *s3Object) request(ctx context.Context, span string) (body io.ReadCloser, info minio.ObjectInfo, header http.Header, err error) {
+	var options minio.GetObjectOptions
+	options.Set("Range", "bytes="+span)
+	err = o.store.call(func(client *minio.Core) (err error) {
+		body, info, header, err = client.GetObject(ctx, o.store.bucket, o.store.prefix+o.name, options)
+		return err
+	})
+	return body, info, header, err
 }
 
 func (o *s3Object) Size() int64 { return o.size }
@@ -75,9 +122,7 @@ func (o *s3Object) get(ctx context.Context, p []byte, offset int64) (n int, brok
 	ctx, cancel := context.WithTimeout(ctx, responseTime+time.Duration(len(p)/minBytesPerSecond)*time.Second)
 	defer cancel()
 	span := fmt.Sprintf("%d-%d", offset, offset+int64(len(p))-1)
-	var options minio.GetObjectOptions
-	options.Set("Range", "bytes="+span)
-	body, info, header, err := o.store.client.GetObject(ctx, o.store.bucket, o.store.prefix+o.name, options)
+	body, info, header, err := o.request(ctx, span)
 	if err == nil {
 		defer body.Close()
 	}
@@ -89,7 +134,7 @@ func (o *s3Object) get(ctx context.Context, p []byte, offset int64) (n int, brok
 	case err != nil:
 		return 0, false, err
 	case int64(len(p)) < o.size && !strings.HasPrefix(header.Get("Content-Range"), "bytes "+span+"/"):
-		return 0, false, errors.New("the server does not support ranged reads")
+		return 0, false, errNoRanges
 	}
 	n, err = io.ReadFull(body, p)
 	return n, err != nil, err

@@ -1,8 +1,11 @@
 package blobs
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
@@ -10,6 +13,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,6 +21,9 @@ import (
 	"time"
 
 	"github.com/minio/minio-go/v7"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/glimpse/glimpse/blobs/internal/pagecache"
 )
 
 func init() { minio.DefaultRetryUnit = time.Millisecond }
@@ -54,6 +61,7 @@ func s3Behind(t *testing.T, handle func(w http.ResponseWriter, r *http.Request, 
 func s3Mock(t *testing.T, handle http.HandlerFunc) Store {
 	server := httptest.NewServer(handle)
 	t.Cleanup(server.Close)
+	loggedOut(t, server.URL)
 	t.Setenv("AWS_ACCESS_KEY_ID", "mock")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "mock")
 	t.Setenv("AWS_REGION", "us-east-1")
@@ -110,7 +118,7 @@ func TestEveryRequestMayFailOnce(t *testing.T) {
 				failed.Store(request, true)
 				fail(w, r, server)
 			})
-			for name, data := range map[string][]byte{"small": noise(9), "large": noise(firstPartBytes + 9)} {
+			for name, data := range map[string][]byte{"small": noise(9), "large": noise(partBytes + 9)} {
 				must(t, put(t.Context(), store, name, data))
 				wantError(t, put(t.Context(), store, name, nil), fs.ErrExist)
 				wantContent(t, store, name, data)
@@ -157,25 +165,156 @@ func TestUnansweredPutIsUnconfirmed(t *testing.T) {
 func TestBlockSizedReadsShareRequests(t *testing.T) {
 	var gets atomic.Int64
 	store := s3Behind(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		if r.Method == http.MethodGet {
+		if r.Method == http.MethodGet || r.Method == http.MethodHead {
 			gets.Add(1)
 		}
 		server.ServeHTTP(w, r)
 	})
 	must(t, put(t.Context(), store, "x", noise(4_000_000)))
+	gets.Store(0)
 	object, err := store.Open(t.Context(), "x")
 	must(t, err)
 	for at := int64(0); at < object.Size(); at += 10_000 {
 		must(t, object.ReadAt(t.Context(), make([]byte, 10_000), at))
 	}
-	if gets.Load() > 5 {
-		t.Errorf("400 reads took %d requests", gets.Load())
+	if gets.Load() > 6 {
+		t.Errorf("opening and 400 reads took %d requests", gets.Load())
+	}
+}
+
+func TestOpeningAndReadingTheEndIsOneRequest(t *testing.T) {
+	var requests atomic.Int64
+	store := s3Behind(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		requests.Add(1)
+		server.ServeHTTP(w, r)
+	})
+	for _, size := range []int{0, 1, pagecache.PageBytes, pagecache.PageBytes + 1, 1_000_000} {
+		name, data := fmt.Sprint(size), noise(size)
+		must(t, put(t.Context(), store, name, data))
+		requests.Store(0)
+		object, err := store.Open(t.Context(), name)
+		must(t, err)
+		end := make([]byte, min(size, pagecache.PageBytes))
+		must(t, object.ReadAt(t.Context(), end, int64(size-len(end))))
+		if requests.Load() != 1 || !bytes.HasSuffix(data, end) {
+			t.Errorf("the end of %d bytes is wrong, or took %d requests", size, requests.Load())
+		}
+		wantContent(t, store, name, data)
+	}
+}
+
+// As at AWS, an upload that has met a conflict can never be completed.
+func TestConflictRestartsAnUploadOfEqualParts(t *testing.T) {
+	var mutex sync.Mutex
+	var doomed string
+	parts := map[string][]int64{}
+	store := s3Behind(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		id := r.URL.Query().Get("uploadId")
+		mutex.Lock()
+		if id != "" && r.Method == http.MethodPut {
+			parts[id], doomed = append(parts[id], r.ContentLength), cmp.Or(doomed, id)
+		}
+		conflict := id != "" && id == doomed && r.Method == http.MethodPost
+		mutex.Unlock()
+		if conflict {
+			refuse(w, http.StatusConflict, "ConditionalRequestConflict")
+		} else {
+			server.ServeHTTP(w, r)
+		}
+	})
+	data, writes := noise(2*partBytes+5), 0
+	must(t, store.Put(t.Context(), "x", func(w io.Writer) error {
+		writes++
+		_, err := w.Write(data)
+		return err
+	}))
+	wantContent(t, store, "x", data)
+	for _, sizes := range parts {
+		if slices.Sort(sizes); !slices.Equal(sizes, []int64{5, partBytes, partBytes}) {
+			t.Errorf("the parts have %v bytes", sizes)
+		}
+	}
+	if len(parts) != 2 || writes != 1 {
+		t.Errorf("%d uploads of %d writes", len(parts), writes)
+	}
+}
+
+func TestConflictRepeatsASmallPut(t *testing.T) {
+	var conflicts atomic.Int64
+	store := s3Behind(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, "/x") && conflicts.Add(1) == 1 {
+			refuse(w, http.StatusConflict, "ConditionalRequestConflict")
+			return
+		}
+		server.ServeHTTP(w, r)
+	})
+	must(t, put(t.Context(), store, "x", []byte("text")))
+	wantContent(t, store, "x", []byte("text"))
+}
+
+func TestLatePartsKeepTheirSizeUpToALimit(t *testing.T) {
+	var size atomic.Int64
+	store := s3Mock(t, func(_ http.ResponseWriter, r *http.Request) {
+		n, _ := io.Copy(io.Discard, r.Body)
+		size.Store(n)
+	})
+	u := &upload{store: store.(*s3Store), name: "x", id: "begun", parts: make([]*minio.CompletePart, maxParts-1), sending: new(errgroup.Group), ctx: t.Context()}
+	_, err := u.Write(make([]byte, 2*partBytes))
+	wantMessage(t, err, "up to 156 GiB")
+	if must(t, u.sending.Wait()); size.Load() != partBytes {
+		t.Errorf("the last part has %d bytes", size.Load())
+	}
+}
+
+func refuse(w http.ResponseWriter, status int, code string) {
+	w.WriteHeader(status)
+	fmt.Fprintf(w, "<Error><Code>%s</Code></Error>", code)
+}
+
+func TestBucketInAnotherRegionIsFollowed(t *testing.T) {
+	for name, use := range map[string]func(Store) error{
+		"stat":   func(s Store) error { _, err := s.Stat(t.Context(), "x"); return err },
+		"open":   func(s Store) error { _, err := s.Open(t.Context(), "x"); return err },
+		"list":   func(s Store) error { _, err := s.List(t.Context(), ""); return err },
+		"delete": func(s Store) error { return s.Delete(t.Context(), "x") },
+		"put":    func(s Store) error { return s.(*s3Store).put(t.Context(), "x", func(io.Writer) error { return nil }) },
+	} {
+		for status, code := range map[int]string{http.StatusMovedPermanently: "PermanentRedirect", http.StatusBadRequest: "AuthorizationHeaderMalformed"} {
+			var refused atomic.Int64
+			store := s3Mock(t, func(w http.ResponseWriter, r *http.Request) {
+				w.Header().Set("x-amz-bucket-region", "eu-north-1")
+				if strings.Contains(r.Header.Get("Authorization"), "/eu-north-1/s3/") {
+					serveAnything(w, r)
+					return
+				}
+				refused.Add(1)
+				refuse(w, status, code)
+			})
+			if err := errors.Join(use(store), use(store)); err != nil || refused.Load() != 1 {
+				t.Errorf("%s after %s: %v, with %d requests to the wrong region", name, code, err, refused.Load())
+			}
+		}
+	}
+}
+
+// serveAnything answers as a bucket that lists nothing, yet has every object.
+func serveAnything(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case r.Method == http.MethodDelete:
+		w.WriteHeader(http.StatusNoContent)
+	case r.Method == http.MethodPut:
+	case r.URL.Query().Has("location"):
+		io.WriteString(w, "<LocationConstraint/>")
+	case r.URL.Query().Has("list-type"):
+		io.WriteString(w, "<ListBucketResult/>")
+	default:
+		http.ServeContent(w, r, "x", time.Now(), strings.NewReader("x"))
 	}
 }
 
 func TestReplacedObjectIsNotMixedWithTheOld(t *testing.T) {
 	store := s3At(t, s3Endpoint(t))
-	must(t, put(t.Context(), store, "x", []byte("old")))
+	must(t, put(t.Context(), store, "x", noise(1<<20)))
 	object, err := store.Open(t.Context(), "x")
 	must(t, err)
 	must(t, store.Delete(t.Context(), "x"))

@@ -15,20 +15,25 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/glimpse/glimpse/blobs/scratch"
 )
 
 const (
-	// Parts double in size after every partsPerSize, so that S3's 10,000 parts
-	// hold 8 TB while an ordinary upload needs little memory.
-	firstPartBytes = 8 << 20
-	partsPerSize   = 1000
-	partsInFlight  = 3
+	// All parts but the last have one size, as Cloudflare R2 requires.
+	partBytes     = 16 << 20
+	maxParts      = 10_000
+	partsInFlight = 2
+	// An upload can start over only from a copy, which is kept up to this size.
+	maxCopyBytes = 1 << 30
 
 	// writerKey is metadata by which a Put knows its own object.
 	writerKey     = "Glimpse-Writer"
 	conflictPause = 100 * time.Millisecond
 	cleanUpTime   = 15 * time.Second
 )
+
+var errConflict = errors.New("the server reported a conflict with another write; run this again")
 
 func (s *s3Store) Put(ctx context.Context, name string, write func(io.Writer) error) error {
 	if err := CheckName(name); err != nil {
@@ -71,26 +76,52 @@ func (s *s3Store) untrusted() error {
 	return fmt.Errorf("will not write to %s: the server does not honour If-None-Match, so one commit could overwrite another; upgrade it or use a folder", s)
 }
 
+// put starts over after a conflict, which means that another write of the name
+// was under way: S3 completes no upload that has met one.
 func (s *s3Store) put(ctx context.Context, name string, write func(io.Writer) error) error {
-	u := &upload{store: s, name: name, writer: rand.Text()}
-	u.sending, u.ctx = errgroup.WithContext(ctx)
-	u.sending.SetLimit(partsInFlight)
-	err := write(u)
-	if err == nil && u.id != "" && len(u.buffer) > 0 {
-		err = u.sendPart()
-	}
-	if failed := u.sending.Wait(); failed != nil && (err == nil || errors.Is(err, context.Canceled)) {
-		err = failed
-	}
-	if err == nil {
-		err = u.finish(ctx)
-	}
-	if err != nil && u.id != "" {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
-		defer cancel()
-		_ = s.client.AbortMultipartUpload(ctx, s.bucket, s.prefix+name, u.id) // parts are never visible
+	writer := rand.Text()
+	first := &upload{store: s, name: name, writer: writer, copy: new(partsCopy)}
+	defer first.copy.drop()
+	err := first.send(ctx, write)
+	for attempt := 1; errors.Is(err, errConflict) && attempt < s3Attempts && !first.copy.dropped; attempt++ {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Duration(attempt) * conflictPause):
+		}
+		err = (&upload{store: s, name: name, writer: writer}).send(ctx, first.replay)
 	}
 	return err
+}
+
+// partsCopy keeps the parts of an upload in a temporary file, as long as it can.
+type partsCopy struct {
+	file    *scratch.File
+	bytes   int64
+	dropped bool
+}
+
+func (c *partsCopy) add(part []byte) {
+	if c == nil || c.dropped {
+		return
+	}
+	var err error
+	if c.file == nil {
+		c.file, err = scratch.NewFile("")
+	}
+	if err == nil {
+		_, err = c.file.Write(part)
+	}
+	if c.bytes += int64(len(part)); err != nil || c.bytes > maxCopyBytes {
+		c.drop()
+	}
+}
+
+func (c *partsCopy) drop() {
+	if c.file != nil {
+		c.file.Close()
+	}
+	c.file, c.dropped = nil, true
 }
 
 // upload sends a small object in one request, and a large one in parts while it
@@ -102,8 +133,39 @@ type upload struct {
 	buffer  []byte
 	id      string // of the multipart upload, if there is one
 	parts   []*minio.CompletePart
+	copy    *partsCopy // nil where the upload is a repeat
 	sending *errgroup.Group
 	ctx     context.Context // ends when a part fails
+}
+
+func (u *upload) send(ctx context.Context, write func(io.Writer) error) error {
+	u.sending, u.ctx = errgroup.WithContext(ctx)
+	err := write(u)
+	if err == nil && u.id != "" && len(u.buffer) > 0 {
+		err = u.sendPart()
+	}
+	if failed := u.sending.Wait(); failed != nil && (err == nil || errors.Is(err, context.Canceled)) {
+		err = failed
+	}
+	if err == nil {
+		err = u.finish(ctx)
+	}
+	if s := u.store; err != nil && u.id != "" {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
+		defer cancel()
+		_ = s.current.Load().AbortMultipartUpload(ctx, s.bucket, s.prefix+u.name, u.id) // parts are never visible
+	}
+	return err
+}
+
+// replay writes again what was sent.
+func (u *upload) replay(w io.Writer) (err error) {
+	if u.id == "" {
+		_, err = w.Write(u.buffer)
+	} else {
+		_, err = io.Copy(w, io.NewSectionReader(u.copy.file, 0, u.copy.bytes))
+	}
+	return err
 }
 
 func (u *upload) Write(p []byte) (int, error) {
@@ -111,12 +173,11 @@ func (u *upload) Write(p []byte) (int, error) {
 		if err := context.Cause(u.ctx); err != nil {
 			return len(p) - len(rest), err
 		}
-		size := firstPartBytes << (len(u.parts) / partsPerSize)
 		if u.buffer == nil && u.id != "" {
-			u.buffer = make([]byte, 0, size)
+			u.buffer = make([]byte, 0, partBytes)
 		}
-		n := min(len(rest), size-len(u.buffer))
-		if u.buffer, rest = append(u.buffer, rest[:n]...), rest[n:]; len(u.buffer) == size {
+		n := min(len(rest), partBytes-len(u.buffer))
+		if u.buffer, rest = append(u.buffer, rest[:n]...), rest[n:]; len(u.buffer) == partBytes {
 			if err := u.sendPart(); err != nil {
 				return len(p) - len(rest), err
 			}
@@ -141,14 +202,22 @@ func (u *upload) sendPart() (err error) {
 		if _, err := s.head(u.ctx, u.name); err == nil {
 			return s.failure("write", u.name, fs.ErrExist)
 		}
-		if u.id, err = s.client.NewMultipartUpload(u.ctx, s.bucket, s.prefix+u.name, u.options()); err != nil {
+		if u.id, err = s.current.Load().NewMultipartUpload(u.ctx, s.bucket, s.prefix+u.name, u.options()); err != nil {
 			return s.failure("write", u.name, err)
 		}
+	}
+	if len(u.parts) == maxParts {
+		return s.failure("write", u.name, fmt.Errorf("a file on S3 can have up to %d GiB: add the sources in several appends", maxParts*partBytes>>30))
+	}
+	u.copy.add(u.buffer)
+	if err := s.sending.Acquire(u.ctx, 1); err != nil {
+		return err
 	}
 	data, part := u.buffer, &minio.CompletePart{PartNumber: len(u.parts) + 1}
 	u.buffer, u.parts = nil, append(u.parts, part)
 	u.sending.Go(func() error {
-		sent, err := s.client.PutObjectPart(u.ctx, s.bucket, s.prefix+u.name, u.id, part.PartNumber, bytes.NewReader(data), int64(len(data)),
+		defer s.sending.Release(1)
+		sent, err := s.current.Load().PutObjectPart(u.ctx, s.bucket, s.prefix+u.name, u.id, part.PartNumber, bytes.NewReader(data), int64(len(data)),
 			minio.PutObjectPartOptions{Md5Base64: contentMD5(data), DisableContentSha256: true})
 		if err != nil {
 			return s.failure("write", u.name, err)
@@ -165,8 +234,10 @@ func (u *upload) publish(ctx context.Context) (err error) {
 	if u.id == "" {
 		options := u.options()
 		options.SetMatchETagExcept("*")
-		_, err = s.client.PutObject(ctx, s.bucket, s.prefix+u.name, bytes.NewReader(u.buffer), int64(len(u.buffer)), contentMD5(u.buffer), "", options)
-		return err
+		return s.call(func(client *minio.Core) error {
+			_, err := client.PutObject(ctx, s.bucket, s.prefix+u.name, bytes.NewReader(u.buffer), int64(len(u.buffer)), contentMD5(u.buffer), "", options)
+			return err
+		})
 	}
 	parts := make([]minio.CompletePart, len(u.parts))
 	for i, part := range u.parts {
@@ -174,7 +245,7 @@ func (u *upload) publish(ctx context.Context) (err error) {
 	}
 	var options minio.PutObjectOptions
 	options.SetMatchETagExcept("*")
-	_, err = s.client.CompleteMultipartUpload(ctx, s.bucket, s.prefix+u.name, u.id, parts, options)
+	_, err = s.current.Load().CompleteMultipartUpload(ctx, s.bucket, s.prefix+u.name, u.id, parts, options)
 	return err
 }
 
@@ -183,11 +254,6 @@ func (u *upload) finish(ctx context.Context) error {
 		return err
 	}
 	s, err := u.store, u.publish(ctx)
-	// A conflict means that another write of the name was under way.
-	for attempt := 1; attempt < s3Attempts && minio.ToErrorResponse(err).StatusCode == http.StatusConflict; attempt++ {
-		time.Sleep(time.Duration(attempt) * conflictPause)
-		err = u.publish(ctx)
-	}
 	if err == nil {
 		return nil
 	}
@@ -198,6 +264,8 @@ func (u *upload) finish(ctx context.Context) error {
 		return nil
 	case headErr == nil || status == http.StatusPreconditionFailed:
 		return s.failure("write", u.name, fs.ErrExist)
+	case status == http.StatusConflict:
+		return s.failure("write", u.name, errConflict)
 	case status == http.StatusNotImplemented:
 		return s.untrusted()
 	case status >= http.StatusBadRequest && status < http.StatusInternalServerError:

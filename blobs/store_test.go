@@ -62,7 +62,9 @@ func wantNames(t *testing.T, store Store, prefix string, want ...string) {
 	must(t, err)
 	var names []string
 	for _, info := range infos {
-		names = append(names, info.Name)
+		if info.Name != renameLock {
+			names = append(names, info.Name)
+		}
 	}
 	if !slices.Equal(names, want) {
 		t.Errorf("under %q are %q, want %q", prefix, names, want)
@@ -82,12 +84,13 @@ func eachStore(t *testing.T, test func(*testing.T, Store)) {
 		must(t, err)
 		test(t, store)
 	})
+	t.Run("folder without links", func(t *testing.T) { test(t, withoutLinks(t)) })
 	t.Run("s3", func(t *testing.T) { test(t, s3At(t, s3Endpoint(t))) })
 }
 
 func TestObjectsAreWrittenOnce(t *testing.T) {
 	eachStore(t, func(t *testing.T, store Store) {
-		for name, data := range map[string][]byte{"empty": {}, "a/ü +%?#.txt": []byte("text"), "large": noise(2*firstPartBytes + 5)} {
+		for name, data := range map[string][]byte{"empty": {}, "a/ü +%?#.txt": []byte("text"), "large": noise(2*partBytes + 5)} {
 			must(t, put(t.Context(), store, name, data))
 			wantError(t, put(t.Context(), store, name, append([]byte("other"), data...)), fs.ErrExist)
 			wantContent(t, store, name, data)
@@ -125,7 +128,7 @@ func TestListAndDelete(t *testing.T) {
 
 func TestFailedPutLeavesNothing(t *testing.T) {
 	eachStore(t, func(t *testing.T, store Store) {
-		for _, size := range []int{10, firstPartBytes + 10} {
+		for _, size := range []int{10, partBytes + 10} {
 			wantError(t, store.Put(t.Context(), "x", func(w io.Writer) error {
 				w.Write(make([]byte, size))
 				return io.ErrNoProgress
@@ -216,7 +219,7 @@ func TestReadingCreatesNoFolder(t *testing.T) {
 }
 
 func TestBadLocations(t *testing.T) {
-	t.Setenv("AWS_ENDPOINT_URL_S3", "127.0.0.1:9")
+	loggedOut(t, "127.0.0.1:9")
 	for location, want := range map[string]string{
 		"": "empty", "store.go": "is a file", "gs://bucket": "give a folder", "s3://": "bucket name",
 		"s3://key:hunter2@bucket/x": "bucket name", "s3://bucket": "must have the form",

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// pageBytes take about as long to arrive as a request takes to start.
-	pageBytes = 256 << 10
+	// PageBytes take about as long to arrive as a request takes to start.
+	PageBytes = 256 << 10
 	// A miss just after a held page fetches aheadPages at once. Reads as long as
 	// that gain nothing from the cache, and go past it.
 	aheadPages = 4
@@ -29,10 +29,12 @@ type Cache struct {
 // New returns a cache that holds about this many bytes.
 func New(capacity int) *Cache { return &Cache{capacity: capacity} }
 
-// File is one immutable file, read through a cache.
+// File is one immutable file, read through a cache. Its pages are cut from its
+// end, so that the last one can be asked for before its size is known.
 type File struct {
 	cache *Cache
 	size  int64
+	lead  int64 // what the first page is short of a whole one
 	fetch func(ctx context.Context, p []byte, offset int64) error
 	pages map[int64]*page // under cache.mu
 }
@@ -48,8 +50,23 @@ type page struct {
 
 // Open returns a file of this size, whose bytes come from fetch.
 func (c *Cache) Open(size int64, fetch func(ctx context.Context, p []byte, offset int64) error) *File {
-	return &File{cache: c, size: size, fetch: fetch, pages: map[int64]*page{}}
+	return &File{cache: c, size: size, lead: -size & (PageBytes - 1), fetch: fetch, pages: map[int64]*page{}}
 }
+
+// KeepLastPage caches the last PageBytes of a file that has just been opened, or
+// all of a shorter one. It ignores an empty page.
+func (f *File) KeepLastPage(data []byte) {
+	if len(data) > 0 {
+		last := f.pageOf(f.size - 1)
+		p, _ := f.claim(last, last)
+		p.data = data
+		close(p.ready)
+	}
+}
+
+func (f *File) pageOf(offset int64) int64 { return (offset + f.lead) / PageBytes }
+
+func (f *File) startOf(page int64) int64 { return max(0, page*PageBytes-f.lead) }
 
 // Close drops the file's pages.
 func (f *File) Close() {
@@ -67,15 +84,16 @@ func (f *File) ReadAt(ctx context.Context, p []byte, offset int64) error {
 		return ctx.Err()
 	case offset < 0 || int64(len(p)) > f.size-offset:
 		return io.ErrUnexpectedEOF
-	case len(p) >= aheadPages*pageBytes:
+	case len(p) >= aheadPages*PageBytes:
 		return f.fetch(ctx, p, offset)
 	}
-	for last := (offset + int64(len(p)) - 1) / pageBytes; len(p) > 0; {
-		data, err := f.page(ctx, offset/pageBytes, last)
+	for last := f.pageOf(offset + int64(len(p)) - 1); len(p) > 0; {
+		number := f.pageOf(offset)
+		data, err := f.page(ctx, number, last)
 		if err != nil {
 			return err
 		}
-		n := copy(p, data[offset%pageBytes:])
+		n := copy(p, data[offset-f.startOf(number):])
 		p, offset = p[n:], offset+int64(n)
 	}
 	return nil
@@ -113,8 +131,8 @@ func (f *File) claim(number, last int64) (wanted *page, claimed []*page) {
 	if f.pages[number-1] != nil {
 		last = max(last, number+aheadPages-1)
 	}
-	for n := number; n <= last && n*pageBytes < f.size && f.pages[n] == nil; n++ {
-		p := &page{file: f, number: n, bytes: int(min(pageBytes, f.size-n*pageBytes)), ready: make(chan struct{})}
+	for n := number; n <= last && f.startOf(n) < f.size && f.pages[n] == nil; n++ {
+		p := &page{file: f, number: n, bytes: int(f.startOf(n+1) - f.startOf(n)), ready: make(chan struct{})}
 		p.place, f.pages[n] = c.recent.PushFront(p), p
 		c.held += p.bytes
 		claimed = append(claimed, p)
@@ -126,13 +144,13 @@ func (f *File) claim(number, last int64) (wanted *page, claimed []*page) {
 }
 
 func (f *File) load(ctx context.Context, run []*page) error {
-	data := make([]byte, (len(run)-1)*pageBytes+run[len(run)-1].bytes)
-	err := f.fetch(ctx, data, run[0].number*pageBytes)
+	data := make([]byte, run[0].bytes+(len(run)-1)*PageBytes)
+	err := f.fetch(ctx, data, f.startOf(run[0].number))
 	f.cache.mu.Lock()
 	defer f.cache.mu.Unlock()
-	for i, p := range run {
+	for _, p := range run {
 		if err == nil {
-			p.data = data[i*pageBytes:][:p.bytes]
+			p.data, data = data[:p.bytes], data[p.bytes:]
 		} else {
 			f.cache.drop(p)
 		}

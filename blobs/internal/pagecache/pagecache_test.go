@@ -11,15 +11,15 @@ import (
 
 func TestLeastRecentPageGoes(t *testing.T) {
 	var fetched []int64
-	cache := New(2 * pageBytes)
-	file := cache.Open(100*pageBytes, func(_ context.Context, p []byte, offset int64) error {
-		p[0] = byte(offset / pageBytes)
-		fetched = append(fetched, offset/pageBytes)
+	cache := New(2 * PageBytes)
+	file := cache.Open(100*PageBytes, func(_ context.Context, p []byte, offset int64) error {
+		p[0] = byte(offset / PageBytes)
+		fetched = append(fetched, offset/PageBytes)
 		return nil
 	})
 	for _, page := range []int64{10, 20, 10, 30, 10, 20} {
 		var p [1]byte
-		if err := file.ReadAt(t.Context(), p[:], page*pageBytes); err != nil || int64(p[0]) != page {
+		if err := file.ReadAt(t.Context(), p[:], page*PageBytes); err != nil || int64(p[0]) != page {
 			t.Fatalf("page %d gave %d, %v", page, p[0], err)
 		}
 	}
@@ -31,7 +31,7 @@ func TestLeastRecentPageGoes(t *testing.T) {
 func TestConcurrentReadersShareAFetchButNotItsFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		outcomes, results := make(chan error), make(chan error)
-		file := New(pageBytes).Open(10, func(context.Context, []byte, int64) error { return <-outcomes })
+		file := New(PageBytes).Open(10, func(context.Context, []byte, int64) error { return <-outcomes })
 		for range 3 {
 			go func() { results <- file.ReadAt(t.Context(), make([]byte, 1), 0) }()
 		}
