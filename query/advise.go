@@ -8,11 +8,6 @@ import (
 	"strings"
 
 	"github.com/glimpse/glimpse/query/internal/advise"
-	"github.com/glimpse/glimpse/query/internal/bind"
-	"github.com/glimpse/glimpse/query/internal/expr"
-	"github.com/glimpse/glimpse/query/internal/join"
-	"github.com/glimpse/glimpse/query/internal/scan"
-	"github.com/glimpse/glimpse/query/internal/sql"
 	"github.com/glimpse/glimpse/query/internal/workload"
 )
 
@@ -34,6 +29,8 @@ type Advice struct {
 	ColumnSets []string        `json:"column_sets"`
 	Families   []AdvisedFamily `json:"families"`
 	Queries    []AdvisedQuery  `json:"queries"`
+	// Notes name the statements that were passed over, and say why.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // AdvisedFamily is a family to "add", "keep" or "drop".
@@ -72,10 +69,11 @@ func (db *DB) Advise(ctx context.Context, request AdviceRequest) (*Advice, error
 		return nil, err
 	}
 	var entries []workload.Entry
+	var notes []string
 	if request.Statements == nil {
 		entries, err = workload.Read(ctx, db.store)
 	} else {
-		entries, err = shapes(ctx, snapshot, table, profile, request.Statements)
+		entries, notes, err = db.shapes(ctx, snapshot, table, profile, request.Statements)
 	}
 	entries = slices.DeleteFunc(entries, func(e workload.Entry) bool { return !strings.EqualFold(e.Table, table.Name) })
 	switch {
@@ -84,7 +82,7 @@ func (db *DB) Advise(ctx context.Context, request AdviceRequest) (*Advice, error
 	case len(entries) == 0 && request.Statements == nil:
 		return nil, fmt.Errorf("%s has logged no aggregate query of table %s: run some, or give them with --workload FILE", db.store, table.Name)
 	case len(entries) == 0:
-		return nil, fmt.Errorf("the workload has no aggregate query that samples table %s", table.Name)
+		return nil, fmt.Errorf("the workload has no aggregate query that samples table %s", strings.Join(append([]string{table.Name}, notes...), "; "))
 	}
 	if request.Churn < 0 {
 		request.Churn = math.MaxInt
@@ -93,49 +91,9 @@ func (db *DB) Advise(ctx context.Context, request AdviceRequest) (*Advice, error
 	if err != nil {
 		return nil, err
 	}
-	return newAdvice(found), nil
-}
-
-// record counts a query that was answered, unless it only checks an earlier answer.
-func (s selection) record(q *join.Block) {
-	if !s.db.options.LogWorkload || s.request.Exact {
-		return
-	}
-	if shape, ok := workload.Of(q, workload.FromStatistics); ok {
-		s.db.workload.Record(shape)
-	}
-}
-
-// shapes reduces the statements that name a table. Their literals are at hand, so filters are measured.
-func shapes(ctx context.Context, snapshot *scan.Snapshot, table *scan.Table, profile *advise.Profile, statements []string) ([]workload.Entry, error) {
-	var tally workload.Tally
-	for i, text := range statements {
-		var q *join.Block
-		statement, err := sql.Parse(text)
-		if err == nil {
-			if statement.Select == nil || !slices.ContainsFunc(statement.Select.From, func(ref sql.TableRef) bool { return snapshot.Table(ref.Name.Text) == table }) {
-				continue
-			}
-			q, err = bind.Bind(snapshot, statement.Select, false)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("statement %d of the workload: %w", i+1, located(err, text))
-		}
-		for _, slot := range expr.Slots(nil, q.Where) {
-			if t := q.Tables[q.TableOf(slot)]; t.Table == table {
-				if err := profile.Load(ctx, []int{slot - t.Offset}); err != nil {
-					return nil, err
-				}
-			}
-		}
-		if shape, ok := workload.Of(q, profile.Measure); ok && shape.Table == table.Name {
-			tally.Record(shape)
-		}
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-	}
-	return tally.Entries(), nil
+	advice := newAdvice(found)
+	advice.Notes = notes
+	return advice, nil
 }
 
 func newAdvice(found *advise.Advice) *Advice {

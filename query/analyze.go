@@ -12,21 +12,19 @@ import (
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/analyze"
 	"github.com/glimpse/glimpse/query/internal/bind"
-	"github.com/glimpse/glimpse/query/internal/memory"
-	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/scan"
+	"github.com/glimpse/glimpse/query/internal/operator"
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
 
-func (db *DB) analyze(ctx context.Context, snapshot *scan.Snapshot, statement *sql.Analyze) (*Result, error) {
-	table, err := bind.Find(snapshot, statement.Table)
+func (c *call) analyze(ctx context.Context) (*Result, error) {
+	statement := c.statement.Analyze
+	stored, err := bind.Stored(c.snapshot.Manifest, statement.Table)
 	if err != nil {
 		return nil, err
 	}
-	job := analyze.Job{
-		Store: db.store, Table: table, Sample: sql.TableSample{Fraction: 1},
-		Workers: db.options.Workers, Budget: &memory.Budget{Limit: db.options.MemoryBytes},
-	}
+	table := c.snapshot.Table(stored.Name)
+	job := analyze.Job{Store: c.db.store, Table: table, Sample: sql.TableSample{Fraction: 1}, Workers: c.db.options.Workers, Budget: c.db.budget()}
+	defer job.Budget.Close()
 	if statement.Sample != nil {
 		job.Sample = *statement.Sample
 	}
@@ -45,7 +43,7 @@ func (db *DB) analyze(ctx context.Context, snapshot *scan.Snapshot, statement *s
 		result.Notes = append(result.Notes, table.Name+" keeps no base rows, so its uniform family stands in for them")
 		fallthrough
 	case sampled:
-		result.Plan.Source = string(output.FromTableSample)
+		result.Plan.Source = string(operator.FromTableSample)
 	}
 	return result, nil
 }

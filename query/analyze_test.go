@@ -17,6 +17,8 @@ import (
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query"
 	"github.com/glimpse/glimpse/query/internal/bind"
+	"github.com/glimpse/glimpse/query/internal/operator"
+	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/selectivity"
 	"github.com/glimpse/glimpse/query/internal/sql"
@@ -194,7 +196,12 @@ func TestSelectivityFollowsTheStatistics(t *testing.T) {
 		if err := errors.Join(err, parseErr); err != nil {
 			t.Fatal(err)
 		}
-		q, err := bind.Bind(scan.NewSnapshot(store, manifest, 0), statement.Select, false)
+		bound, err := bind.Bind(statement, bind.Catalog{Manifest: manifest}, bind.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		runner := operator.Runner{Snapshot: scan.NewSnapshot(store, manifest, 0)}
+		q, err := runner.Block(t.Context(), bound.Types, bound.Root.(*plan.Aggregate))
 		if err != nil {
 			t.Fatal(err)
 		}

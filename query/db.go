@@ -9,12 +9,14 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/glimpse/glimpse/blobs"
 	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/approx"
+	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/workload"
 )
@@ -29,8 +31,9 @@ type DB struct {
 
 	workload workload.Tally // for the log, on Close
 
-	mutex    sync.Mutex
-	snapshot *scan.Snapshot // nil once closed
+	pool      *memory.Budget                // nil without Options.PoolBytes
+	snapshot  atomic.Pointer[scan.Snapshot] // nil once closed
+	refreshed atomic.Pointer[time.Time]     // when the store was last asked for a commit
 }
 
 // Open reads a store's manifest. Other files open as statements need them.
@@ -39,10 +42,10 @@ func Open(ctx context.Context, store blobs.Store, o Options) (*DB, error) {
 	o.CacheBytes, o.MemoryBytes = cmp.Or(o.CacheBytes, 1<<30), cmp.Or(o.MemoryBytes, 4<<30)
 	o.Fallback, o.Join = cmp.Or(o.Fallback, FallbackExact), cmp.Or(o.Join, "auto")
 	switch {
-	case o.Workers < 0 || o.CacheBytes < 0 || o.MemoryBytes < 0:
+	case o.Workers < 0 || o.CacheBytes < 0 || o.MemoryBytes < 0 || o.PoolBytes < 0:
 		return nil, errors.New("workers, cache and memory cannot be negative")
-	case !slices.Contains([]Fallback{FallbackExact, FallbackBest, FallbackError}, o.Fallback):
-		return nil, fmt.Errorf("unknown fallback %q: use exact, best or error", o.Fallback)
+	case !o.Fallback.known():
+		return nil, o.Fallback.unknown()
 	case !slices.Contains([]string{"auto", "synopsis", "stratified", "wander", "ripple"}, o.Join):
 		return nil, fmt.Errorf("unknown join method %q: use auto, synopsis, stratified, wander or ripple", o.Join)
 	}
@@ -54,18 +57,21 @@ func Open(ctx context.Context, store blobs.Store, o Options) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &DB{store: store, options: o, engine: engine, snapshot: scan.NewSnapshot(store, manifest, o.CacheBytes)}, nil
+	db := &DB{store: store, options: o, engine: engine}
+	if o.PoolBytes > 0 {
+		db.pool = &memory.Budget{Limit: o.PoolBytes}
+	}
+	db.snapshot.Store(scan.NewSnapshot(store, manifest, o.CacheBytes))
+	db.refreshed.Store(new(time.Now()))
+	return db, nil
 }
 
 // Close releases the store's files once running statements have ended.
 func (db *DB) Close() error {
-	db.mutex.Lock()
-	defer db.mutex.Unlock()
-	if db.snapshot == nil {
+	snapshot := db.snapshot.Swap(nil)
+	if snapshot == nil {
 		return nil
 	}
-	snapshot := db.snapshot
-	db.snapshot = nil
 	_ = db.workload.Write(db.store) // a store may be read-only
 	if db.engine != nil {
 		db.engine.Close()
@@ -73,23 +79,48 @@ func (db *DB) Close() error {
 	return snapshot.Release()
 }
 
-// latest returns the store's newest state, which the caller releases.
-func (db *DB) latest(ctx context.Context) (*scan.Snapshot, error) {
-	db.mutex.Lock()
-	defer db.mutex.Unlock()
-	if db.snapshot == nil {
-		return nil, ErrClosed
-	}
-	manifest, err := catalog.Refresh(ctx, db.store, db.snapshot.Manifest)
+// Manifest returns the state of the store that a statement would now see. It must not be changed.
+func (db *DB) Manifest(ctx context.Context) (*catalog.Manifest, error) {
+	snapshot, err := db.latest(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if old := db.snapshot; manifest != old.Manifest {
-		db.snapshot = scan.NewSnapshot(db.store, manifest, db.options.CacheBytes)
-		if err := old.Release(); err != nil {
-			return nil, err
-		}
+	return snapshot.Manifest, snapshot.Release()
+}
+
+// latest returns the store's newest state, which the caller releases.
+func (db *DB) latest(ctx context.Context) (*scan.Snapshot, error) {
+	known := db.snapshot.Load()
+	for ; known != nil && !known.Retain(); known = db.snapshot.Load() {
+		// Another statement has just replaced it.
 	}
-	db.snapshot.Retain()
-	return db.snapshot, nil
+	if known == nil {
+		return nil, ErrClosed
+	}
+	if !db.dueToRefresh() {
+		return known, nil
+	}
+	manifest, err := catalog.Refresh(ctx, db.store, known.Manifest)
+	if err == nil && manifest == known.Manifest {
+		return known, nil
+	}
+	defer known.Release()
+	if err != nil {
+		return nil, err
+	}
+	// One use is the DB's and one the caller's. Whoever loses the race still answers from its own.
+	next := known.Next(manifest)
+	if next.Retain(); db.snapshot.CompareAndSwap(known, next) {
+		return next, known.Release()
+	}
+	return next, next.Release()
+}
+
+// dueToRefresh reports true for one statement in each Options.RefreshEvery.
+func (db *DB) dueToRefresh() bool {
+	if db.options.RefreshEvery <= 0 {
+		return true
+	}
+	last := db.refreshed.Load()
+	return time.Since(*last) >= db.options.RefreshEvery && db.refreshed.CompareAndSwap(last, new(time.Now()))
 }

@@ -48,7 +48,7 @@ func TestExactReadsOnlyWhatItNeeds(t *testing.T) {
 	db := exactOpen(t, exactBuild(t, exactTables(t), 50), query.Options{})
 	for statement, most := range map[string]int64{
 		"SELECT g, count(*), sum(big), avg(w), max(ts) FROM t WHERE h > 1 GROUP BY g": 0,
-		"SELECT region, sum(x) FROM t JOIN a USING (k) GROUP BY region":               0,
+		"SELECT region, sum(x) FROM t JOIN a USING (k) GROUP BY region":               40, // the rows of a
 		"SELECT median(x) FROM t WHERE g = 'gnu'":                                     200,
 		"SELECT median(x) FROM t WHERE id BETWEEN 120 AND 160":                        100,
 		"SELECT median(x) FROM t WHERE id < 1000 AND late > 0":                        0,
@@ -71,8 +71,8 @@ func TestExactMemoryLimit(t *testing.T) {
 	db := exactOpen(t, exactBuild(t, exactTables(t), 0), query.Options{MemoryBytes: 2_000_000})
 	for statement, holder := range map[string]string{
 		"SELECT a.id FROM t a, t b, t c":                                    "its result",
-		"SELECT a.id FROM t a, t b, t c ORDER BY b.x LIMIT 1000000000":      "its result",
-		"SELECT repeat(s, 1000) FROM t":                                     "its result",
+		"SELECT a.id FROM t a, t b, t c ORDER BY b.x LIMIT 1000000000":      "its sorted rows",
+		"SELECT repeat(s, 1000) FROM t":                                     "the values of an expression",
 		"SELECT a.id, b.id, c.id, count(*) FROM t a, t b, t c GROUP BY ALL": "its groups",
 		"SELECT median(a.x + b.x + c.x) FROM t a, t b, t c":                 "its groups",
 		"SELECT count(DISTINCT a.z * b.z + c.z) FROM t a, t b, t c":         "its groups",

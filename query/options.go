@@ -2,6 +2,8 @@ package query
 
 import (
 	"context"
+	"fmt"
+	"time"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
@@ -15,6 +17,15 @@ type Options struct {
 	CacheBytes int64
 	// MemoryBytes bounds one statement's groups, joins and result (default 4 GiB).
 	MemoryBytes int64
+	// PoolBytes bounds the memory of all running statements together (default: no bound).
+	PoolBytes int64
+	// RefreshEvery is how old the known state of the store may be (default: each statement asks for a newer one).
+	RefreshEvery time.Duration
+	// Views has the SQL of each view, by name.
+	Views map[string]string
+	// SystemTable supplies a table that is neither stored nor a view, such as one of information_schema.
+	// It returns no fields for a name that it lacks. schema is "" where the name has none.
+	SystemTable func(manifest *catalog.Manifest, schema, name string) (fields []column.Field, rows [][]column.Value)
 	// Fallback says what happens when the samples run out (default FallbackExact).
 	Fallback Fallback
 	// Join forces a join method: "synopsis", "stratified", "wander" or "ripple".
@@ -38,6 +49,12 @@ const (
 	FallbackError Fallback = "error" // fail with ErrUnmet
 )
 
+func (f Fallback) known() bool { return f == FallbackExact || f == FallbackBest || f == FallbackError }
+
+func (f Fallback) unknown() error {
+	return fmt.Errorf("unknown fallback %q: use exact, best or error", f)
+}
+
 // Request is a statement with settings of its own.
 type Request struct {
 	SQL string
@@ -47,4 +64,11 @@ type Request struct {
 	DefaultClause string
 	// Progress receives an estimate after each bucket but the last, whose result is returned.
 	Progress func(*Result)
+	// Params has the values of $1, $2 and so on, or of each ? in turn. A string is read as the type of what it meets.
+	Params []column.Value
+	// Fallback, where set, replaces Options.Fallback.
+	Fallback Fallback
+	// Stream, where set, receives the rows in batches, one call at a time, and may keep them. The result
+	// that is returned then has everything but rows. An error from Stream ends the statement.
+	Stream func(*Result) error
 }

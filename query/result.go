@@ -33,7 +33,7 @@ type Cell struct {
 	// value of an exact number, and mean nothing for other exact values.
 	Low, High float64
 	Status    Status
-	// Digits spells an exact integer sum that does not fit 64 bits. Value is then the nearest float.
+	// Digits spells an exact decimal, or an exact integer sum that does not fit 64 bits. Value is then the nearest float.
 	Digits string
 }
 

@@ -1,18 +1,22 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/glimpse/glimpse/catalog"
+	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/bind"
 	"github.com/glimpse/glimpse/query/internal/engine"
-	"github.com/glimpse/glimpse/query/internal/exact"
 	"github.com/glimpse/glimpse/query/internal/execute"
-	"github.com/glimpse/glimpse/query/internal/join"
+	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/memory"
-	"github.com/glimpse/glimpse/query/internal/output"
+	"github.com/glimpse/glimpse/query/internal/operator"
+	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
@@ -24,7 +28,11 @@ func (db *DB) Query(ctx context.Context, statement string) (*Result, error) {
 
 // Run answers one statement with settings of its own.
 func (db *DB) Run(ctx context.Context, request Request) (result *Result, err error) {
+	defer scan.Recover(&err)
 	started := time.Now()
+	if request.Fallback = cmp.Or(request.Fallback, db.options.Fallback); !request.Fallback.known() {
+		return nil, request.Fallback.unknown()
+	}
 	statement, err := sql.Parse(request.SQL)
 	if err != nil {
 		return nil, located(err, request.SQL)
@@ -34,13 +42,14 @@ func (db *DB) Run(ctx context.Context, request Request) (result *Result, err err
 		return nil, err
 	}
 	defer snapshot.Release()
+	c := &call{db: db, snapshot: snapshot, request: request, statement: statement, started: started}
 	if statement.Analyze != nil {
-		result, err = db.analyze(ctx, snapshot, statement.Analyze)
+		result, err = c.analyze(ctx)
 	} else {
-		call := selection{db: db, snapshot: snapshot, request: request, statement: statement, started: started}
-		if result, err = call.run(ctx, false); errors.Is(err, exact.ErrWideSum) {
-			result, err = call.run(ctx, true)
-		}
+		result, err = c.answer(ctx)
+	}
+	if err == nil && request.Stream != nil && len(result.Rows) > 0 {
+		err, result.Rows = request.Stream(&Result{Columns: result.Columns, Rows: result.Rows}), nil
 	}
 	if err != nil {
 		return nil, located(err, request.SQL)
@@ -49,69 +58,134 @@ func (db *DB) Run(ctx context.Context, request Request) (result *Result, err err
 	return result, nil
 }
 
-// selection is one SELECT on one state of the store.
-type selection struct {
+// call is one request on one state of the store.
+type call struct {
 	db        *DB
 	snapshot  *scan.Snapshot
 	request   Request
 	statement *sql.Statement
 	started   time.Time
+	streamed  bool // some rows have left
 }
 
-func (s selection) run(ctx context.Context, wideSums bool) (result *Result, err error) {
-	q, err := bind.Bind(s.snapshot, s.statement.Select, wideSums)
+func (db *DB) catalog(manifest *catalog.Manifest) bind.Catalog {
+	return bind.Catalog{Manifest: manifest, Views: db.options.Views, System: db.options.SystemTable}
+}
+
+func (db *DB) budget() *memory.Budget {
+	return &memory.Budget{Limit: db.options.MemoryBytes, Pool: db.pool}
+}
+
+// answer starts again, with floats, where exact numbers outgrow 64 bits.
+func (c *call) answer(ctx context.Context) (*Result, error) {
+	for options := (bind.Options{Parameters: c.request.Params}); ; {
+		result, err := c.attempt(ctx, options)
+		switch {
+		case err == nil && options.FloatDecimals:
+			result.Notes = append(result.Notes, "a decimal passed 18 digits, so this answer was computed in floats")
+			return result, nil
+		case c.streamed && errors.Is(err, aggregate.ErrWideSum), c.streamed && errors.Is(err, expr.ErrDecimalRange):
+			return nil, fmt.Errorf("%w, and some rows have been sent: cast its operand to DOUBLE", err)
+		case errors.Is(err, aggregate.ErrWideSum) && !options.WideSums:
+			options.WideSums = true
+		case errors.Is(err, expr.ErrDecimalRange) && !options.FloatDecimals:
+			options.FloatDecimals = true
+		default:
+			return result, err
+		}
+	}
+}
+
+func (c *call) attempt(ctx context.Context, options bind.Options) (result *Result, err error) {
+	bound, err := bind.Bind(c.statement, c.db.catalog(c.snapshot.Manifest), options)
 	if err != nil {
 		return nil, err
 	}
-	if q.Goal, err = s.goal(q); err != nil {
+	goal, err := c.goal(bound)
+	if err != nil {
 		return nil, err
 	}
-	settings := s.settings(q)
-	if s.db.engine != nil && q.Goal.Confidence > 0 {
-		exported := &engine.Exported{Client: s.db.engine}
-		settings.Engine = exported.Sum
+	bound = bound.WithGoal(goal)
+	budget := c.db.budget()
+	defer budget.Close()
+	e := c.execution(budget)
+	if c.db.engine != nil && bound.Goal.Confidence > 0 {
+		exported := &engine.Exported{Client: c.db.engine}
+		e.Settings.Engine = exported.Sum
 		defer func() { reportEngine(exported, result) }()
 	}
-	if s.statement.Explain {
-		return explain(ctx, q, settings, s.statement.ExplainAnalyze)
+	if c.statement.Explain {
+		lines, err := e.Explain(ctx, bound, c.statement.ExplainAnalyze)
+		return explanation(lines).described(e.Report, e.RowsTotal, bound.Goal), err
 	}
-	answer, err := execute.Run(ctx, q, settings)
+	columns := columnsOf(bound)
+	if c.request.Progress != nil && !c.request.Exact {
+		e.Preview = func(batch execute.Batch, report operator.Report) {
+			early := &Result{Columns: columns, Rows: cellsOf(batch), Elapsed: time.Since(c.started)}
+			c.request.Progress(early.described(report, e.RowsTotal, bound.Goal))
+		}
+	}
+	result = &Result{Columns: columns, Rows: [][]Cell{}}
+	account := budget.Open("its result")
+	err = e.Run(ctx, bound, func(batch execute.Batch) error {
+		if c.request.Stream != nil {
+			return c.stream(columns, batch, &account)
+		}
+		if err := account.Grow(cellBytes(batch)); err != nil {
+			return err
+		}
+		result.Rows = append(result.Rows, cellsOf(batch)...)
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	s.record(q)
-	return newResult(q, answer, settings.Budget)
+	c.record(ctx, e)
+	return result.described(e.Report, e.RowsTotal, bound.Goal), nil
+}
+
+// stream hands a batch to the caller, in parts whose cells take little memory.
+func (c *call) stream(columns []Column, batch execute.Batch, account *memory.Account) error {
+	const partBytes = 2 << 20
+	step := max(int(int64(batch.Rows)*partBytes/cellBytes(batch)), 1)
+	for from := 0; from < batch.Rows; from += step {
+		part := sliced(batch, from, min(from+step, batch.Rows))
+		if err := account.Hold(cellBytes(part)); err != nil {
+			return err
+		}
+		c.streamed = true
+		if err := c.request.Stream(&Result{Columns: columns, Rows: cellsOf(part)}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // goal returns the clauses that the request leaves in force.
-func (s selection) goal(q *join.Block) (sql.Goal, error) {
+func (c *call) goal(bound *plan.Statement) (sql.Goal, error) {
+	scans := plan.Scans(bound.Root)
 	switch {
-	case s.request.Exact || len(s.statement.Select.From) == 0:
+	case c.request.Exact || len(scans) == 0:
 		return sql.Goal{}, nil
-	case q.Goal.Confidence > 0 || len(q.Aggregates) == 0 || slices.ContainsFunc(q.Tables, func(t join.Table) bool { return t.Sample != nil }):
-		return q.Goal, nil
+	case bound.Goal.Confidence > 0 || c.request.DefaultClause == "" || !bound.Summarises() ||
+		slices.ContainsFunc(c.statement.Tables, func(t *sql.TableName) bool { return t.Sample != nil }):
+		return bound.Goal, nil
 	}
-	goal, err := sql.ParseGoal(s.request.DefaultClause)
-	return goal, located(err, s.request.DefaultClause)
+	goal, err := sql.ParseGoal(c.request.DefaultClause)
+	return goal, located(err, c.request.DefaultClause)
 }
 
-func (s selection) settings(q *join.Block) execute.Settings {
-	o := s.db.options
-	settings := execute.Settings{
-		Workers: o.Workers, Budget: &memory.Budget{Limit: o.MemoryBytes}, SamplesOnly: o.Fallback != FallbackExact,
-		Join: o.Join, Rescan: o.Rescan, Started: s.started, Recipe: s.db.recipe,
+func (c *call) execution(budget *memory.Budget) *execute.Execution {
+	o := c.db.options
+	e := &execute.Execution{
+		Runner: &operator.Runner{Snapshot: c.snapshot, Workers: o.Workers, Budget: budget, Rescan: o.Rescan},
+		Settings: execute.Settings{
+			Workers: o.Workers, Budget: budget, SamplesOnly: c.request.Fallback != FallbackExact,
+			Join: o.Join, Rescan: o.Rescan, Started: c.started, Recipe: c.db.recipe,
+		},
 	}
-	if o.Fallback == FallbackError {
-		settings.Unmet = ErrUnmet
+	if c.request.Fallback == FallbackError {
+		e.Settings.Unmet = ErrUnmet
 	}
-	if s.request.Progress != nil && !s.statement.Explain && !s.request.Exact {
-		settings.Progress = func(answer *output.Answer) {
-			// An expression can fail on an early estimate and not on the answer.
-			if result, err := newResult(q, answer, settings.Budget); err == nil {
-				result.Elapsed = time.Since(s.started)
-				s.request.Progress(result)
-			}
-		}
-	}
-	return settings
+	return e
 }

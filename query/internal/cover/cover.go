@@ -56,11 +56,8 @@ func All(ctx context.Context, p *join.Plan) ([]*Cover, error) {
 		if i > 0 && !slices.ContainsFunc(expr.Slots(nil, set), func(col int) bool { return slices.Contains(used, p.Driver.Offset+col) }) {
 			continue
 		}
-		c := &Cover{first: p.Width(), known: make([]bool, p.Width())}
-		if c.Family, err = p.Driver.Family(ctx, i); err != nil {
-			return nil, err
-		}
-		if err := c.load(ctx, p, set, bounds); err != nil {
+		c, err := load(ctx, p, i, set, bounds)
+		if err != nil {
 			return nil, err
 		}
 		// A stratum's key may fail an expression that its rows never reach, for
@@ -72,6 +69,19 @@ func All(ctx context.Context, p *join.Plan) ([]*Cover, error) {
 		}
 	}
 	return covers, nil
+}
+
+// Of returns the cover of one family.
+func Of(ctx context.Context, p *join.Plan, family int) (*Cover, error) {
+	sets, err := members(p.Driver.Table)
+	if err != nil {
+		return nil, err
+	}
+	c, err := load(ctx, p, family, sets[family], p.Bounds())
+	if err != nil {
+		return nil, err
+	}
+	return c, c.apply(ctx, p)
 }
 
 // members returns each column set as expressions over the table's columns.
@@ -96,7 +106,11 @@ func members(table *scan.Table) ([][]*expr.Node, error) {
 	return *sets, nil
 }
 
-func (c *Cover) load(ctx context.Context, p *join.Plan, set []*expr.Node, bounds []scan.Bound) error {
+func load(ctx context.Context, p *join.Plan, family int, set []*expr.Node, bounds []scan.Bound) (_ *Cover, err error) {
+	c := &Cover{first: p.Width(), known: make([]bool, p.Width())}
+	if c.Family, err = p.Driver.Family(ctx, family); err != nil {
+		return nil, err
+	}
 	c.Slots = make([]*column.Vector, c.first+len(set))
 	for i, member := range set {
 		member = member.Rewrite(func(n *expr.Node) *expr.Node {
@@ -107,7 +121,7 @@ func (c *Cover) load(ctx context.Context, p *join.Plan, set []*expr.Node, bounds
 		})
 		keys, err := c.Family.Column(ctx, catalog.StratumKey(i), member.Type)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		c.members, c.Slots[c.first+i] = append(c.members, member), keys
 	}
@@ -119,11 +133,11 @@ func (c *Cover) load(ctx context.Context, p *join.Plan, set []*expr.Node, bounds
 		}
 		ranges, err := c.Family.Ranges(ctx, bound.Column)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		c.Rows = slices.DeleteFunc(slices.Clone(c.Rows), func(h int32) bool { return !bound.Admits(ranges[h]) })
 	}
-	return nil
+	return c, nil
 }
 
 // Rewrite returns an expression over Slots, or nil where the strata do not determine it.
@@ -190,8 +204,8 @@ func (c *Cover) steps(p *join.Plan) (steps []*join.Step) {
 			c.Decided = false
 			continue
 		}
-		for col := range step.Table.Columns {
-			c.known[step.Table.Offset+col] = true
+		for _, slot := range step.Table.Slots.List() {
+			c.known[slot] = true
 		}
 		own := *step
 		own.Probe = probe

@@ -48,13 +48,15 @@ func newStatement(ctx context.Context, q *join.Block, settings Settings) *statem
 			t.Sample = nil
 		}
 	}
-	s.joins = join.Loader{Budget: s.Budget, Rows: func(t *join.Table) ([]scan.Piece, error) { return s.joinedRows(ctx, t) }}
+	s.joins = join.Loader{Budget: s.Budget, Rows: func(t *join.Table, _ *memory.Account) ([]scan.Piece, error) { return s.joinedRows(ctx, t) }}
 	return s
 }
 
 // Run answers a query.
 func Run(ctx context.Context, q *join.Block, settings Settings) (*output.Answer, error) {
-	return newStatement(ctx, q, settings).run(ctx)
+	s := newStatement(ctx, q, settings)
+	defer s.joins.Release()
+	return s.run(ctx)
 }
 
 func (s *statement) run(ctx context.Context) (*output.Answer, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/glimpse/glimpse/query/internal/approx"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/memory"
+	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
@@ -66,7 +67,7 @@ func (s *statement) prepare(ctx context.Context, p *join.Plan) error {
 	sampled, rippled := []*scan.Table{p.Driver.Table}, false
 	proven := p.Query.Goal.Method != "" && p.Query.Goal.Method != "bootstrap"
 	for _, step := range p.Steps {
-		may := s.query.Grouped && s.Join != "synopsis" && !proven && !rippled && !step.Table.Left && len(step.Probe) > 0 &&
+		may := s.query.Grouped && s.Join != "synopsis" && !proven && !rippled && step.Table.Kind == plan.Inner && len(step.Probe) > 0 &&
 			step.Table.Rows() > 0 && !slices.Contains(sampled, step.Table.Table) && (s.Join != "auto" || !step.Table.Dimension)
 		var err error
 		if may {

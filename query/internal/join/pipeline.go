@@ -3,18 +3,24 @@ package join
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/group"
+	"github.com/glimpse/glimpse/query/internal/memory"
+	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
 const (
 	batchRows = 8192
-	noPartner = -1 // a LEFT JOIN's row of NULLs
+	noPartner = -1 // an outer join's row of NULLs
 )
+
+// ErrSeveralRows is the error of a subquery that stands for one value.
+var ErrSeveralRows = errors.New("a subquery that stands for one value has more than one row: add an aggregate or LIMIT 1, or use IN")
 
 // Batch is filtered, joined rows. It is valid only while it is being handed over.
 type Batch struct {
@@ -40,9 +46,11 @@ type Pipeline struct {
 // stage is a step's working memory.
 type stage struct {
 	*Step
+	types           []column.Type
 	probe           expr.Evaluators
 	residual, after expr.Filter
 	finders         map[*side]*group.Finder
+	checked         bool    // pairs must pass the residual
 	screened        []int32 // stands in for the side's sole
 	carried, added  []int   // slots from the tables before, and from this one
 	slots           []*column.Vector
@@ -52,6 +60,7 @@ type stage struct {
 	matched             []bool
 	absent              []uint8 // flags the pairs with noPartner; empty where there are none
 	present, kept       []int32
+	existence
 }
 
 // NewPipeline returns a pipeline whose batches hold the needed slots, for about this many driver rows.
@@ -64,19 +73,28 @@ func (p *Plan) NewPipeline(needs []int, rows int64) *Pipeline {
 		}
 	}
 	for i, step := range slices.Backward(p.Steps) {
-		screened, after := step.screen()
+		screened, residual, after := step.screen(rows)
 		s := &stage{
-			Step: step, probe: expr.NewEvaluators(step.Probe), residual: expr.NewFilter(step.Residual), after: expr.NewFilter(after),
+			Step: step, types: p.Query.Types, probe: expr.NewEvaluators(step.Probe), residual: expr.NewFilter(residual), checked: len(residual) > 0, after: expr.NewFilter(after),
 			finders: map[*side]*group.Finder{}, screened: screened,
 		}
-		for _, slot := range expr.Slots(expr.Slots(needs, step.Residual), after) {
+		later := expr.Slots(needs, after)
+		gathered := expr.Slots(nil, residual)
+		if step.Table.Kind.Pairs() {
+			gathered = expr.Slots(later, residual)
+		}
+		for _, slot := range gathered {
 			if step.Table.Has(slot) || slot == step.Partner {
 				s.added = append(s.added, slot)
 			} else {
 				s.carried = append(s.carried, slot)
 			}
 		}
-		line.stages[i], needs = s, expr.Slots(slices.Clone(s.carried), step.Probe)
+		needs = slices.DeleteFunc(expr.Slots(slices.Clone(later), residual), func(slot int) bool { return step.Table.Has(slot) || slot == step.Partner })
+		line.stages[i], needs = s, expr.Slots(needs, step.Probe)
+	}
+	if p.Driver.Derive != nil {
+		return line
 	}
 	var columns []int
 	for _, slot := range expr.Slots(needs, p.Filter) {
@@ -84,6 +102,26 @@ func (p *Plan) NewPipeline(needs []int, rows int64) *Pipeline {
 	}
 	line.loader = p.Driver.NewLoader(columns, rows)
 	return line
+}
+
+// Charge makes a budget pay for the pipeline's expressions, until Release.
+func (l *Pipeline) Charge(budget *memory.Budget) {
+	l.filter.Charge(budget)
+	for _, s := range l.stages {
+		s.probe.Charge(budget)
+		s.residual.Charge(budget)
+		s.after.Charge(budget)
+	}
+}
+
+// Release gives back what Charge has taken.
+func (l *Pipeline) Release() {
+	l.filter.Release()
+	for _, s := range l.stages {
+		s.probe.Release()
+		s.residual.Release()
+		s.after.Release()
+	}
 }
 
 // Load reads a piece of the driver and returns its rows that pass the filter.
@@ -98,6 +136,15 @@ func (l *Pipeline) Load(ctx context.Context, piece *scan.Piece) ([]int32, error)
 // Push joins rows of Slots and hands the result to sink, in no batches or many.
 func (l *Pipeline) Push(ctx context.Context, rows []int32, sink func(Batch) error) error {
 	return l.push(ctx, 0, Batch{l.Slots, rows, rows}, sink)
+}
+
+// Feed filters and joins rows of a driver that is derived.
+func (l *Pipeline) Feed(ctx context.Context, in Batch, sink func(Batch) error) error {
+	rows, err := l.filter.Select(in.Slots, in.Rows)
+	if err != nil {
+		return err
+	}
+	return l.push(ctx, 0, Batch{in.Slots, rows, rows}, sink)
 }
 
 // Run loads a piece and pushes its rows.
@@ -121,6 +168,13 @@ func (l *Pipeline) push(ctx context.Context, i int, in Batch, sink func(Batch) e
 	if err != nil {
 		return err
 	}
+	if !s.Table.Kind.Pairs() {
+		out, err := s.exists(ctx, in, keys)
+		if err != nil {
+			return err
+		}
+		return l.push(ctx, i+1, out, sink)
+	}
 	sides := s.sides
 	if s.Sample != nil && !s.Sample.Walks() {
 		if l.LatestOnly {
@@ -129,7 +183,7 @@ func (l *Pipeline) push(ctx context.Context, i int, in Batch, sink func(Batch) e
 			s.Sample.arrive(keys, len(in.Rows))
 		}
 	}
-	if s.Table.Left {
+	if s.Table.keepsUnmatched() {
 		s.matched = append(s.matched[:0], make([]bool, len(in.Rows))...)
 	}
 	for j, from := range sides {
@@ -140,7 +194,7 @@ func (l *Pipeline) push(ctx context.Context, i int, in Batch, sink func(Batch) e
 			}
 			return l.push(ctx, i+1, out, sink)
 		}
-		if err := l.match(s, from, in, keys, s.Table.Left && j == len(sides)-1, flush); err != nil {
+		if err := l.match(s, from, in, keys, s.Table.keepsUnmatched() && j == len(sides)-1, flush); err != nil {
 			return err
 		}
 	}
@@ -151,11 +205,8 @@ func (l *Pipeline) push(ctx context.Context, i int, in Batch, sink func(Batch) e
 // outer, a row that may stay unmatched is also paired with noPartner, in its own place, so
 // that the order of rows does not depend on the size of blocks.
 func (l *Pipeline) match(s *stage, from *side, in Batch, keys []*column.Vector, outer bool, flush func() error) error {
-	if s.finders[from] == nil {
-		s.finders[from] = new(from.keys.Finder())
-	}
-	found, walks := s.finders[from].Find(keys, len(in.Rows)), s.Sample != nil && s.Sample.Walks()
-	if from.longest == 1 && !walks && len(s.Residual) == 0 {
+	found, walks := s.find(from, keys, len(in.Rows)), s.Sample != nil && s.Sample.Walks()
+	if from.longest == 1 && !walks && !s.checked {
 		s.matchUnique(from, found, outer)
 		return flush()
 	}
@@ -175,11 +226,19 @@ func (l *Pipeline) match(s *stage, from *side, in Batch, keys []*column.Vector, 
 			}
 			s.positions, s.partners = append(s.positions, int32(position)), append(s.partners, partner)
 		}
-		if outer && (len(partners) == 0 || len(s.Residual) > 0) {
+		if outer && (len(partners) == 0 || s.checked) {
 			s.positions, s.partners = append(s.positions, int32(position)), append(s.partners, noPartner)
 		}
 	}
 	return flush()
+}
+
+// find returns the key of each of n rows in a side's index, or -1.
+func (s *stage) find(in *side, keys []*column.Vector, n int) []int32 {
+	if s.finders[in] == nil {
+		s.finders[in] = new(in.keys.Finder())
+	}
+	return s.finders[in].Find(keys, n)
 }
 
 // matchUnique is match, without branches, for a side with at most one row for a key.
@@ -229,26 +288,9 @@ func (s *stage) emit(in Batch, from *side) (out Batch, err error) {
 	if len(positions) == 0 {
 		return Batch{}, nil
 	}
-	if s.slots == nil {
-		s.slots = make([]*column.Vector, len(in.Slots))
-		for _, slot := range slices.Concat(s.carried, s.added) {
-			s.slots[slot] = new(column.Vector)
-		}
-	}
-	s.sources = pick(s.sources, in.Rows, positions)
-	for _, slot := range s.carried {
-		s.slots[slot].Gather(in.Slots[slot], s.sources)
-	}
-	if s.absent = s.absent[:0]; s.Table.Left && slices.Contains(partners, noPartner) {
-		for i, partner := range partners {
-			s.absent, partners[i] = append(s.absent, uint8(partner>>31)&1), max(partner, 0)
-		}
-	}
-	for _, slot := range s.added {
-		s.add(slot, from, partners)
-	}
+	s.gather(in, from, positions, partners)
 	out = Batch{Slots: s.slots, Rows: expr.Rows(0, len(positions))}
-	if s.Table.Left && (len(s.Residual) > 0 || len(s.sides) > 1) {
+	if s.Table.keepsUnmatched() && (s.checked || len(s.sides) > 1 || s.Table.Kind == plan.Single && from.longest > 1) {
 		if out.Rows, err = s.keepOuter(positions); err != nil {
 			return out, err
 		}
@@ -265,6 +307,28 @@ func (s *stage) emit(in Batch, from *side) (out Batch, err error) {
 	return out, nil
 }
 
+// gather fills the stage's slots with a row for each pair.
+func (s *stage) gather(in Batch, from *side, positions, partners []int32) {
+	if s.slots == nil {
+		s.slots = make([]*column.Vector, len(in.Slots))
+		for _, slot := range slices.Concat(s.carried, s.added) {
+			s.slots[slot] = new(column.Vector)
+		}
+	}
+	s.sources = pick(s.sources, in.Rows, positions)
+	for _, slot := range s.carried {
+		s.slots[slot].Gather(in.Slots[slot], s.sources)
+	}
+	if s.absent = s.absent[:0]; s.Table.keepsUnmatched() && slices.Contains(partners, noPartner) {
+		for i, partner := range partners {
+			s.absent, partners[i] = append(s.absent, uint8(partner>>31)&1), max(partner, 0)
+		}
+	}
+	for _, slot := range s.added {
+		s.add(slot, from, partners)
+	}
+}
+
 // keepOuter returns the pairs that pass the rest of ON, and the NULLs of rows that have no such pair.
 func (s *stage) keepOuter(positions []int32) ([]int32, error) {
 	isAbsent := func(pair int32) bool { return len(s.absent) > 0 && s.absent[pair] != 0 }
@@ -273,6 +337,9 @@ func (s *stage) keepOuter(positions []int32) ([]int32, error) {
 	s.kept = s.kept[:0]
 	for pair, position := range positions {
 		if len(passed) > 0 && int(passed[0]) == pair {
+			if s.matched[position] && s.Table.Kind == plan.Single {
+				return nil, ErrSeveralRows
+			}
 			s.kept, s.matched[position], passed = append(s.kept, int32(pair)), true, passed[1:]
 		} else if isAbsent(int32(pair)) && !s.matched[position] {
 			s.kept = append(s.kept, int32(pair))
@@ -290,7 +357,7 @@ func (s *stage) add(slot int, from *side, partners []int32) {
 			vector.Ints[i] = from.first + int64(partner)
 		}
 	case from.longest == 0:
-		vector.FillNulls(s.Table.Columns[col].Type, len(partners))
+		vector.FillNulls(s.types[slot], len(partners))
 	default:
 		vector.Gather(from.vectors[col], partners)
 	}

@@ -178,7 +178,7 @@ func newWalkIndex(ctx context.Context, step *Step, family *scan.Family, pieces [
 		}
 	}
 	w := &walkIndex{byStratum: new(index), stratumOf: appendStrata(nil, pieces), keyOf: make([]int32, len(family.Sizes))}
-	if w.byKey, err = newIndex(step, members, len(family.Sizes)); err != nil {
+	if w.byKey, err = newIndex(ctx, step, members, len(family.Sizes)); err != nil {
 		return nil, 0, err
 	}
 	w.byStratum.fill(w.stratumOf, len(family.Sizes))
@@ -244,7 +244,7 @@ func (l *Loader) Grow(ctx context.Context, p *Plan, step *Step, rows int64) (und
 		return nil, err
 	}
 	added := scan.Rows(pieces...)
-	if increment.index, err = newIndex(step, increment.vectors, int(added)); err != nil {
+	if increment.index, err = newIndex(ctx, step, increment.vectors, int(added)); err != nil {
 		return nil, err
 	}
 	increment.first = int64(len(s.StratumOf))

@@ -17,6 +17,8 @@ type Statement struct {
 	Outputs []Output
 	Types   Types
 	Goal    sql.Goal
+	// Weighted says that it lists a table's rows under its Goal. The result then has a last column, _weight.
+	Weighted bool
 }
 
 // Output is one column of the result, computed from the slots of the root.

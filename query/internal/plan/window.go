@@ -62,3 +62,8 @@ type Edge struct {
 
 // WholePartition is the frame of every row.
 var WholePartition = Frame{Unit: sql.Rows, Start: Edge{Kind: sql.UnboundedPreceding}, End: Edge{Kind: sql.UnboundedFollowing}}
+
+// Numbered returns a node that fills a slot with each row's number in its partition.
+func Numbered(input Node, partition []*expr.Node, order []SortKey, slot int) *Window {
+	return &Window{input, partition, order, []WindowCall{{Slot: slot, Type: column.Int, Func: RowNumber, Frame: WholePartition}}}
+}

@@ -2,41 +2,101 @@
 // or types.
 package sql
 
-import "time"
+import (
+	"strings"
+	"time"
+
+	"github.com/glimpse/glimpse/blobs/column"
+)
 
 // Span is a range of bytes in a statement's text.
 type Span struct{ Start, End int }
 
-// Statement is a SELECT or an ANALYZE TABLE.
+// Statement is a query, an ANALYZE TABLE, a DESCRIBE or SHOW TABLES.
 type Statement struct {
 	Text           string
 	Explain        bool
 	ExplainAnalyze bool // implies Explain
-	Select         *Select
+	Query          *Query
+	Describe       bool // the query's columns are wanted, not its rows
+	ShowTables     bool
 	Analyze        *Analyze
-	Parameters     int
+
+	// Goal holds for the whole statement, even where it closes a subquery. Clauses has every place where one stands.
+	Goal    Goal
+	Clauses []Span
+	// Tables has every name that stands for a table, a view or a query of WITH.
+	Tables     []*TableName
+	Parameters int
 }
 
-// Select is one query.
+// Query is a body of rows, with the clauses that may follow any.
+type Query struct {
+	Span
+	Text          string
+	With          []CommonTable
+	Body          Body
+	OrderBy       []Order
+	Limit, Offset *Expr
+}
+
+// CommonTable is one query of WITH.
+type CommonTable struct {
+	Name      Name
+	Columns   []Name
+	Query     *Query
+	Recursive bool
+}
+
+// Body is a *Select, *SetOperation, *Values, or a *Query in parentheses.
+type Body interface{ body() }
+
+func (*Select) body()       {}
+func (*SetOperation) body() {}
+func (*Values) body()       {}
+func (*Query) body()        {}
+
+// Select is one SELECT, up to its ORDER BY.
 type Select struct {
-	Distinct bool
-	Items    []Item
-	From     []TableRef // empty without FROM; all but the first are joined
-	Where    *Expr
-	GroupBy  []*Expr
+	Distinct   bool
+	DistinctOn []*Expr
+	Items      []Item
+	From       Table // nil without FROM
+	Where      *Expr
+	GroupBy    []*Expr
+	// Sets lists the groupings of ROLLUP, CUBE and GROUPING SETS, by places in GroupBy.
+	Sets     [][]int
 	GroupAll bool // GROUP BY ALL
 	Having   *Expr
-	OrderBy  []Order
-	Limit    int64 // -1 for none
-	Offset   int64
-	Goal     Goal
+	Windows  map[string]*Window // by name in lower case
+	Qualify  *Expr
 }
+
+// SetOperation combines two or more operands from left to right.
+type SetOperation struct {
+	Span
+	Operator string // Union, Intersect or Except
+	All      bool
+	ByName   bool
+	Operands []Body
+}
+
+// The operators of a SetOperation.
+const (
+	Union     = "union"
+	Intersect = "intersect"
+	Except    = "except"
+)
+
+// Values is rows that are written out.
+type Values struct{ Rows [][]*Expr }
 
 // Item is one entry of the select list.
 type Item struct {
 	Expr    *Expr
 	Alias   string
 	Exclude []Name // of a Star
+	Replace []Item // likewise
 }
 
 // Order is one sort key, or with a Star ORDER BY ALL. NULLs come last in either
@@ -53,15 +113,43 @@ type Name struct {
 	Text string
 }
 
-// TableRef is a table and how it joins those before it. After a comma or CROSS
-// JOIN it has neither On nor Using.
-type TableRef struct {
-	Name   Name
-	Alias  string
+// Table is what FROM reads: a *TableName, *Derived, *TableFunction, *Join or *Aliased.
+type Table interface{ table() }
+
+func (*TableName) table()     {}
+func (*Derived) table()       {}
+func (*TableFunction) table() {}
+func (*Join) table()          {}
+func (*Aliased) table()       {}
+
+// TableName names a table, a view or a query of WITH.
+type TableName struct {
+	Name
+	Schema string
 	Sample *TableSample
-	Left   bool
-	On     *Expr
-	Using  []Name
+}
+
+// Derived is a subquery in FROM.
+type Derived struct{ Query *Query }
+
+// TableFunction is a call that gives rows.
+type TableFunction struct{ Call *Expr }
+
+// Aliased gives a table another name, and perhaps its first columns too.
+type Aliased struct {
+	Table   Table
+	Alias   Name
+	Columns []Name
+}
+
+// Join is two tables. After a comma or CROSS JOIN it has no condition.
+type Join struct {
+	Span
+	Kind        string // "inner", "left", "right", "full", "semi" or "anti"
+	Left, Right Table
+	On          *Expr
+	Using       []Name
+	Natural     bool
 }
 
 // TableSample is TABLESAMPLE or SAMPLE(p).
@@ -98,4 +186,12 @@ type Analyze struct {
 	Table   Name
 	Columns []Name // empty for all
 	Sample  *TableSample
+}
+
+// TypeName spells a type as CAST takes it.
+func TypeName(t column.Type) string {
+	if t.IsDecimal() {
+		return strings.ToUpper(t.String())
+	}
+	return typeNames[t]
 }

@@ -22,6 +22,7 @@ type parser struct {
 	text                 string
 	token                token
 	lastEnd              int
+	queries              int // how many lie around the token
 	nesting              int
 	now                  time.Time
 	found                Statement // what belongs to the whole statement, wherever it stands
@@ -134,7 +135,7 @@ func (p *parser) comma() bool {
 		return false
 	}
 	switch p.token.key {
-	case ")", ";", "from", "where", "group", "having", "order", "limit", "with":
+	case ")", ";", "from", "where", "group", "having", "order", "limit", "with", "union":
 		return false
 	}
 	return p.token.kind != endToken

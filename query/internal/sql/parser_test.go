@@ -120,13 +120,15 @@ func FuzzParse(f *testing.F) {
 			}
 			return
 		}
-		if statement.Select == nil {
+		if statement.Query == nil {
 			return
 		}
-		for _, item := range statement.Select.Items {
+		selection, plain := statement.Query.Body.(*Select)
+		for i := 0; plain && i < len(selection.Items); i++ {
+			item := selection.Items[i]
 			printed := item.Expr.String()
 			again, err := Parse("SELECT " + printed)
-			if err != nil || !reflect.DeepEqual(withoutPlaces(again.Select.Items[0].Expr), withoutPlaces(item.Expr)) {
+			if err != nil || !reflect.DeepEqual(withoutPlaces(again.Query.Body.(*Select).Items[0].Expr), withoutPlaces(item.Expr)) {
 				t.Fatalf("%s parses differently: %v", printed, err)
 			}
 		}

@@ -54,12 +54,12 @@ func FromStatistics(conjuncts []*expr.Node, t *join.Table) float64 {
 }
 
 // Of returns a query's shape, or false where no family could serve it.
-func Of(q *join.Block, measure Measure) (Shape, bool) {
-	if !q.Grouped || slices.ContainsFunc(q.Tables, func(t join.Table) bool { return t.Name == "" || t.Sample != nil }) {
+func Of(q *join.Block, goal sql.Goal, measure Measure) (Shape, bool) {
+	r := reducer{join.Best(q)}
+	if r.Driver.Derive != nil || slices.ContainsFunc(q.Tables, func(t join.Table) bool { return t.Sample != nil }) {
 		return Shape{}, false
 	}
-	r := reducer{join.Orders(q)[0]}
-	s := Shape{Table: r.Driver.Name, Summable: true, Error: q.Goal.Relative}
+	s := Shape{Table: r.Driver.Name, Summable: true, Error: goal.Relative}
 	for _, key := range q.Keys {
 		s.Groups = append(s.Groups, r.members(key)...)
 	}

@@ -1,0 +1,86 @@
+package operator
+
+import (
+	"context"
+	"slices"
+
+	"github.com/glimpse/glimpse/query/internal/aggregate"
+	"github.com/glimpse/glimpse/query/internal/cover"
+	"github.com/glimpse/glimpse/query/internal/engine"
+	"github.com/glimpse/glimpse/query/internal/exact"
+	"github.com/glimpse/glimpse/query/internal/join"
+	"github.com/glimpse/glimpse/query/internal/scan"
+)
+
+// route is the cheapest way to the rows of a stored driver. Running a block and explaining it both ask for it.
+type route struct {
+	Report
+	// cover has strata that give the whole answer, or a sample that holds every matching row.
+	cover  *cover.Cover
+	pieces []scan.Piece
+	// rescan says that the rows come from the table's sources, and remote that those are in ClickHouse.
+	rescan bool
+	remote *engine.Source
+}
+
+// covers holds the driver's families against a plan. That takes its joined tables, so it is
+// tried only where those are stored.
+func covers(ctx context.Context, p *join.Plan, loader *join.Loader) ([]*cover.Cover, error) {
+	if slices.ContainsFunc(p.Query.Tables, func(t join.Table) bool { return t.Derive != nil }) || p.Driver.Sample != nil {
+		return nil, nil
+	}
+	if err := loader.All(ctx, p); err != nil {
+		return nil, err
+	}
+	return cover.All(ctx, p)
+}
+
+// Known returns a cover whose strata give all of a block's groups, or nil.
+func Known(p *join.Plan, covers []*cover.Cover) *cover.Cover {
+	for _, c := range covers {
+		if p.Query.Grouped && c.Decided && len(c.Keys) == len(p.Query.Keys) &&
+			!slices.ContainsFunc(p.Query.Aggregates, func(a aggregate.Call) bool { return !exact.Known(p, c, a) }) {
+			return c
+		}
+	}
+	return nil
+}
+
+// route chooses. With mayKnow, the strata's statistics may stand in for the rows.
+func (o *pipeline) route(ctx context.Context, p *join.Plan, loader *join.Loader, mayKnow bool) (r route, err error) {
+	driver := p.Driver
+	if r.Source = FromBase; driver.Sample != nil {
+		r.Source = FromTableSample
+	}
+	var all []*cover.Cover
+	if !o.ordered || !driver.HasBase() { // a family has its rows in another order than the source
+		if all, err = covers(ctx, p, loader); err != nil {
+			return r, err
+		}
+	}
+	if c := Known(p, all); c != nil && mayKnow {
+		return route{Report: Report{Source: FromStatistics, Family: c.ColumnSet()}, cover: c}, nil
+	}
+	var stored bool
+	if r.pieces, stored, err = o.storedRows(ctx, driver, p.Bounds()); err != nil {
+		return r, err
+	}
+	r.rescan = !stored
+	for _, c := range all {
+		if !r.rescan && 2*c.Size() > scan.Rows(r.pieces...) {
+			continue
+		}
+		whole, complete, err := c.Whole(ctx, func(int) bool { return true })
+		if err != nil {
+			return r, err
+		}
+		if complete {
+			bucket := c.Bucket(func(place int) int64 { return c.Family.Sizes[c.Strata[place]] })
+			r = route{Report: Report{Source: FromSample, Family: c.ColumnSet(), Bucket: bucket, Buckets: c.Family.Buckets}, cover: c, pieces: whole}
+		}
+	}
+	if r.rescan && driver.Offset == 0 {
+		r.remote = engine.FindSource(p.Query)
+	}
+	return r, nil
+}
