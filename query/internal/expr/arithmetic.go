@@ -66,34 +66,50 @@ func multiply(x, y int64) (product int64, ok bool) {
 }
 
 func (s *step) intArithmetic(op Op, left, right operand) error {
-	out, a, b, aMask, bMask := s.out.Ints, left.Ints, right.Ints, left.mask, right.mask
+	if op == Quotient || op == Modulo {
+		return s.divideInts(op, left, right)
+	}
+	if wrappingArithmetic(op, s.out.Ints, left, right) {
+		return nil
+	}
+	for i, result := range s.out.Ints {
+		x, y := left.Ints[i&left.mask], right.Ints[i&right.mask]
+		_, fits := multiply(x, y)
+		if op == Add {
+			fits = (x^result)&(y^result) >= 0
+		} else if op == Subtract {
+			fits = (x^y)&(x^result) >= 0
+		}
+		if !fits && !s.out.IsNull(i) {
+			return s.overflow(spell(x, op, y))
+		}
+	}
+	return nil
+}
+
+// wrappingArithmetic computes without a branch for each row, and reports whether it
+// is certain that no result has wrapped.
+func wrappingArithmetic(op Op, out []int64, left, right operand) (certain bool) {
+	a, b, aMask, bMask := left.Ints, right.Ints, left.mask, right.mask
+	var wrapped, aBits, bBits int64
 	switch op {
 	case Add:
 		for i := range out {
 			x, y := a[i&aMask], b[i&bMask]
-			if out[i] = x + y; (x^(x+y))&(y^(x+y)) < 0 && !s.out.IsNull(i) {
-				return s.overflow(spell(x, op, y))
-			}
+			out[i], wrapped = x+y, wrapped|(x^(x+y))&(y^(x+y))
 		}
 	case Subtract:
 		for i := range out {
 			x, y := a[i&aMask], b[i&bMask]
-			if out[i] = x - y; (x^y)&(x^(x-y)) < 0 && !s.out.IsNull(i) {
-				return s.overflow(spell(x, op, y))
-			}
-		}
-	case Multiply:
-		for i := range out {
-			x, y := a[i&aMask], b[i&bMask]
-			product, ok := multiply(x, y)
-			if out[i] = product; !ok && !s.out.IsNull(i) {
-				return s.overflow(spell(x, op, y))
-			}
+			out[i], wrapped = x-y, wrapped|(x^y)&(x^(x-y))
 		}
 	default:
-		return s.divideInts(op, left, right)
+		for i := range out {
+			x, y := a[i&aMask], b[i&bMask]
+			out[i], aBits, bBits = x*y, aBits|(x^x>>63), bBits|(y^y>>63)
+		}
 	}
-	return nil
+	return wrapped >= 0 && bits.Len64(uint64(aBits))+bits.Len64(uint64(bBits)) < 63
 }
 
 func (s *step) divideInts(op Op, a, b operand) error {

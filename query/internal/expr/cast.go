@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/column/timetext"
 )
 
 func cast(s *step) error {
@@ -123,12 +124,11 @@ func parseValue(text string, to column.Type) (v column.Value, ok bool) {
 		v.Int, ok = parseInt(text)
 	case column.Float:
 		v.Float, ok = parseFloat(text)
-	case column.Date:
-		v.Int, _, ok = parseMoment(text)
-	case column.Timestamp:
-		var days, clock int64
-		days, clock, ok = parseMoment(text)
-		v.Int = days*day + clock
+	case column.Date, column.Timestamp:
+		m, read := timetext.Parse(text)
+		if v.Int, ok = m.Days, read && m.Days < daysOf(maxYear+1, 1, 1); to == column.Timestamp {
+			v.Int = m.Microseconds()
+		}
 	}
 	return v, ok
 }

@@ -1,9 +1,6 @@
 package expr
 
-import (
-	"errors"
-	"strings"
-)
+import "errors"
 
 // Lengths of time in microseconds.
 const (
@@ -77,88 +74,4 @@ func addMonths(t, months int64) (moved int64, ok bool) {
 	}
 	year, month = floorDiv(total, 12), floorMod(total, 12)+1
 	return t + (daysOf(year, month, min(dayOfMonth, monthLength(year, month)))-days)*day, true
-}
-
-// cursor reads the fields of a date and remembers whether all were there.
-type cursor struct {
-	rest string
-	bad  bool
-}
-
-func (c *cursor) skip(characters string) bool {
-	found := c.rest != "" && strings.IndexByte(characters, c.rest[0]) >= 0
-	if found {
-		c.rest = c.rest[1:]
-	}
-	return found
-}
-
-func (c *cursor) atDigit() bool { return c.rest != "" && '0' <= c.rest[0] && c.rest[0] <= '9' }
-
-// field reads up to so many digits, after one of the separators if any are given.
-func (c *cursor) field(separators string, digits int) (n int64) {
-	if separators != "" && !c.skip(separators) || !c.atDigit() {
-		c.bad = true
-	}
-	for ; digits > 0 && c.atDigit(); digits-- {
-		n, c.rest = 10*n+int64(c.rest[0]-'0'), c.rest[1:]
-	}
-	return n
-}
-
-// parseMoment reads a date and perhaps a time, which it returns in UTC as
-// microseconds from the start of that date.
-func parseMoment(text string) (days, clock int64, ok bool) {
-	c := cursor{rest: text}
-	year := c.field("", 6)
-	month := c.field("-/", 2)
-	dayOfMonth := c.field("-/", 2)
-	if c.skip(" T") {
-		c.rest = strings.TrimLeft(c.rest, " ")
-		if c.atDigit() { // JDBC writes a date with only its zone
-			clock = c.clock()
-		}
-		clock -= c.zone()
-	}
-	if c.bad || c.rest != "" || !validDate(year, month, dayOfMonth) {
-		return 0, 0, false
-	}
-	return daysOf(year, month, dayOfMonth), clock, true
-}
-
-func (c *cursor) clock() int64 {
-	hours, minutes, seconds, fraction := c.field("", 2), c.field(":", 2), int64(0), int64(0)
-	if c.skip(":") {
-		seconds = c.field("", 2)
-		if c.skip(".") {
-			fraction = c.fraction()
-		}
-	}
-	clock := hours*hour + minutes*minute + seconds*second + fraction
-	c.bad = c.bad || minutes > 59 || seconds > 59 || clock > day
-	return clock
-}
-
-// fraction reads the digits after a second's point, as microseconds.
-func (c *cursor) fraction() (microseconds int64) {
-	for scale := int64(second / 10); c.atDigit(); scale /= 10 {
-		microseconds += scale * c.field("", 1)
-	}
-	return microseconds
-}
-
-func (c *cursor) zone() (offset int64) {
-	if c.skip(" "); c.rest == "" || c.rest == "Z" || c.rest == "UTC" {
-		c.rest = ""
-		return 0
-	}
-	west := c.rest[0] == '-'
-	offset = c.field("+-", 2) * hour
-	if c.skip(":") || c.atDigit() {
-		offset += c.field("", 2) * minute
-	}
-	if west {
-		return -offset
-	}
-	return offset
 }

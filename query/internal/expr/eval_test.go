@@ -187,7 +187,7 @@ func BenchmarkKernels(b *testing.B) {
 	const rows = 8192
 	slots := randomRows(b, rand.New(rand.NewPCG(1, 1)), rows, 0)
 	for _, text := range []string{"b", "x > 1", "i = 3", "s LIKE '/api/%'", "i > 1 AND NOT b", "i > 3 OR b", "i IN (1, 2, 15)",
-		"x * 2 + i", "date_trunc('month', ts)", "CASE WHEN x > 1 THEN x ELSE 0 END", "upper(s)"} {
+		"x * 2 + i", "date_trunc('month', ts)", "CASE WHEN x > 1 THEN x ELSE 0 END", "upper(s)", "m >= 0.06 - 0.01", "m * (1 - n) * (1 + n)", "x * (1 - x) * (1 + x)", "m / 3", "round(x)", "floor(x)", "s || u"} {
 		n := mustBind(b, text)
 		e := NewEvaluator(n)
 		b.Run(text, func(b *testing.B) {

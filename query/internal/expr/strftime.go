@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/column/timetext"
 )
 
 // bindStrftime takes the format before or after the timestamp, and checks a constant one.
@@ -64,6 +65,14 @@ func strftime(s *step, args []column.Value) (column.Value, error) {
 	return s.work.built(text), err
 }
 
+func strptime(s *step, args []column.Value) (column.Value, error) {
+	m, ok, err := timetext.ParseFormat(args[0].Text, args[1].Text)
+	if err == nil && !ok && s.node.Op == "strptime" {
+		err = fmt.Errorf("%.60q does not have the format %.60q: try_strptime gives NULL for such values", args[0].Text, args[1].Text)
+	}
+	return column.Value{Type: column.Timestamp, Int: m.Microseconds(), Null: !ok}, err
+}
+
 // directive is a percent sign, its flags and a letter, which is 0 if the format ends before it.
 type directive struct {
 	text   string
@@ -83,13 +92,6 @@ func cutDirective(format string) (d directive, rest string) {
 	}
 	d.text = format[:len(format)-len(rest)]
 	return d, rest
-}
-
-func (d directive) unknownTo(function string) error {
-	if d.letter == 0 {
-		return fmt.Errorf("%s: the format ends in %.20q: write %%%% for a percent sign", function, d.text)
-	}
-	return fmt.Errorf("%s does not know %.20q: the usual fields are %%Y, %%m, %%d, %%H, %%M and %%S", function, d.text)
 }
 
 var timeLayouts = [256]string{
@@ -115,8 +117,10 @@ func appendTime(out []byte, t int64, format string) ([]byte, error) {
 			out = strconv.AppendInt(out, n, 10)
 		case timeLayouts[d.letter] != "":
 			out = d.appendWord(out, t)
+		case d.letter == 0:
+			return nil, fmt.Errorf("strftime: the format ends in %.20q: write %%%% for a percent sign", d.text)
 		default:
-			return nil, d.unknownTo("strftime")
+			return nil, fmt.Errorf("strftime does not know %.20q: the usual fields are %%Y, %%m, %%d, %%H, %%M and %%S", d.text)
 		}
 	}
 	return out, nil

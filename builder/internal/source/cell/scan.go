@@ -14,7 +14,6 @@ func trim(value []byte) []byte {
 
 func isVisibleASCII(c byte) bool { return c-'!' <= '~'-'!' }
 func isDigit(c byte) bool        { return c-'0' <= 9 }
-func isLetter(c byte) bool       { return (c|0x20)-'a' < 26 }
 
 // spells reports whether value is one of the words, in any letter case.
 func spells(value []byte, words ...string) bool {
@@ -59,24 +58,6 @@ func (s *scanner) takeAny(prefixes ...string) bool {
 		}
 	}
 	return false
-}
-
-// skip consumes any of the given bytes and reports whether there were some.
-func (s *scanner) skip(set string) bool {
-	from := s.at
-	for !s.done() && strings.IndexByte(set, s.peek()) >= 0 {
-		s.at++
-	}
-	return s.at > from
-}
-
-// number consumes up to limit digits.
-func (s *scanner) number(limit int) (value, digits int) {
-	for ; digits < limit && isDigit(s.peek()); digits++ {
-		value = value*10 + int(s.text[s.at]-'0')
-		s.at++
-	}
-	return value, digits
 }
 
 // run consumes the bytes of one class.
