@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -32,7 +33,7 @@ func Chart(s *screen.Screen, r *query.Result, name string) ([]string, error) {
 		var keys []string
 		for j, c := range r.Columns {
 			if !c.Aggregate && j != col {
-				keys = append(keys, r.Rows[i][j].Value.String())
+				keys = append(keys, cmp.Or(r.Rows[i][j].Digits, r.Rows[i][j].Value.String()))
 			}
 		}
 		labels[i] = screen.Clean(strings.Join(keys, " "))

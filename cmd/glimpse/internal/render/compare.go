@@ -18,6 +18,8 @@ func GroupKey(columns []query.Column, row []query.Cell) string {
 	for i, c := range columns {
 		switch v := row[i].Value; {
 		case c.Aggregate:
+		case row[i].Digits != "":
+			parts = append(parts, row[i].Digits)
 		case v.Type == column.String && !v.Null:
 			parts = append(parts, strconv.Quote(v.Text))
 		case v.Type == column.Float && !v.Null && v.Float == 0:

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -30,17 +29,65 @@ type jsonPlan struct {
 
 // JSON writes a result as one line. An interim one is marked, as a better one follows.
 func JSON(w io.Writer, r *query.Result, interim bool) error {
-	fields := make([]column.Field, len(r.Columns))
-	for i, c := range r.Columns {
-		fields[i] = column.Field{Name: c.Name, Type: c.Type}
+	j := NewJSONWriter(w)
+	j.interim = interim
+	return j.End(r)
+}
+
+// JSONWriter is a Writer of one line of JSON.
+type JSONWriter struct {
+	out                     *bufio.Writer
+	begun, hasRows, interim bool
+	line                    []byte
+}
+
+// NewJSONWriter returns a writer of one result.
+func NewJSONWriter(w io.Writer) *JSONWriter {
+	return &JSONWriter{out: bufio.NewWriterSize(w, bufferBytes)}
+}
+
+// Rows adds a batch.
+func (j *JSONWriter) Rows(batch *query.Result) error {
+	if !j.begun {
+		fields := make([]column.Field, len(batch.Columns))
+		for i, c := range batch.Columns {
+			fields[i] = column.Field{Name: c.Name, Type: c.Type}
+		}
+		columns, err := marshal(fields)
+		if err != nil {
+			return err
+		}
+		j.begun = true
+		j.out.WriteString(`{"columns":` + columns + `,"rows":[`)
 	}
-	columns, err := marshal(fields)
-	if err != nil {
+	for _, row := range batch.Rows {
+		line := j.line[:0]
+		if j.hasRows {
+			line = append(line, ',')
+		}
+		line = append(line, '[')
+		for col, cell := range row {
+			if col > 0 {
+				line = append(line, ',')
+			}
+			line = append(line, jsonCell(cell, batch.Columns[col].Aggregate)...)
+		}
+		j.line, j.hasRows = append(line, ']'), true
+		if _, err := j.out.Write(j.line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// End adds the last rows, the plan and the notes.
+func (j *JSONWriter) End(last *query.Result) error {
+	if err := j.Rows(last); err != nil {
 		return err
 	}
-	p := r.Plan
-	notes := make([]string, len(r.Notes))
-	for i, note := range r.Notes {
+	p := last.Plan
+	notes := make([]string, len(last.Notes))
+	for i, note := range last.Notes {
 		notes[i] = screen.Redact(note)
 	}
 	tail, err := marshal(struct {
@@ -50,26 +97,13 @@ func JSON(w io.Writer, r *query.Result, interim bool) error {
 		Interim bool     `json:"interim,omitempty"`
 	}{
 		jsonPlan{p.Family, p.RowsRead, p.RowsTotal, p.GroupsComplete, p.Source, p.Bucket, p.Buckets, p.Join, p.RelativeError, p.AbsoluteError, p.Confidence},
-		notes, Milliseconds(r.Elapsed), interim,
+		notes, Milliseconds(last.Elapsed), j.interim,
 	})
 	if err != nil {
 		return err
 	}
-	// Rows are streamed: there may be millions.
-	out := bufio.NewWriter(w)
-	out.WriteString(`{"columns":` + columns + `,"rows":[`)
-	cells := make([]string, len(r.Columns))
-	for i, row := range r.Rows {
-		for j, cell := range row {
-			cells[j] = jsonCell(cell, r.Columns[j].Aggregate)
-		}
-		if i > 0 {
-			out.WriteByte(',')
-		}
-		out.WriteString("[" + strings.Join(cells, ",") + "]")
-	}
-	out.WriteString("]," + tail[1:] + "\n")
-	return out.Flush()
+	j.out.WriteString("]," + tail[1:] + "\n")
+	return j.out.Flush()
 }
 
 func jsonCell(cell query.Cell, aggregate bool) string {
@@ -82,7 +116,8 @@ func jsonCell(cell query.Cell, aggregate bool) string {
 	}
 	low, high, status := value, value, query.Exact
 	if estimated(cell) {
-		low, high, status = jsonValue(bound(cell, cell.Low, math.Floor)), jsonValue(bound(cell, cell.High, math.Ceil)), cell.Status
+		from, to := Ends(cell)
+		low, high, status = jsonValue(from), jsonValue(to), cell.Status
 	}
 	return `{"value":` + value + `,"low":` + low + `,"high":` + high + `,"status":"` + string(status) + `"}`
 }
@@ -93,6 +128,8 @@ func jsonValue(v column.Value) string {
 		return "null"
 	case v.Type == column.Bool || v.Type.Numeric() && finite(v.Number()):
 		return v.String()
+	case v.Type == column.String && !strings.ContainsFunc(v.Text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }):
+		return `"` + v.Text + `"`
 	case v.Type == column.String:
 		text, _ := marshal(v.Text) // no string fails
 		return text

@@ -35,7 +35,8 @@ func spell(cell query.Cell, aggregate, grouped bool) (value, interval string) {
 	case estimated(cell) && (v.Type == column.String || v.Type == column.Bool):
 		return v.String(), "(estimate)"
 	case estimated(cell):
-		return v.String(), "[" + orUnknown(bound(cell, cell.Low, math.Floor)) + ", " + orUnknown(bound(cell, cell.High, math.Ceil)) + "]"
+		low, high := Ends(cell)
+		return v.String(), "[" + orUnknown(low) + ", " + orUnknown(high) + "]"
 	case v.Null || !aggregate || !v.Type.Numeric() || !finite(v.Number()):
 		return v.String(), ""
 	case v.Type == column.Int:
@@ -133,7 +134,11 @@ func wholeDigits(number string) int {
 	return len(number)
 }
 
-// bound returns an end of a cell's interval as a value, NULL where it is unknown.
+// Ends returns the ends of a cell's interval as values, NULL where they are unknown.
+func Ends(cell query.Cell) (low, high column.Value) {
+	return bound(cell, cell.Low, math.Floor), bound(cell, cell.High, math.Ceil)
+}
+
 func bound(cell query.Cell, end float64, outward func(float64) float64) column.Value {
 	switch t := cell.Value.Type; {
 	case !finite(end) || t == column.String || t == column.Bool:

@@ -115,7 +115,10 @@ func isQuantity(c query.Column, cells []*query.Cell) bool {
 }
 
 // account says how a result came about.
-func account(r *query.Result) (parts []string) {
+func account(r *query.Result) []string { return accountOf(r, anyCell(r, estimated), Unmet(r)) }
+
+// accountOf is account for a result whose rows are gone.
+func accountOf(r *query.Result, estimates bool, unmet int64) (parts []string) {
 	p := r.Plan
 	switch p.Source {
 	case "statistics":
@@ -140,10 +143,10 @@ func account(r *query.Result) (parts []string) {
 		parts = append(parts, fmt.Sprintf("read %s of %s (%s)", humanize.Comma(p.RowsRead),
 			Count(p.RowsTotal, "row", "rows"), Percent(float64(p.RowsRead)/float64(p.RowsTotal))))
 	}
-	if p.Confidence > 0 && anyCell(r, estimated) {
+	if p.Confidence > 0 && estimates {
 		parts = append(parts, fmt.Sprintf("%.6g%% confidence", 100*p.Confidence))
 	}
-	if unmet := Unmet(r); unmet > 0 {
+	if unmet > 0 {
 		parts = append(parts, Count(unmet, "cell", "cells")+" unmet")
 	}
 	return append(parts, Duration(r.Elapsed))

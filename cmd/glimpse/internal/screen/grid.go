@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"iter"
 	"slices"
 	"strings"
 )
@@ -39,13 +40,20 @@ func (g Grid) Add(cells ...string) {
 
 // Lines lays the grid out for a screen. Where it is too wide, long texts are
 // shortened; where that is not enough, each row becomes a block of lines.
-func (g Grid) Lines(s *Screen) []string {
+func (g Grid) Lines(s *Screen) []string { return slices.Collect(new(Pages).Lines(s, g)) }
+
+// Pages lays out the parts of one long grid. A column never narrows from one part to the next.
+type Pages struct{ widths []int }
+
+// Lines is Grid.Lines for the next part. Only the first has the titles.
+func (p *Pages) Lines(s *Screen, g Grid) iter.Seq[string] {
 	if len(g) == 0 {
-		return nil
+		return slices.Values([]string(nil))
 	}
-	widths, fits := g.widths(s.Width())
-	if !fits && len(g[0].Cells) > 0 {
-		return g.records(s)
+	titled := p.widths == nil
+	widths, fits := g.widths(s.Width(), p.widths)
+	if p.widths = widths; !fits && len(g[0].Cells) > 0 {
+		return slices.Values(g.records(s))
 	}
 	line := func(cell func(Column, int) (string, Style)) string {
 		parts := make([]string, len(g))
@@ -64,14 +72,14 @@ func (g Grid) Lines(s *Screen) []string {
 		}
 		return strings.TrimRight(strings.Join(parts, gutter), " ")
 	}
-	lines := []string{
-		line(func(c Column, _ int) (string, Style) { return c.Title, Bold }),
-		line(func(_ Column, width int) (string, Style) { return strings.Repeat("─", width), Faint }),
+	title := func(c Column, _ int) (string, Style) { return c.Title, Bold }
+	rule := func(_ Column, width int) (string, Style) { return strings.Repeat("─", width), Faint }
+	return func(yield func(string) bool) {
+		more := !titled || yield(line(title)) && yield(line(rule))
+		for row := 0; more && row < len(g[0].Cells); row++ {
+			more = yield(line(func(c Column, _ int) (string, Style) { return c.Cells[row], c.style(row) }))
+		}
 	}
-	for row := range g[0].Cells {
-		lines = append(lines, line(func(c Column, _ int) (string, Style) { return c.Cells[row], c.style(row) }))
-	}
-	return lines
 }
 
 func (c Column) style(row int) Style {
@@ -81,8 +89,9 @@ func (c Column) style(row int) Style {
 	return c.Styles[row]
 }
 
-func (g Grid) widths(limit int) (widths []int, fits bool) {
+func (g Grid) widths(limit int, earlier []int) (widths []int, fits bool) {
 	widths = make([]int, len(g))
+	copy(widths, earlier)
 	least := make([]int, len(g))
 	total := len(gutter) * (len(g) - 1)
 	for i, c := range g {

@@ -3,9 +3,11 @@
 package screen
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/term"
@@ -42,6 +44,37 @@ func New(file *os.File) *Screen {
 // Plain returns a screen without colour or redrawing. A width of 0 is no limit.
 func Plain(w io.Writer, width int) *Screen {
 	return &Screen{Writer: w, size: func() (int, int) { return width, 0 }}
+}
+
+// Until makes writes fail once ctx is done, even one that waits for a slow reader, until restore is called.
+func (s *Screen) Until(ctx context.Context) (restore func()) {
+	usual := s.Writer
+	s.Writer = interruptible{ctx, usual}
+	return func() { s.Writer = usual }
+}
+
+type interruptible struct {
+	ctx context.Context
+	to  io.Writer
+}
+
+func (w interruptible) Write(p []byte) (int, error) {
+	if err := w.ctx.Err(); err != nil {
+		return 0, err
+	}
+	var n int
+	done, own := make(chan error, 1), slices.Clone(p) // the write may outlast this call
+	go func() {
+		var err error
+		n, err = w.to.Write(own)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return n, err
+	case <-w.ctx.Done():
+		return 0, w.ctx.Err()
+	}
 }
 
 // Width returns the columns that a line may take now, or 0 for any number.

@@ -58,13 +58,27 @@ func Redact(message string) string {
 }
 
 // Width returns the number of terminal columns that clean text takes.
-func Width(text string) int { return runewidth.StringWidth(text) }
+func Width(text string) int {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return runewidth.StringWidth(text)
+		}
+	}
+	return len(text)
+}
 
 // Fit shortens clean text to a width, ending it in an ellipsis.
-func Fit(text string, width int) string { return runewidth.Truncate(text, width, "…") }
+func Fit(text string, width int) string {
+	if Width(text) <= width {
+		return text
+	}
+	return runewidth.Truncate(text, width, "…")
+}
 
 // PadRight fills text to a width with spaces after it.
-func PadRight(text string, width int) string { return runewidth.FillRight(text, width) }
+func PadRight(text string, width int) string { return text + padding(text, width) }
 
 // PadLeft fills text to a width with spaces before it.
-func PadLeft(text string, width int) string { return runewidth.FillLeft(text, width) }
+func PadLeft(text string, width int) string { return padding(text, width) + text }
+
+func padding(text string, width int) string { return strings.Repeat(" ", max(width-Width(text), 0)) }
