@@ -1,42 +1,43 @@
 package expr
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
+	"unsafe"
 
-	"github.com/valyala/fastjson"
+	"github.com/go-faster/jx"
 
 	"github.com/glimpse/glimpse/blobs/column"
 )
 
-// JSON is text. Each function parses it and follows a path into it.
+// JSON is text. Each function checks all of it, and then follows a path into it.
 const (
 	jsonExtract       Op = "json_extract"
 	jsonExtractString Op = "json_extract_string"
 )
-
-// jsonBytesPerByte is about the most memory that parsing takes for a byte of text.
-const jsonBytesPerByte = 64
 
 func defineJSON() {
 	const text = column.String
 	for op, f := range map[Op]struct {
 		result   column.Type
 		optional int
-		of       func(*workspace, *fastjson.Value) column.Value
+		of       func(*workspace) column.Value
 	}{
 		jsonExtract:         {text, 0, (*workspace).jsonText},
 		jsonExtractString:   {text, 0, (*workspace).jsonString},
-		"json_array_length": {column.Int, 1, jsonArrayLength},
-		"json_type":         {text, 1, jsonType},
+		"json_array_length": {column.Int, 1, (*workspace).jsonArrayLength},
+		"json_type":         {text, 1, (*workspace).jsonType},
 	} {
 		functions[op] = &function{params: takes(text, text), optional: f.optional, result: f.result, bind: bindJSON, scalar: atPath(f.of), makesNulls: true}
 	}
 	functions["json_valid"] = &function{params: takes(text), result: column.Bool,
-		scalar: pure(func(a []column.Value) column.Value { return boolValue(validJSON(a[0].Text)) })}
+		scalar: func(s *step, a []column.Value) (column.Value, error) {
+			return boolValue(s.work.openJSON(a[0].Text)), nil
+		}}
 }
 
 // bindJSON takes an int as a place in an array, and reports a faulty constant path at once.
@@ -106,119 +107,139 @@ func cutPathStep(path string) (step pathStep, rest string, ok bool) {
 	return step, rest, ok
 }
 
-// follow returns nil where the step leads nowhere.
-func (p pathStep) follow(v *fastjson.Value) *fastjson.Value {
-	if items := v.GetArray(); p.isPlace && -len(items) <= p.place && p.place < len(items) {
-		return items[(p.place+len(items))%len(items)]
-	}
-	if object := v.GetObject(); p.isKey && object != nil {
-		return object.Get(p.key)
-	}
-	return nil
+// openJSON puts the decoder at the start of some text, and reports whether that is
+// JSON. If it is, reading it cannot fail.
+func (w *workspace) openJSON(text string) bool {
+	data := unsafe.Slice(unsafe.StringData(text), len(text))
+	w.json.ResetBytes(data)
+	err := w.json.Validate()
+	w.json.ResetBytes(data)
+	return err == nil
 }
 
-func validJSON(text string) bool {
-	var parser fastjson.Parser // unlike Validate, it limits the depth
-	_, err := parser.Parse(text)
-	return err == nil && fastjson.Validate(text) == nil
+// follow moves a decoder to the value that the step leads to, and reports whether there is one.
+func (p pathStep) follow(d *jx.Decoder) bool {
+	switch kind := d.Next(); {
+	case kind == jx.Object && p.isKey:
+		for fields, _ := d.ObjIter(); fields.Next(); _ = d.Skip() {
+			if string(fields.Key()) == p.key {
+				return true
+			}
+		}
+	case kind == jx.Array && p.isPlace:
+		if p.place < 0 {
+			array, _ := d.Raw()
+			d.ResetBytes(array)
+			p.place += countItems(d)
+			d.ResetBytes(array)
+		}
+		for items, _ := d.ArrIter(); items.Next(); _ = d.Skip() {
+			if p.place--; p.place == -1 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func countItems(d *jx.Decoder) (count int) {
+	for items, _ := d.ArrIter(); items.Next(); _ = d.Skip() {
+		count++
+	}
+	return count
 }
 
 // atPath makes a function of the value at a path, which gives NULL where there is none.
-func atPath(of func(*workspace, *fastjson.Value) column.Value) scalarFunc {
+func atPath(of func(*workspace) column.Value) scalarFunc {
 	return func(s *step, args []column.Value) (_ column.Value, err error) {
 		t, path := s.text, optionalText(args, 1)
 		if t.pattern != path {
 			if t.path, err = parsePath(path); err != nil {
 				return column.Value{}, err
 			}
-			t.pattern = strings.Clone(path)
+			t.pattern = path
 		}
-		if !s.work.allows(jsonBytesPerByte * len(args[0].Text)) {
-			return column.Value{}, nil
-		}
-		v, err := s.work.json.Parse(args[0].Text)
-		if err != nil {
+		if !s.work.openJSON(args[0].Text) {
 			return column.Value{}, fmt.Errorf("%.60q is not JSON: guard it with json_valid", args[0].Text)
 		}
 		for _, step := range t.path {
-			if v = step.follow(v); v == nil {
+			if !step.follow(&s.work.json) {
 				return column.Value{Null: true}, nil
 			}
 		}
-		return of(s.work, v), nil
+		return of(s.work), nil
 	}
 }
 
-func jsonArrayLength(_ *workspace, v *fastjson.Value) column.Value {
-	return intValue(int64(len(v.GetArray())))
-}
-
-// jsonType gives DuckDB's names.
-func jsonType(_ *workspace, v *fastjson.Value) column.Value {
-	switch v.Type() {
-	case fastjson.TypeString:
-		return textValue("VARCHAR")
-	case fastjson.TypeTrue, fastjson.TypeFalse:
-		return textValue("BOOLEAN")
-	case fastjson.TypeNumber:
-		if _, err := v.Uint64(); err == nil {
-			return textValue("UBIGINT")
-		} else if _, err := v.Int64(); err == nil {
-			return textValue("BIGINT")
-		}
-		return textValue("DOUBLE")
+func (w *workspace) jsonArrayLength() column.Value {
+	if w.json.Next() != jx.Array {
+		return intValue(0)
 	}
-	return textValue(strings.ToUpper(v.Type().String()))
+	return intValue(int64(countItems(&w.json)))
 }
 
-func (w *workspace) jsonText(v *fastjson.Value) column.Value {
-	return w.built(appendJSON(w.buffer[:0], v))
+// jsonTypes are DuckDB's names.
+var jsonTypes = map[jx.Type]string{jx.String: "VARCHAR", jx.Bool: "BOOLEAN", jx.Null: "NULL", jx.Array: "ARRAY", jx.Object: "OBJECT"}
+
+func (w *workspace) jsonType() column.Value {
+	if name, ok := jsonTypes[w.json.Next()]; ok {
+		return textValue(name)
+	}
+	number := rawScalar(&w.json)
+	if _, err := strconv.ParseUint(string(number), 10, 64); err == nil {
+		return textValue("UBIGINT")
+	}
+	if _, err := strconv.ParseInt(string(number), 10, 64); err == nil {
+		return textValue("BIGINT")
+	}
+	return textValue("DOUBLE")
 }
+
+func rawScalar(d *jx.Decoder) []byte {
+	raw, _ := d.Raw()
+	return bytes.TrimSpace(raw)
+}
+
+func (w *workspace) jsonText() column.Value { return w.built(appendJSON(w.buffer[:0], &w.json)) }
 
 // jsonString gives a string without its quotes, and NULL for null.
-func (w *workspace) jsonString(v *fastjson.Value) column.Value {
-	switch v.Type() {
-	case fastjson.TypeNull:
+func (w *workspace) jsonString() column.Value {
+	switch w.json.Next() {
+	case jx.Null:
 		return column.Value{Null: true}
-	case fastjson.TypeString:
-		return w.built(append(w.buffer[:0], v.GetStringBytes()...))
+	case jx.String:
+		text, _ := w.json.StrAppend(w.buffer[:0])
+		return w.built(text)
 	}
-	return w.jsonText(v)
+	return w.jsonText()
 }
 
-// appendJSON gives equal values one spelling, which the library's own writer does not.
-func appendJSON(out []byte, v *fastjson.Value) []byte {
-	switch v.Type() {
-	case fastjson.TypeString:
-		return appendJSONString(out, v.GetStringBytes())
-	case fastjson.TypeArray:
+// appendJSON writes the next value without spaces, and gives equal strings and floats one spelling.
+func appendJSON(out []byte, d *jx.Decoder) []byte {
+	switch d.Next() {
+	case jx.String:
+		text, _ := d.StrBytes()
+		return appendJSONString(out, text)
+	case jx.Array:
 		out = append(out, '[')
-		for i, item := range v.GetArray() {
-			if i > 0 {
-				out = append(out, ',')
-			}
-			out = appendJSON(out, item)
+		for items, _ := d.ArrIter(); items.Next(); {
+			out = append(appendJSON(out, d), ',')
 		}
-		return append(out, ']')
-	case fastjson.TypeObject:
+		return append(bytes.TrimSuffix(out, []byte(",")), ']')
+	case jx.Object:
 		out = append(out, '{')
-		start := len(out)
-		v.GetObject().Visit(func(key []byte, item *fastjson.Value) {
-			if len(out) > start {
-				out = append(out, ',')
-			}
-			out = appendJSON(append(appendJSONString(out, key), ':'), item)
-		})
-		return append(out, '}')
+		for fields, _ := d.ObjIter(); fields.Next(); {
+			out = append(appendJSON(append(appendJSONString(out, fields.Key()), ':'), d), ',')
+		}
+		return append(bytes.TrimSuffix(out, []byte(",")), '}')
 	}
-	start := len(out)
-	out = v.MarshalTo(out)
-	if written := string(out[start:]); v.Type() == fastjson.TypeNumber && strings.ContainsAny(written, ".eE") {
-		if x, err := strconv.ParseFloat(written, 64); err == nil {
-			return appendJSONFloat(out[:start], x)
+	raw := rawScalar(d)
+	if bytes.ContainsAny(raw, ".eE") {
+		if x, err := strconv.ParseFloat(string(raw), 64); err == nil {
+			return appendJSONFloat(out, x)
 		}
 	}
-	return out
+	return append(out, raw...)
 }
 
 func appendJSONFloat(out []byte, x float64) []byte {

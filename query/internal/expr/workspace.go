@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"unsafe"
 
-	"github.com/valyala/fastjson"
+	"github.com/go-faster/jx"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/memory"
@@ -27,7 +27,7 @@ type workspace struct {
 	account memory.Account
 	scratch int64 // the text that a piece may make, and that is kept from earlier ones
 	buffer  []byte
-	json    fastjson.Parser
+	json    jx.Decoder
 
 	text, tables, vectors, results int64
 	charged                        int64
@@ -48,7 +48,7 @@ func (w *workspace) begin(rows int, vectors int64) {
 
 // drop forgets the steps.
 func (w *workspace) drop() {
-	w.text, w.tables, w.vectors, w.buffer, w.json = 0, 0, 0, nil, fastjson.Parser{}
+	w.text, w.tables, w.vectors, w.buffer, w.json = 0, 0, 0, nil, jx.Decoder{}
 }
 
 // settle brings the account up to date.
