@@ -31,6 +31,7 @@ var commands = []func(*app) *cobra.Command{
 	exportCommand,
 	verifyCommand,
 	compactCommand,
+	deleteCommand,
 	dropCommand,
 	gcCommand,
 	versionCommand,
