@@ -79,8 +79,8 @@ type partColumn struct {
 // witness is a value and its place.
 type witness struct {
 	line  int64
-	value string
-	kind  cell.Kind
+	value string // or its start, if it is long
+	fits  cell.Set
 }
 
 // place names a line, or a Parquet file's row.

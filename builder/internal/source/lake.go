@@ -91,7 +91,7 @@ func (s *selection) applyDelta(ctx context.Context, v volume, folder string, log
 	}
 	isAbove := len(folder) < len(s.root)
 	isInside := func(f File) bool { return strings.HasPrefix(f.name, folder) }
-	s.passed = slices.DeleteFunc(s.passed, isInside)
+	s.passed, s.hasTable = slices.DeleteFunc(s.passed, isInside), true
 	s.taken = slices.DeleteFunc(s.taken, func(f File) bool {
 		if isInside(f) && !isParquet(f) && !isAbove {
 			s.passed = append(s.passed, f)

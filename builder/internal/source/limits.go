@@ -32,7 +32,7 @@ func limitsFor(memory int64) limits {
 	}
 	// A page or a window cannot be split, so these use some of the room that the process has beyond its memory.
 	if memory > 0 {
-		l.pageBytes, l.windowBytes = memory+64<<20, uint64(memory+8<<20)
+		l.pageBytes, l.windowBytes = max(memory, 64<<20)+24<<20, uint64(memory+8<<20)
 	}
 	return l
 }

@@ -33,7 +33,9 @@ func List(ctx context.Context, patterns []string) (Listing, error) {
 	for _, pattern := range patterns {
 		found, err := find(ctx, pattern)
 		if err == nil && len(found.taken) == 0 {
-			if err = ErrNoFiles; len(found.passed) > 0 {
+			if err = ErrNoFiles; found.hasTable {
+				err = fmt.Errorf("%w that the Delta table's newest version holds", err)
+			} else if len(found.passed) > 0 {
 				err = fmt.Errorf("%w; %s", err, passedOver(found.passed))
 			}
 		}
@@ -75,7 +77,8 @@ type selection struct {
 	glob  []string // none for a folder
 	taken []File
 	// passed are those that only their names keep out.
-	passed []File
+	passed   []File
+	hasTable bool
 }
 
 func find(ctx context.Context, pattern string) (*selection, error) {
@@ -180,10 +183,4 @@ func Find(ctx context.Context, location, digest string) (File, error) {
 	}
 	file.partitions = partitionsOfDigest(digest)
 	return file, err
-}
-
-// Expand returns the files of a List.
-func Expand(ctx context.Context, patterns []string) ([]File, error) {
-	listing, err := List(ctx, patterns)
-	return listing.Files, err
 }

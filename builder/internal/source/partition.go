@@ -85,7 +85,7 @@ func (in *Input) constantsOf(p *part) (constants []*partColumn) {
 			c.fits &= possibleReadings(v.value)
 		}
 		if v.value != "" {
-			in.observe(c, witness{value: number(v.value), kind: cell.Bare})
+			c.observe(in.witnessOf(c, 0, []byte(number(v.value)), cell.Bare))
 		}
 		constants = append(constants, c)
 	}

@@ -189,10 +189,16 @@ func (in *Input) readingParser(c *partColumn) cell.Parser {
 	return parser
 }
 
-// observe narrows a column's readings by one value.
-func (in *Input) observe(c *partColumn, w witness) {
+// witnessOf returns what one value says of a column.
+func (in *Input) witnessOf(c *partColumn, line int64, value []byte, kind cell.Kind) witness {
 	parser := in.parser(c)
-	if left := parser.Narrow(c.fits, []byte(w.value), w.kind); left != c.fits {
+	return witness{line, string(value[:min(len(value), 256)]), parser.Fits(c.fits, value, kind)}
+}
+
+// observe narrows a column's readings by one value. Under a forced type, a value
+// that none fits is a bad row and says nothing of the column.
+func (c *partColumn) observe(w witness) {
+	if left := c.fits & w.fits; left != c.fits && left != 0 {
 		isLetter := c.fits.Has(cell.Bool) && len(c.witness.value) == 1 // the f of f and m
 		c.mixed = c.mixed || !c.fits.Has(cell.Empty) && !isLetter
 		c.fits, c.witness = left, w
@@ -203,7 +209,7 @@ func (in *Input) observe(c *partColumn, w witness) {
 func (s *surveyor) telling(c *partColumn, g *textfile.Grid, cells []cell.Span, line func(row int) int64) (values []witness) {
 	parser := s.in.parser(c)
 	for _, row := range parser.Telling(c.fits, g.Text, cells) {
-		values = append(values, witness{line(row), string(g.Value(cells[row])), cells[row].Kind})
+		values = append(values, s.in.witnessOf(c, line(row), g.Value(cells[row]), cells[row].Kind))
 	}
 	return values
 }
@@ -229,7 +235,7 @@ func (s *surveyor) text(p *part, columns []partColumn, _ *textfile.Chunk, b *ben
 				continue
 			}
 			for _, w := range values[i] {
-				s.in.observe(c, w)
+				c.observe(w)
 			}
 			c.mixed = c.mixed || mostlyTyped[i]
 		}
@@ -292,7 +298,7 @@ func (s *surveyor) parquet(p *part, columns []partColumn, rows parquetRows, b *b
 		for i, c := range p.columns {
 			c.scales = c.scales.and(measured[i])
 			for _, w := range values[i] {
-				s.in.observe(c, w)
+				c.observe(w)
 			}
 		}
 		return nil

@@ -153,9 +153,7 @@ func (in *Input) submitChunks(p *part, c *content, v visitor, submit func(*job) 
 func (in *Input) visitChunk(p *part, columns []partColumn, chunk *textfile.Chunk, v visitor, deliver func(func() error) error) error {
 	b := in.benches.get()
 	defer in.benches.put(b)
-	if p.format != jsonFormat {
-		defer func() { b.grid.Text = nil }() // it is the chunk's
-	}
+	defer func() { b.grid.Text = nil }() // it is the chunk's
 	names := make([]string, len(columns))
 	for i := range columns {
 		names[i] = columns[i].name

@@ -161,22 +161,13 @@ func (p *Parser) fits(r Reading, value []byte) (ok bool) {
 	return ok
 }
 
-// Narrow returns the readings left after a value. Under a forced type, a value
-// that none fits is a bad row and says nothing of the column.
-func (p *Parser) Narrow(among Set, value []byte, kind Kind) Set {
-	if fits := p.Fits(among, value, kind); fits != 0 {
-		return fits
-	}
-	return among
-}
-
 // Telling returns the rows whose values narrow the readings, in order.
 func (p *Parser) Telling(among Set, text []byte, cells []Span) (rows []int) {
 	for row, c := range cells {
 		if among&(among-1) == 0 {
 			break
 		}
-		if left := p.Narrow(among, text[c.From:c.To], c.Kind); left != among {
+		if left := p.Fits(among, text[c.From:c.To], c.Kind); left != among && left != 0 {
 			among, rows = left, append(rows, row)
 		}
 	}

@@ -147,10 +147,11 @@ func parsePath(text string) *url.URL {
 }
 
 func (r *replay) key(path string) string {
-	if name, inside := r.resolve(parsePath(path)); inside {
+	uri := parsePath(path)
+	if name, inside := r.resolve(uri); inside {
 		return name
 	}
-	return path
+	return "//" + uri.Host + uri.Path
 }
 
 func (r *replay) each(ctx context.Context, name string, visit func(*action)) error {

@@ -162,10 +162,8 @@ const quoteAdvice = `double any quote inside a quoted field (""), or give --esca
 // Split implements Layout.
 func (d *Delimited) Split(chunk *Chunk, names []string, limit int, g *Grid) error {
 	g.Reset(len(names))
-	// Rewritten fields go past the chunk's end, and the chunk keeps the room that they took.
+	defer g.borrow(chunk)()
 	data := chunk.Data
-	g.Text = data
-	defer func() { chunk.Data = g.Text[:len(chunk.Data)] }()
 	if chunk.Last {
 		data = bytes.TrimRight(data, "\r\n")
 	}

@@ -33,7 +33,7 @@ type Layout interface {
 
 // Grid is a run of rows as cells.
 type Grid struct {
-	Text    []byte // may be the chunk's own
+	Text    []byte // after a Split, it is the chunk's own
 	Columns [][]cell.Span
 	Rows    []Row
 	Added   []string // names of the columns past those that were known
@@ -76,6 +76,13 @@ func (g *Grid) Reset(width int) {
 		columns[i] = columns[i][:0]
 	}
 	*g = Grid{Text: g.Text[:0], Columns: columns[:width], Rows: g.Rows[:0]}
+}
+
+// borrow makes a chunk the start of the grid's text, so that cells need no copies.
+// The result gives it back, with any room that rewritten cells took after it.
+func (g *Grid) borrow(chunk *Chunk) (giveBack func()) {
+	g.Text = chunk.Data
+	return func() { chunk.Data = g.Text[:len(chunk.Data)] }
 }
 
 // Value returns the text of a cell.

@@ -105,6 +105,7 @@ const maxAddedCells = 1 << 17
 // Split implements Layout.
 func (j *JSON) Split(chunk *Chunk, names []string, limit int, g *Grid) error {
 	g.Reset(len(names))
+	defer g.borrow(chunk)()
 	s := newObjectSplitter(g, names, j.objects)
 	for !chunk.Done() && len(g.Rows)+len(g.Bad) < limit && len(g.Rows)*len(g.Added) < maxAddedCells {
 		row := j.cut(chunk)

@@ -53,6 +53,7 @@ type field struct {
 // objectSplitter adds JSON objects to a grid.
 type objectSplitter struct {
 	grid    *Grid
+	chunk   []byte // which the grid's text starts with
 	objects Objects
 	root    field
 	added   []*field
@@ -64,7 +65,7 @@ type objectSplitter struct {
 type rowFault struct{ error }
 
 func newObjectSplitter(g *Grid, names []string, objects Objects) *objectSplitter {
-	s := &objectSplitter{grid: g, objects: objects}
+	s := &objectSplitter{grid: g, chunk: g.Text, objects: objects}
 	for column, name := range names {
 		f := &s.root
 		for key := range strings.SplitSeq(name, PathSeparator) {
@@ -158,34 +159,49 @@ func (s *objectSplitter) addFields(d *jx.Decoder, parent *field) error {
 	})
 }
 
-// addValue keeps a number's own digits, and an array or object as JSON text.
-func (s *objectSplitter) addValue(d *jx.Decoder, f *field) (err error) {
-	g, kind := s.grid, d.Next()
+func (s *objectSplitter) addValue(d *jx.Decoder, f *field) error {
+	kind := d.Next()
 	switch hasCell := f.isWanted && (kind != jx.Object || f.isText); {
 	case !hasCell && kind == jx.Object && f.descends:
 		return s.addFields(d, f)
 	case !hasCell:
 		return d.Skip()
 	}
-	from, span := len(g.Text), cell.Span{Kind: cell.String}
-	var raw []byte
-	if kind == jx.String {
-		g.Text, err = d.StrAppend(g.Text)
-	} else if raw, err = d.Raw(); kind == jx.Null {
-		span.Kind = cell.Null
-	} else if err == nil {
-		g.Text, span.Kind = appendCompact(g.Text, raw), cell.Bare
-		if s.restores {
-			g.Text = append(g.Text[:from], restoreNonFinite.Replace(string(g.Text[from:]))...)
-		}
-	}
-	if span.From, span.To = uint32(from), uint32(len(g.Text)); err == nil {
-		err = s.put(f, span)
+	raw, err := d.Raw()
+	if err == nil {
+		err = s.put(f, s.cell(kind, raw))
 	}
 	if err == nil && kind == jx.Object && f.descends {
 		err = s.addFields(jx.DecodeBytes(raw), f)
 	}
 	return err
+}
+
+// cell keeps a number's own digits, and an array or object as JSON text without white space.
+func (s *objectSplitter) cell(kind jx.Type, raw []byte) cell.Span {
+	g, from, as := s.grid, len(s.grid.Text), cell.Bare
+	switch {
+	case kind == jx.Null:
+		return cell.Span{}
+	case kind == jx.String && (s.restores || bytes.IndexByte(raw, '\\') >= 0):
+		g.Text, _ = jx.DecodeBytes(raw).StrAppend(g.Text) // it has been parsed once
+		as = cell.String
+	case kind == jx.String:
+		return s.inChunk(raw[1:len(raw)-1], cell.String)
+	case s.restores:
+		g.Text = append(g.Text, restoreNonFinite.Replace(string(appendCompact(nil, raw)))...)
+	case (kind == jx.Object || kind == jx.Array) && nextSpace(raw, 0) < len(raw):
+		g.Text = appendCompact(g.Text, raw)
+	default:
+		return s.inChunk(raw, cell.Bare)
+	}
+	return cell.Span{From: uint32(from), To: uint32(len(g.Text)), Kind: as}
+}
+
+// inChunk returns the cell for a slice of the chunk, whose capacity tells where it starts.
+func (s *objectSplitter) inChunk(value []byte, kind cell.Kind) cell.Span {
+	from := cap(s.chunk) - cap(value)
+	return cell.Span{From: uint32(from), To: uint32(from + len(value)), Kind: kind}
 }
 
 func (s *objectSplitter) put(f *field, span cell.Span) error {
@@ -212,17 +228,22 @@ func (s *objectSplitter) put(f *field, span cell.Span) error {
 	return nil
 }
 
-// appendCompact appends valid JSON without the white space between its tokens.
-func appendCompact(to, text []byte) []byte {
-	from := 0
-	for at := 0; at < len(text); at++ {
+// nextSpace returns the place in valid JSON of the next white space outside a string, or the end.
+func nextSpace(text []byte, at int) int {
+	for ; at < len(text) && text[at] > ' '; at++ {
 		if text[at] == '"' {
 			at = stringEnd(text, at)
-		} else if text[at] <= ' ' {
-			to, from = append(to, text[from:at]...), at+1
 		}
 	}
-	return append(to, text[from:]...)
+	return at
+}
+
+func appendCompact(to, text []byte) []byte {
+	for at := 0; at < len(text); {
+		space := nextSpace(text, at)
+		to, at = append(to, text[at:space]...), space+1
+	}
+	return to
 }
 
 // Python writes NaN and Infinity, which no JSON parser takes. While a row is

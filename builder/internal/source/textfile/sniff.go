@@ -10,7 +10,11 @@ import (
 	"github.com/glimpse/glimpse/builder/internal/source/cell"
 )
 
-const sniffRows = 200
+const (
+	sniffRows = 200
+	// sniffFieldBytes is more than any name has, and spares copies of long cells.
+	sniffFieldBytes = 64 << 10
+)
 
 // Header is what stands before a file's rows.
 type Header struct {
@@ -157,7 +161,8 @@ func try(layout Delimited, head []byte, whole bool, start Header) *trial {
 			continue
 		}
 		for _, field := range r.fields {
-			row.fields = append(row.fields, string(g.Value(field)))
+			value := g.Value(field)
+			row.fields = append(row.fields, string(value[:min(len(value), sniffFieldBytes)]))
 		}
 		t.rows = append(t.rows, row)
 		if width := len(row.fields); !row.broken {
@@ -230,7 +235,7 @@ func (t *trial) settle(head []byte, headerLine int64) (Header, error) {
 	}
 	h.Bytes, h.Line = row.to, row.next
 	for i, field := range row.fields {
-		if h.Names[i] = strings.Join(strings.Fields(strings.Trim(field, "\ufeff\u200b")), " "); h.Names[i] != "" {
+		if h.Names[i] = strings.Join(strings.Fields(strings.Trim(strings.ToValidUTF8(field, ""), "\ufeff\u200b")), " "); h.Names[i] != "" {
 			t.layout.required = i + 1
 		}
 		if t.layout.padded {
