@@ -3,8 +3,11 @@ package aggregate
 import (
 	"bytes"
 	"context"
+	"math"
 
+	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/strata/estimate"
 )
 
 // Count counts rows where it has no argument, else values that are not NULL.
@@ -23,8 +26,24 @@ func init() {
 			return &distinctCount{numbers: numbers, rows: make([]int32, count)}, ctx.Err()
 		},
 		slides: func(c Call, _ Frames) bool { return c.Distinct },
-		counts: true,
+		estimator: &Estimator{
+			Measures: [][]int{{}}, Additive: true, Limits: within(0, math.Inf(1)),
+			Statistic: func(e *estimate.Evidence, measures []int, _ []float64) estimate.Estimate { return e.Count(measures[0]) },
+		},
+		clickHouse: countInClickHouse,
+		counts:     true,
 	})
+}
+
+func countInClickHouse(c Call, args []string) string {
+	x := args[0]
+	if !c.Distinct {
+		return "count(" + x + ")"
+	}
+	if c.Args[0].Type == column.Float {
+		x = clickhouse.CanonicalFloat(x)
+	}
+	return "ifNull(uniqExact(" + x + "), 0)"
 }
 
 type counts struct{ rows []int64 }

@@ -18,10 +18,15 @@ type Func string
 type definition struct {
 	// names has every spelling, with what it takes.
 	names map[string]signature
-	// settle checks and converts the arguments, and sets the call's type.
+	// settle checks and converts the arguments, and sets the call's type. It may turn
+	// the call into one of another function, and then nothing below is needed.
 	settle func(b *binding) error
 	// start returns the state that computes the function exactly.
 	start func(c Call) state
+	// estimator is nil for a function that is always computed exactly.
+	estimator *Estimator
+	// clickHouse, where set, writes a call in ClickHouse's SQL, or returns "".
+	clickHouse func(c Call, args []string) string
 	// slide, where set, follows a moving window frame for the calls and frames that slides accepts.
 	// It is for states that cannot be merged cheaply.
 	slide  func(ctx context.Context, c Call, values *column.Vector) (slider, error)
@@ -58,8 +63,7 @@ func define(f Func, d definition) {
 }
 
 // unsupported are DuckDB's most used other aggregates, which should not pass for misspellings.
-var unsupported = strings.Fields(`arg_max arg_min argmax argmin array_agg bit_and bit_or entropy first geomean group_concat histogram
-	kurtosis last list listagg mad max_by min_by mode product regr_intercept regr_r2 regr_slope sem skewness string_agg`)
+var unsupported = strings.Fields("approx_top_k array_agg entropy geomean histogram kurtosis list mad sem skewness")
 
 // Names lists the names of the aggregate functions.
 func Names() []string { return slices.Sorted(maps.Keys(funcs)) }
@@ -78,7 +82,7 @@ type binding struct {
 func Bind(call *sql.Expr, inside func(*sql.Expr) (*expr.Node, error), wideSums bool) (_ *Call, err error) {
 	f, ok := funcs[call.Name]
 	if !ok {
-		return nil, sql.Errorf(call.Span, "the aggregate %s is not supported: there are count, sum, avg, min, max, quantiles, variance and correlation", call.Name)
+		return nil, sql.Errorf(call.Span, "the aggregate %s is not supported: docs/functions.md lists those that are", call.Name)
 	}
 	d := definitions[f]
 	takes := d.names[call.Name]
@@ -91,7 +95,20 @@ func Bind(call *sql.Expr, inside func(*sql.Expr) (*expr.Node, error), wideSums b
 			return nil, err
 		}
 	}
-	return &b.Call, d.settle(b)
+	for _, key := range call.Order {
+		node, err := expr.Bind(key.Expr, inside)
+		if err != nil {
+			return nil, err
+		}
+		b.Order = append(b.Order, Order{node, key.Descending, key.NullsFirst})
+	}
+	if err := d.settle(b); err != nil {
+		return nil, err
+	}
+	if !b.Positional() {
+		b.Order = nil
+	}
+	return &b.Call, nil
 }
 
 func (b *binding) bindArgs(takes signature, inside func(*sql.Expr) (*expr.Node, error)) (nodes []*expr.Node, err error) {
@@ -133,6 +150,33 @@ func (b *binding) numbers() (err error) {
 // likeFirst gives the call the type of its first argument.
 func (b *binding) likeFirst() error {
 	b.Type = b.Args[0].Type
+	return nil
+}
+
+// skipNulls adds to the call's FILTER that some values are not NULL.
+func (b *binding) skipNulls(values ...*expr.Node) error {
+	conditions := b.Filter.Conjuncts()
+	for _, value := range values {
+		present, err := expr.Apply(expr.IsNull, value)
+		if err == nil {
+			present, err = expr.Apply(expr.Not, present)
+		}
+		if err != nil {
+			return err
+		}
+		conditions = append(slices.Clip(conditions), present)
+	}
+	b.Filter = expr.All(conditions)
+	return nil
+}
+
+// orderedByArgument checks that the call has no sort key but its first argument.
+func (b *binding) orderedByArgument(what string) error {
+	for i, key := range b.Order {
+		if !key.Node.Same(b.Args[0]) {
+			return sql.Errorf(b.syntax.Order[i].Expr.Span, "%s can only be ordered by its argument", what)
+		}
+	}
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/order"
 )
@@ -14,12 +15,29 @@ const (
 )
 
 func init() {
-	for f, names := range map[Func]map[string]signature{
-		Min: {"min": unary, "any_value": unary, "bool_and": condition},
-		Max: {"max": unary, "bool_or": condition},
-	} {
-		define(f, definition{names: names, settle: (*binding).likeFirst, start: newExtremes, idempotent: true})
-	}
+	defineExtreme(Min, Least, clickhouse.MinFloat, map[string]signature{"min": unary, "bool_and": condition, "every": condition})
+	defineExtreme(Max, Greatest, clickhouse.MaxFloat, map[string]signature{"max": unary, "bool_or": condition})
+	// Without an order, any value is the least, which is the same whatever was read first.
+	define("any_value", definition{names: map[string]signature{"any_value": unary}, idempotent: true, settle: func(b *binding) error {
+		if b.Func, b.Type = Min, b.Args[0].Type; len(b.Order) == 0 {
+			return nil
+		}
+		b.Func = First
+		return b.skipNulls(b.Args[0])
+	}})
+}
+
+func defineExtreme(f Func, kind EstimatorKind, ofFloats func(string) string, names map[string]signature) {
+	define(f, definition{
+		names: names, settle: (*binding).likeFirst, start: newExtremes, idempotent: true,
+		estimator: &Estimator{Kind: kind, Measures: [][]int{{0}}, Limits: likeArgument},
+		clickHouse: func(c Call, args []string) string {
+			if c.Type == column.Float {
+				return ofFloats(args[0]) + " + 0."
+			}
+			return string(f) + "(" + args[0] + ")"
+		},
+	})
 }
 
 func newExtremes(c Call) state {

@@ -35,6 +35,16 @@ func (f Frames) extends(i int) bool {
 	return f.Parts == 1 && i > 0 && f.Spans[i].From == f.Spans[i-1].From && f.Spans[i].To >= f.Spans[i-1].To
 }
 
+// advance reports whether each frame is one span, neither edge of which ever moves back.
+func (f Frames) advance() bool {
+	for i := 1; i < len(f.Spans); i++ {
+		if f.Spans[i].From < f.Spans[i-1].From || f.Spans[i].To < f.Spans[i-1].To {
+			return false
+		}
+	}
+	return f.Parts == 1
+}
+
 // costs returns the rows of all frames, and the same without those that a frame takes over from the one that it extends.
 func (f Frames) costs() (apart, extending int64) {
 	for i, span := range f.Spans {

@@ -2,35 +2,111 @@ package aggregate
 
 import (
 	"context"
+	"fmt"
 	"math"
-	"slices"
+	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/strata/estimate"
 )
 
-const (
-	VarSamp    Func = "var_samp"
-	VarPop     Func = "var_pop"
-	StddevSamp Func = "stddev_samp"
-	StddevPop  Func = "stddev_pop"
-	CovarSamp  Func = "covar_samp"
-	CovarPop   Func = "covar_pop"
-	Corr       Func = "corr"
-)
-
-func init() {
-	defineMoment(VarSamp, unary, func(m centred) (float64, bool) { return m.xx / (m.count - 1), m.count > 1 }, "variance")
-	defineMoment(VarPop, unary, func(m centred) (float64, bool) { return m.xx / m.count, true })
-	defineMoment(StddevSamp, unary, func(m centred) (float64, bool) { return math.Sqrt(m.xx / (m.count - 1)), m.count > 1 }, "stddev")
-	defineMoment(StddevPop, unary, func(m centred) (float64, bool) { return math.Sqrt(m.xx / m.count), true })
-	defineMoment(CovarSamp, binary, func(m centred) (float64, bool) { return m.xy / (m.count - 1), m.count > 1 })
-	defineMoment(CovarPop, binary, func(m centred) (float64, bool) { return m.xy / m.count, true })
-	defineMoment(Corr, binary, func(m centred) (float64, bool) { return m.correlation(), true })
+// moment is a function of the first and second moments of one argument or two.
+type moment struct {
+	alias string
+	// exact returns false for NULL.
+	exact      func(centred) (float64, bool)
+	measures   [][]int // ofOne, or the first few of ofPair
+	estimated  func(sampled) estimate.Estimate
+	limits     func(expr.Range) expr.Range
+	clickHouse string // the function's name there, if it has one
 }
 
-// SecondOrder reports whether a function is a variance, a deviation, a covariance or a correlation.
-func (f Func) SecondOrder() bool {
-	return slices.Contains([]Func{VarSamp, VarPop, StddevSamp, StddevPop, CovarSamp, CovarPop, Corr}, f)
+var (
+	ofOne  = [][]int{{0}, {0, 0}}
+	ofPair = [][]int{{0}, {1}, {0, 1}, {0, 0}, {1, 1}}
+)
+
+func defineMoment(f Func, m moment) {
+	takes := binary
+	if len(m.measures) == len(ofOne) {
+		takes = unary
+	}
+	d := definition{
+		names: map[string]signature{string(f): takes}, settle: (*binding).numbers,
+		start: func(c Call) state {
+			return &moments{
+				formula: m.exact, paired: takes == binary,
+				oneX: float64(c.Args[len(c.Args)-1].Type.One()), oneY: float64(c.Args[0].Type.One()),
+			}
+		},
+		estimator: &Estimator{
+			Measures: m.measures, Centred: true, Limits: m.limits,
+			Statistic: func(e *estimate.Evidence, measures []int, shifts []float64) estimate.Estimate {
+				return m.estimated(sampled{e, measures, shifts})
+			},
+		},
+	}
+	if m.alias != "" {
+		d.names[m.alias] = takes
+	}
+	if m.clickHouse != "" {
+		d.clickHouse = m.inClickHouse
+	}
+	define(f, d)
+}
+
+func (m moment) inClickHouse(c Call, args []string) string {
+	floats := make([]string, len(args))
+	for i, arg := range args {
+		floats[i] = "toFloat64(" + arg + ")"
+	}
+	value, fewest := m.clickHouse+"("+strings.Join(floats, ", ")+")", 2
+	if _, ofOneRow := m.exact(centred{count: 1}); ofOneRow {
+		fewest = 1
+	}
+	if c.Func == Corr {
+		value = "ifNotFinite(" + value + ", nan)"
+	}
+	return fmt.Sprintf("if(count(%s) < %d, NULL, %s)", strings.Join(floats, " + "), fewest, value)
+}
+
+// sampled is what a sample says of a group's moments. Its methods are plug-in estimators, linearised.
+type sampled struct {
+	*estimate.Evidence
+	measures []int
+	shifts   []float64
+}
+
+func (s sampled) count() estimate.Estimate { return s.Count(s.measures[0]) }
+
+func (s sampled) mean(arg int) estimate.Estimate {
+	return s.Mean(s.measures[arg]).Plus(constant(s.shifts[arg]))
+}
+
+// aboutMeans returns the mean of one measure less the product of the means of two others.
+func (s sampled) aboutMeans(product, x, y int) estimate.Estimate {
+	return s.Mean(s.measures[product]).Plus(s.Times(s.Mean(s.measures[x]), s.Mean(s.measures[y])).Scaled(-1))
+}
+
+// covariance is the population's, which for one argument is its variance.
+func (s sampled) covariance() estimate.Estimate {
+	if len(s.measures) == len(ofOne) {
+		return s.aboutMeans(1, 0, 0)
+	}
+	return s.aboutMeans(2, 0, 1)
+}
+
+// variance is that of one argument of two.
+func (s sampled) variance(arg int) estimate.Estimate { return s.aboutMeans(3+arg, arg, arg) }
+
+// unbiased is the covariance times n/(n − 1).
+func (s sampled) unbiased() estimate.Estimate {
+	return s.Times(s.covariance(), s.Over(s.count(), s.count().Plus(constant(-1))))
+}
+
+func (s sampled) correlation() estimate.Estimate {
+	return s.Over(s.covariance(), s.Root(s.Times(s.variance(0), s.variance(1))))
 }
 
 // centred describes the rows of a group, at least one, on which no argument is NULL. The last
@@ -42,20 +118,6 @@ func (m centred) correlation() float64 {
 		return math.NaN()
 	}
 	return max(-1, min(m.xy/m.xx*math.Sqrt(m.xx/m.yy), 1))
-}
-
-// defineMoment defines a function by its formula, which returns false for NULL.
-func defineMoment(f Func, takes signature, formula func(centred) (float64, bool), aliases ...string) {
-	names := map[string]signature{string(f): takes}
-	for _, alias := range aliases {
-		names[alias] = takes
-	}
-	define(f, definition{names: names, settle: (*binding).numbers, start: func(c Call) state {
-		return &moments{
-			formula: formula, paired: len(c.Args) == 2,
-			oneX: float64(c.Args[len(c.Args)-1].Type.One()), oneY: float64(c.Args[0].Type.One()),
-		}
-	}})
 }
 
 // spread sums distances from an origin, and their squares. The origin is one of the

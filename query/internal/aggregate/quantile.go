@@ -24,8 +24,9 @@ func init() {
 	} {
 		define(f, definition{
 			names: names, settle: settleQuantile, holistic: true,
-			start: func(c Call) state { return &quantiles{Call: c, full: map[int32][][]uint64{}} },
-			slide: newRankTree, slides: func(c Call, _ Frames) bool { return !c.Distinct },
+			start:     func(c Call) state { return &quantiles{Call: c, full: map[int32][][]uint64{}} },
+			estimator: &Estimator{Kind: Ranked, Measures: [][]int{{0}}, Limits: likeArgument},
+			slide:     newRankTree, slides: func(c Call, _ Frames) bool { return !c.Distinct },
 		})
 	}
 }

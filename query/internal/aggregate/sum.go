@@ -3,11 +3,15 @@ package aggregate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/big"
 	"math/bits"
 
+	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/strata/estimate"
 )
 
 const (
@@ -27,13 +31,57 @@ func init() {
 			}
 			return b.likeFirst()
 		},
-		start: newSums,
+		start: newSums, clickHouse: sumInClickHouse,
+		estimator: &Estimator{
+			Measures: [][]int{{0}}, Additive: true, Limits: sumLimits,
+			Statistic: func(e *estimate.Evidence, measures []int, shifts []float64) estimate.Estimate {
+				return e.Sum(measures[0], shifts[0])
+			},
+		},
 	})
 	define(Avg, definition{
-		names:  map[string]signature{"avg": unary, "mean": unary},
-		settle: (*binding).numbers,
-		start:  newSums,
+		names: map[string]signature{"avg": unary, "mean": unary},
+		settle: func(b *binding) error {
+			if b.Type = column.Timestamp; isTime(b.Args[0].Type) {
+				return b.convert(0, b.Type)
+			}
+			return b.numbers()
+		},
+		start: newSums,
+		clickHouse: func(c Call, args []string) string {
+			if c.Type != column.Float {
+				return ""
+			}
+			return fmt.Sprintf("toFloat64(%s) / count(%s)", sumInClickHouse(c, args), args[0])
+		},
+		estimator: &Estimator{
+			Measures: [][]int{{0}}, Limits: likeArgument,
+			Statistic: func(e *estimate.Evidence, measures []int, shifts []float64) estimate.Estimate {
+				return e.Mean(measures[0]).Plus(constant(shifts[0]))
+			},
+		},
 	})
+}
+
+// sumLimits knows only that a sum keeps a sign that all its values have.
+func sumLimits(arg expr.Range) (sum expr.Range) {
+	if arg.Low < 0 {
+		sum.Low = math.Inf(-1)
+	}
+	if arg.High > 0 {
+		sum.High = math.Inf(1)
+	}
+	return sum
+}
+
+func sumInClickHouse(c Call, args []string) string {
+	switch t := c.Args[0].Type; {
+	case t == column.Float:
+		return clickhouse.SumFloat(args[0])
+	case t.IsDecimal():
+		return fmt.Sprintf("sum(toDecimal128(%s, %d))", args[0], t.Scale())
+	}
+	return "sum(toInt128(" + args[0] + "))"
 }
 
 // Spelt returns, for a sum of integers or decimals that is typed float, a call that gives all its digits as a String.
@@ -138,7 +186,16 @@ func (s intSum) over(divisor int64) *big.Rat {
 	return new(big.Rat).SetFrac(sum, big.NewInt(divisor))
 }
 
-// intSums adds integers, or the integers that hold decimals.
+// wholeMean rounds as DuckDB's mean of times does: toward zero, or up where more than a half is left.
+func (s intSum) wholeMean() int64 {
+	mean, left := new(big.Int).QuoRem(s.over(1).Num(), big.NewInt(s.count), new(big.Int))
+	if left.Int64() > s.count/2 {
+		return mean.Int64() + 1
+	}
+	return mean.Int64()
+}
+
+// intSums adds integers, or those that hold decimals and times.
 type intSums struct {
 	mean       bool
 	of, result column.Type
@@ -197,6 +254,8 @@ func (n *intSums) finish(ctx context.Context) (*column.Vector, error) {
 			setNull(v, g)
 		case n.result == column.Float:
 			v.Floats[g] = n.float(s)
+		case n.mean:
+			v.Ints[g] = s.wholeMean()
 		case s.fits():
 			v.Ints[g] = int64(s.low)
 		default:

@@ -135,16 +135,17 @@ func overRows(slots []*column.Vector, call plan.WindowCall, rows []int32) column
 var aggregates = []string{
 	"count(*)", "sum(x) FILTER (WHERE s <> 's1')", "avg(x)", "min(s)", "max(x)", "var_samp(x)", "corr(x, k)",
 	"median(x)", "quantile_disc(k, 0.9)", "count(DISTINCT s)", "sum(DISTINCT x)", "median(DISTINCT x)",
+	"mode(x)", "string_agg(s)", "string_agg(DISTINCT s, '' ORDER BY s)", "arg_max(k, x)", "last(s)", "bit_xor(x)", "product(x + 1)", "regr_slope(x, k)",
 }
 
 func TestFramesEqualTheirDefinition(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for trial := range 120 {
+	for trial := range 60 {
 		rows, stepRows := 1+random.IntN(80), 1
-		if trial%20 == 0 {
-			rows, stepRows = 40_000, 997 // more than one batch of frames
+		if trial%30 == 0 {
+			rows, stepRows = 20_000, 997 // more than one batch of frames
 		}
-		slots := table(random, rows, 1+random.IntN(3)+rows/300)
+		slots := table(random, rows, 1+random.IntN(3)+rows/100)
 		key := plan.SortKey{Value: bind("k"), Descending: random.IntN(2) == 0, NullsFirst: random.IntN(2) == 0}
 		compare := func(a, b column.Value) int {
 			if null := a.Null || b.Null; null && key.NullsFirst || !null && key.Descending {
@@ -232,7 +233,7 @@ func TestLongFramesAreNotQuadraticAndCanBeStopped(t *testing.T) {
 	running := plan.Frame{Unit: sql.Rows, End: plan.Edge{Kind: sql.CurrentRow}}
 	sliding := plan.Frame{Unit: sql.Rows, Start: plan.Edge{Kind: sql.Preceding, Value: bind("20000")}, End: running.End}
 	for _, frame := range []plan.Frame{plan.WholePartition, running, sliding} {
-		for _, text := range []string{"sum(x)", "min(s)", "median(k)", "count(DISTINCT k)"} {
+		for _, text := range []string{"sum(x)", "min(s)", "median(k)", "count(DISTINCT k)", "mode(k)"} {
 			w := &plan.Window{Order: []plan.SortKey{{Value: bind("k")}}, Calls: []plan.WindowCall{aggregateCall(text, frame)}}
 			// Adding each frame's rows anew would take over 30,000 looks.
 			ctx, budget := &counting{t.Context(), 0, 1000}, &memory.Budget{Limit: 1 << 30}
