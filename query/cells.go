@@ -8,8 +8,8 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/execute"
+	"github.com/glimpse/glimpse/query/internal/intervals"
 	"github.com/glimpse/glimpse/query/internal/operator"
-	"github.com/glimpse/glimpse/query/internal/output"
 	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
@@ -92,7 +92,7 @@ func exactCell(value column.Value) Cell {
 	return cell
 }
 
-func (c *Cell) bound(b output.Bound) {
+func (c *Cell) bound(b intervals.Bound) {
 	if !b.Estimated {
 		return
 	}

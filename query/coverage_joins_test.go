@@ -58,3 +58,18 @@ func TestCoverageOfJoins(t *testing.T) {
 	}
 	checkPromise(t, experiments, simulate(t, linked(), experiments))
 }
+
+// One key has far larger values than the others, and a few of its partners decide whether they count.
+func TestCoverageOfAJoinThatOneKeyRules(t *testing.T) {
+	t.Parallel()
+	f := generate("k,price,qty", 20_000, 1, func(_ *rand.Rand, i int) string {
+		return fmt.Sprintf("%d,%.0[2]f,%.0[2]f", i%400, either(i%400 == 7, 20, 1))
+	})
+	q := generate("k,y,pad", 9600, 2, func(r *rand.Rand, i int) string {
+		return fmt.Sprintf("%d,%.0f,%v", i%400, either(i%400 != 7 || i < 1600, 1, 0), r.Float64())
+	})
+	const sql = "SELECT sum(f.price * f.qty * q.y) FROM f JOIN q ON f.k = q.k WITH ERROR 10%"
+	experiments := []experiment{{name: "one key rules", sql: sql}, {name: "one key rules, unmet", sql: sql, options: best, join: "stratified", estimated: 1}}
+	tables := []generated{{name: "f", batches: []string{f}, budget: "16MB"}, {name: "q", batches: []string{q}, sets: []string{"k"}, budget: "60KB"}}
+	checkPromise(t, experiments, simulate(t, tables, experiments))
+}

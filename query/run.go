@@ -111,7 +111,7 @@ func (c *call) attempt(ctx context.Context, options bind.Options) (result *Resul
 	e := c.execution(budget)
 	if c.db.engine != nil && bound.Goal.Confidence > 0 {
 		exported := &engine.Exported{Client: c.db.engine}
-		e.Settings.Engine = exported.Sum
+		e.Engine = exported.Sum
 		defer func() { reportEngine(exported, result) }()
 	}
 	if c.statement.Explain {
@@ -178,14 +178,11 @@ func (c *call) goal(bound *plan.Statement) (sql.Goal, error) {
 func (c *call) execution(budget *memory.Budget) *execute.Execution {
 	o := c.db.options
 	e := &execute.Execution{
-		Runner: &operator.Runner{Snapshot: c.snapshot, Workers: o.Workers, Budget: budget, Rescan: o.Rescan},
-		Settings: execute.Settings{
-			Workers: o.Workers, Budget: budget, SamplesOnly: c.request.Fallback != FallbackExact,
-			Join: o.Join, Rescan: o.Rescan, Started: c.started, Recipe: c.db.recipe,
-		},
+		Runner:      &operator.Runner{Snapshot: c.snapshot, Workers: o.Workers, Budget: budget, Rescan: o.Rescan},
+		SamplesOnly: c.request.Fallback != FallbackExact, Join: o.Join, Started: c.started, Recipe: c.db.recipe,
 	}
 	if c.request.Fallback == FallbackError {
-		e.Settings.Unmet = ErrUnmet
+		e.Unmet = ErrUnmet
 	}
 	return e
 }

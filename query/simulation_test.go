@@ -1,6 +1,7 @@
 package query_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math"
@@ -30,6 +31,7 @@ type generated struct {
 	batches   []string
 	sets      []string
 	dimension bool
+	budget    string // 100% where empty
 }
 
 // generate returns CSV with a row for each call of row.
@@ -49,7 +51,7 @@ func buildTables(t testing.TB, seed uint64, tables ...generated) (blobs.Store, e
 		for i := 0; err == nil && i < len(table.batches); i++ {
 			_, err = builder.Build(t.Context(), store, builder.Options{
 				Table: table.name, Sources: []string{"-"}, Stdin: strings.NewReader(table.batches[i]), Format: "csv", Append: i > 0,
-				ColumnSets: table.sets, Seed: &seed, Budget: "100%", Dimension: table.dimension, Workers: 1,
+				ColumnSets: table.sets, Seed: &seed, Budget: cmp.Or(table.budget, "100%"), Dimension: table.dimension, Workers: 1,
 			})
 		}
 	}
@@ -59,8 +61,10 @@ func buildTables(t testing.TB, seed uint64, tables ...generated) (blobs.Store, e
 // experiment is a query that is asked of every rebuild.
 type experiment struct {
 	name, sql string
-	options   query.Options
-	recipe    approx.Recipe
+	// all, where set, lists every row that an estimate could let in.
+	all     string
+	options query.Options
+	recipe  approx.Recipe
 	// join is the method that must be used.
 	join string
 	// estimated is the least share of cells that must be estimates, so that the check can fail.
@@ -188,7 +192,11 @@ func simulate(t *testing.T, tables []generated, experiments []experiment) []outc
 	db := openTables(t, query.Options{}, tables...)
 	for i, e := range experiments {
 		sql := cut(withoutTableSample(e.sql), " WITH ", " WITHIN ")
-		shown[i], truths[i] = rowsByKey(ask(t, db, sql)), rowsByKey(ask(t, db, cut(sql, " HAVING ", " ORDER BY ")))
+		all := cmp.Or(e.all, sql)
+		if !strings.Contains(sql, "OVER (") {
+			all = cut(all, " HAVING ", " ORDER BY ")
+		}
+		shown[i], truths[i] = rowsByKey(ask(t, db, sql)), rowsByKey(ask(t, db, all))
 		outcomes[i].cellMisses = map[string]int{}
 	}
 	var mutex sync.Mutex

@@ -79,3 +79,22 @@ func TestChoose(t *testing.T) {
 		}
 	}
 }
+
+func TestPolicy(t *testing.T) {
+	reading := func(miss float64) Reading {
+		return Reading{Observation: Observation{Gap: Gap{Miss: miss, Least: miss}, Read: 1000, Stored: 50_000, Size: 1e7}, Rows: 1000, StoredRows: 50_000}
+	}
+	// Halving the width takes four times the rows, and a twentieth of it more than are stored.
+	if got := (Policy{}).Target(reading(2)); got < 4000 || got > 4500 {
+		t.Errorf("a miss of 2 leads to %d rows", got)
+	}
+	if gives, persists := (Policy{}).Target(reading(20)), (Policy{NoFallback: true}).Target(reading(20)); gives != 0 || persists <= 1000 {
+		t.Errorf("a miss of 20 leads to %d rows, and to %d without a fallback", gives, persists)
+	}
+	scan := func() (int64, error) { return 100_000, nil }
+	for step, want := range map[int64]bool{10_000: false, 90_000: true} {
+		if got, _ := (Policy{}).PrefersScan(1000, step, scan); got != want {
+			t.Errorf("a step of %d rows: %t", step, got)
+		}
+	}
+}

@@ -2,150 +2,174 @@ package approx
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 
-	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/query/internal/cell"
-	"github.com/glimpse/glimpse/query/internal/join"
+	"github.com/glimpse/glimpse/query/internal/flow"
+	"github.com/glimpse/glimpse/query/internal/intervals"
+	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/sampler"
 	"github.com/glimpse/glimpse/selector"
 	"github.com/glimpse/glimpse/strata/estimate"
 )
 
-func confidence(q *join.Block) float64 { return cmp.Or(q.Goal.Confidence, 0.95) }
+func (l *Loop) alpha() float64 { return 1 - cmp.Or(l.Goal.Confidence, 0.95) }
 
-func (l *Loop) level() estimate.Level {
-	alpha := (1 - confidence(l.query)) / l.claims / float64(l.sheet.Intervals)
+func (l *Loop) level(in *input) estimate.Level {
+	alpha := l.alpha() / l.claims
 	if l.Recipe == Textbook {
 		alpha *= 2
 	}
-	if !l.proven() {
+	if !sampler.DistributionFree(l.Goal) {
 		return estimate.NewLevel(estimate.Guarded, alpha, 1)
 	}
-	sizes := 1.0
-	if l.plan.Driver.Sample == nil {
-		sizes = 2 + gridSteps*math.Log2(max(float64(l.cover.Size())/leastHurriedPilotRows, 1))
-	}
-	return estimate.NewLevel(estimate.Method(l.query.Goal.Method), alpha, int(sizes+1)*l.sheet.Spec.Terms())
+	return estimate.NewLevel(estimate.Method(l.Goal.Method), alpha, in.sample.Sizes*in.Estimator.Spec.Terms()*len(l.inputs))
 }
 
-// exposure says how much one unread unit of any sampled table could matter to a slice.
-func (l *Loop) exposure(s *slice) estimate.Exposure {
-	var exposure estimate.Exposure
-	var weight float64
-	for _, place := range s.places {
-		exposure.Add(l.design.Draws[place])
-		if len(l.design.Joined) > 0 {
-			weight = max(weight, l.design.Draws[place].Weight())
-		}
-	}
-	exposure = exposure.Clustered(float64(l.unitRows) * l.plan.Fanout(0))
-	for i, step := range l.plan.Steps {
-		if step.Sample != nil {
-			exposure.Joined = max(exposure.Joined, weight*step.Sample.Guard()*l.plan.Fanout(i+1))
-		}
-	}
-	if l.Recipe != 0 {
-		exposure.Guard = min(exposure.Guard, math.SmallestNonzeroFloat64)
-	}
-	return exposure
-}
-
-// slot returns a group's key, or an aggregate that the statistics give.
-func (l *Loop) slot(g, slot int) column.Value {
-	group := &l.ledger.Groups[g]
-	if slot >= len(l.query.Keys) {
-		return l.known.Slots[slot].Value(int(group.Slice))
-	}
-	place, covered := slices.BinarySearch(l.cover.Keys, slot)
-	if covered {
-		return l.cover.Slices.Keys[place].Value(int(group.Slice))
-	}
-	return l.ledger.Keys.Keys[slot-place].Value(int(group.Key))
-}
-
-// estimated reports whether a group's cells come from the ledger.
-func (l *Loop) estimated(g int) bool { return l.slices[l.ledger.Groups[g].Slice].state != whole }
-
-// exists reports whether a group is sure to be in the exact answer, HAVING and LIMIT aside.
-func (l *Loop) exists(g int) bool {
-	return l.ledger.Groups[g].Seen() || len(l.query.Keys) == 0 || l.cover.Decided && l.plan.Driver.Sample == nil
-}
-
-func (l *Loop) gapOf(g int) selector.Gap {
-	switch {
-	case l.out[g]:
-		return selector.Gap{}
-	case !l.exists(g):
-		return l.verdicts[g].Gap.Worse(cell.Unseen)
-	}
-	return l.verdicts[g].Gap
-}
-
-// judge estimates the groups whose rows have changed, and finds each slice's gap.
-func (l *Loop) judge(final bool) error {
-	groups := l.ledger.Groups
-	l.verdicts = append(l.verdicts, make([]cell.Verdict, len(groups)-len(l.verdicts))...)
-	for first := true; ; first = false {
-		if err := l.estimate(final); err != nil {
-			return err
-		}
-		claims, err := l.shortlist()
+// judge estimates the groups whose rows have changed, carries them to the result, and
+// finds each slice's gap. With final, the intervals are to be shown, met or not.
+func (l *Loop) judge(ctx context.Context, final bool) error {
+	for mayNarrow := true; ; mayNarrow = false {
+		evaluated, err := l.evaluate(ctx)
 		if err != nil {
 			return err
 		}
 		// More claims must widen every interval. Fewer may narrow them, once.
-		if claims <= l.claims && (claims > l.claims*0.7 || !first) {
-			break
-		}
-		l.claims = claims
-		l.spoil()
-	}
-	seen := make([]bool, len(l.slices))
-	for i := range l.slices {
-		l.slices[i].gap = selector.Gap{}
-	}
-	for g := range groups {
-		if s := &l.slices[groups[g].Slice]; s.state != whole {
-			s.gap, seen[groups[g].Slice] = s.gap.Worse(l.gapOf(g)), true
-		}
-	}
-	for i := range l.slices {
-		if !seen[i] && l.slices[i].state != whole {
-			l.slices[i].gap = cell.Unseen
-		}
-	}
-	return nil
-}
-
-// spoil marks every verdict as out of date.
-func (l *Loop) spoil() {
-	for i := range l.slices {
-		l.slices[i].stale = true
-	}
-}
-
-func (l *Loop) estimate(final bool) error {
-	for i := range l.slices {
-		if s := &l.slices[i]; s.stale && s.state != whole {
-			s.exposure = l.exposure(s)
-		}
-	}
-	var g int
-	subject := cell.Subject{Ledger: l.ledger, Level: l.level(), Final: final, Slot: func(slot int) column.Value { return l.slot(g, slot) }}
-	for g = range l.verdicts {
-		subject.Group = &l.ledger.Groups[g]
-		s := &l.slices[subject.Group.Slice]
-		if s.state == whole || !s.stale && !(final && l.verdicts[g].Provisional) {
+		if claims := l.countClaims(); claims > l.claims || mayNarrow && claims <= 0.7*l.claims {
+			l.claims, l.result = claims, nil
 			continue
 		}
-		subject.Spans, subject.JoinedSpans, subject.Exposure = s.spans, s.usual, s.exposure
-		if err := l.sheet.Judge(&subject, &l.verdicts[g]); err != nil {
-			return err
+		if evaluated {
+			l.findGaps()
+		}
+		for _, in := range l.inputs {
+			if resampled, err := in.resample(ctx, final); err != nil {
+				return err
+			} else if resampled {
+				l.result = nil
+			}
+		}
+		if l.result != nil {
+			return nil
 		}
 	}
-	for i := range l.slices {
-		l.slices[i].stale = false
+}
+
+// evaluate brings the result up to date, and reports whether that took anything.
+func (l *Loop) evaluate(ctx context.Context) (_ bool, err error) {
+	grown := func(in *input) bool {
+		return slices.ContainsFunc(in.sample.Slices, func(s sampler.Slice) bool { return s.Changed })
 	}
-	return nil
+	if l.result != nil && !slices.ContainsFunc(l.inputs, grown) {
+		return false, nil
+	}
+	l.result = nil
+	groups := map[*plan.Aggregate][]*flow.Groups{}
+	for _, in := range l.inputs {
+		if err := in.estimate(ctx, l.level(in)); err != nil {
+			return false, err
+		}
+		rows, err := in.rows(ctx)
+		if err != nil {
+			return false, err
+		}
+		groups[in.Aggregate] = append(groups[in.Aggregate], rows)
+	}
+	l.result, err = l.tree.Evaluate(ctx, groups)
+	return true, err
+}
+
+// eachValue visits the estimates that must meet the bound: the cells, and what chooses and orders the rows.
+func (l *Loop) eachValue(visit func(*intervals.Quantity)) {
+	for _, cells := range l.result.Cells {
+		for _, q := range cells {
+			if q != nil {
+				visit(q)
+			}
+		}
+	}
+	for _, q := range l.result.Pending {
+		visit(q)
+	}
+}
+
+// countClaims returns among how many intervals the error rate must be shared. Showing k
+// rows of m because their estimates came out high shows the lucky ones; at α·k/m the
+// share of shown intervals that miss is α again (Benjamini and Yekutieli, 2005).
+func (l *Loop) countClaims() float64 {
+	r, separate := l.result, 1
+	l.eachValue(func(q *intervals.Quantity) { separate = max(separate, q.Intervals()) })
+	claims := float64(separate * max(r.Contenders, 1))
+	if !l.Goal.Joint {
+		return claims / float64(max(r.Rows, 1))
+	}
+	columns := 0
+	for _, cells := range r.Cells {
+		if cells != nil {
+			columns++
+		}
+	}
+	return claims * float64(max(columns, 1))
+}
+
+// findGaps gives each slice the worst gap among the values that rest on it.
+func (l *Loop) findGaps() {
+	byNumber := make([]*input, l.added)
+	for _, in := range l.inputs {
+		byNumber[in.number], in.cause = in, cause{}
+		for i := range in.slices {
+			if in.slices[i].gap = (selector.Gap{}); in.slices[i].seen == 0 && !in.sample.Slices[i].Whole {
+				in.slices[i].gap = intervals.Unseen
+			}
+		}
+	}
+	l.missed = Look{}
+	var worst selector.Gap
+	l.eachValue(func(q *intervals.Quantity) {
+		gap := q.Gap(l.bound)
+		if gap.Met() {
+			return
+		}
+		l.missed.Open, worst = l.missed.Open+1, worst.Worse(gap)
+		q.Apportion(gap.Miss, func(g *estimate.Group, miss float64) {
+			in, own := byNumber[g.Sample], gap
+			if own.Miss = miss; miss < gap.Miss && !math.IsInf(gap.Miss, 1) {
+				own.Least *= miss / gap.Miss
+			}
+			in.slices[g.Slice].gap = in.slices[g.Slice].gap.Worse(own)
+			in.cause.add(q)
+		})
+	})
+	// A value may miss on account of rows that it does not name, such as the rivals of a row that is exact.
+	if l.missed.Miss = worst.Miss; worst.Met() || slices.ContainsFunc(l.inputs, (*input).misses) {
+		return
+	}
+	for _, in := range l.inputs {
+		for i := range in.slices {
+			in.slices[i].gap = worst
+		}
+	}
+}
+
+// open reports whether a slice is sampled, and some value needs more of it.
+func (in *input) open(slice int) bool {
+	return !in.sample.Slices[slice].Whole && !in.slices[slice].gap.Met()
+}
+
+func (in *input) misses() bool {
+	for i := range in.slices {
+		if in.open(i) {
+			return true
+		}
+	}
+	return false
+}
+
+// Gaps returns those of the slices of a grouping's sample.
+func (l *Loop) Gaps(g Grouping) (gaps []selector.Gap) {
+	for _, s := range l.inputs[l.find(g)].slices {
+		gaps = append(gaps, s.gap)
+	}
+	return gaps
 }

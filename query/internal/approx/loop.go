@@ -1,41 +1,30 @@
-// Package approx runs the sample loop: read a little more of a family, estimate,
-// and ask the selector what next. Every error and time clause, and every join
-// method, goes through it. It never reads base rows that a sample does not name.
+// Package approx runs the sample loop: read a little more, carry the estimates to the
+// statement's cells, and ask the selector what next. Every error and time clause goes
+// through it. It knows samples only as samplers, and never reads the exact answer.
 package approx
 
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
-	"github.com/glimpse/glimpse/query/internal/cell"
-	"github.com/glimpse/glimpse/query/internal/cover"
-	"github.com/glimpse/glimpse/query/internal/exact"
-	"github.com/glimpse/glimpse/query/internal/expr"
-	"github.com/glimpse/glimpse/query/internal/join"
+	"github.com/glimpse/glimpse/query/internal/flow"
 	"github.com/glimpse/glimpse/query/internal/memory"
-	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/scan"
-	"github.com/glimpse/glimpse/query/internal/tally"
+	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/sql"
 	"github.com/glimpse/glimpse/selector"
-	"github.com/glimpse/glimpse/strata/estimate"
 )
 
 // Settings are what a loop runs under.
 type Settings struct {
-	Workers int
-	Budget  *memory.Budget
-	Joins   *join.Loader
-	// Patient says that there is no exact answer to turn to, so samples are read to their end.
-	Patient  bool
-	Deadline time.Time
-	// Listing says that the sampled rows themselves are wanted, so none is set aside as an outlier.
-	Listing bool
-	// Matching is a guess at the number of rows that pass the filter.
-	Matching float64
+	Goal   sql.Goal
+	Budget *memory.Budget
+	// NoFallback says that there is no exact answer to turn to, so samples are read to their end.
+	NoFallback bool
+	Deadline   time.Time
 	// Looked is called after each look but the last.
-	Looked func(*Loop) error
-	Engine Engine
+	Looked func(context.Context) error
 	Recipe Recipe
 }
 
@@ -50,161 +39,146 @@ const (
 	Textbook
 )
 
-// Loop estimates a query from one family.
+// Loop estimates a statement from a sample for each grouping of some of its aggregates.
 type Loop struct {
 	Settings
 	// Looks describes each look so far.
 	Looks []Look
 
-	plan  *join.Plan
-	query *join.Block
-	cover *cover.Cover
-	goal  selector.Goal
-	sheet *cell.Sheet
-	known *output.Groups // by slice, where the statistics give an aggregate
-	keys  []*expr.Node   // those that the strata do not determine
+	tree   *flow.Tree
+	bound  selector.Goal
+	inputs []*input
+	added  int // inputs, ever
 
-	// Parts are the cover's strata, and then each slice's outliers.
-	design   tally.Design
-	drawn    []int64
-	slices   []slice
-	unitRows int64
-	columns  *columns
-	cuts     []Cut
-	ledger   *tally.Ledger
-	held     memory.Account
-	readers  []*reader
-	whole    *output.Groups // of the slices that were read whole
-
-	verdicts  []cell.Verdict
-	out       []bool  // groups that HAVING or LIMIT surely drops
-	contested bool    // some groups may yet be dropped
-	claims    float64 // the error rate is shared among this many
-	exactRows int64
-	rowsRead  int64
-	timing    timing
-	reason    string // for giving up
+	result *flow.Result // nil where the inputs have changed since
+	claims float64      // the error rate is shared among this many
+	missed Look         // the result's cells that miss the bound
+	// retired counts the rows that inputs read before they were dropped.
+	retired int64
+	timing  timing
 }
 
 // Look is one round of the loop.
 type Look struct {
 	Rows int64
-	// Open counts the groups that still miss the goal, by this factor at worst.
+	// Open counts the values that still miss the goal, by this factor at worst.
 	Open int
 	Miss float64
 }
 
-// slice is the strata that hold the same groups, and are read at one rate.
-type slice struct {
-	places             []int32 // in the cover
-	size, stored, read int64
-	worth              int64 // when the selector was last asked
-	storedWorth        int64
-	rate               float64
-	state              state
-	spans, usual       []estimate.Span
-	exposure           estimate.Exposure
-	gap                selector.Gap
-	stale              bool // its verdicts
+// timing is what the last look cost.
+type timing struct {
+	rows             int64
+	reading, judging time.Duration
 }
 
-type state uint8
-
-const (
-	sampling state = iota
-	whole          // the family holds all its rows, and they were read
-	spent          // no bucket meets the goal
-)
-
-// New prepares a loop over a cover.
-func New(ctx context.Context, p *join.Plan, c *cover.Cover, settings Settings) (*Loop, error) {
-	return newLoop(ctx, p, c, 1, settings)
-}
-
-func newLoop(ctx context.Context, p *join.Plan, c *cover.Cover, unitRows int64, settings Settings) (_ *Loop, err error) {
-	q := p.Query
-	l := &Loop{
-		Settings: settings, plan: p, query: q, cover: c, goal: goalOf(q), unitRows: unitRows, claims: 1,
-		held: settings.Budget.Open("its sample"), readers: make([]*reader, settings.Workers),
+// New returns a loop without samples.
+func New(tree *flow.Tree, settings Settings) *Loop {
+	l := &Loop{Settings: settings, tree: tree, claims: 1, bound: selector.Goal{Relative: settings.Goal.Relative, Absolute: settings.Goal.Absolute}}
+	if settings.Goal.Confidence == 0 {
+		l.bound.Relative = 1e-100 // estimates on the way to an exact answer never meet theirs
 	}
-	for _, step := range p.Steps {
-		if step.Sample != nil {
-			l.design.Joined = append(l.design.Joined, step.Sample)
+	l.changed()
+	return l
+}
+
+// Add has an aggregate estimated, from a source for each of its flow.Groupings.
+func (l *Loop) Add(a *plan.Aggregate, sources []Source) {
+	for set, source := range sources {
+		l.inputs = append(l.inputs, l.newInput(Grouping{a, set}, source))
+	}
+	l.changed()
+}
+
+// Grouping is one of an aggregate's flow.Groupings.
+type Grouping struct {
+	Aggregate *plan.Aggregate
+	Set       int
+}
+
+func (l *Loop) find(g Grouping) int {
+	return slices.IndexFunc(l.inputs, func(in *input) bool { return in.Grouping == g })
+}
+
+// Try puts another source in a grouping's place. settle then gives up either the one before, or the new one.
+func (l *Loop) Try(g Grouping, source Source) (settle func(keep bool)) {
+	place, looks := l.find(g), len(l.Looks)
+	spare := l.inputs[place]
+	l.inputs[place], l.result, l.retired = l.newInput(g, source), nil, l.retired+spare.sample.RowsRead
+	return func(keep bool) {
+		if !keep {
+			spare, l.inputs[place] = l.inputs[place], spare
+			l.result, l.Looks, l.retired = nil, l.Looks[:looks], l.retired+spare.sample.RowsRead-l.inputs[place].sample.RowsRead
 		}
+		spare.release()
 	}
-	covered := c.Keys
-	for i, key := range q.Keys {
-		if len(covered) > 0 && covered[0] == i {
-			covered = covered[1:]
-		} else {
-			l.keys = append(l.keys, key)
+}
+
+// Drop gives up the samples of an aggregate, which is exact from now on.
+func (l *Loop) Drop(a *plan.Aggregate) {
+	l.inputs = slices.DeleteFunc(l.inputs, func(in *input) bool {
+		if in.Aggregate == a {
+			l.retired += in.sample.RowsRead
+			in.release()
 		}
-	}
-	known := make([]bool, len(q.Aggregates))
-	for i, a := range q.Aggregates {
-		if known[i] = !l.Listing && p.Driver.Sample == nil && exact.Known(p, c, a); known[i] && l.known == nil {
-			if l.known, err = exact.FromStatistics(ctx, p, c); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if l.columns, err = newColumns(ctx, p, c); err != nil {
-		return nil, err
-	}
-	l.sheet = cell.NewSheet(q, l.goal, known, l.columns.shape, unitRows > 1 || p.Fanout(0) > 1 || len(l.design.Joined) > 0)
-	l.cutSlices()
-	return l, nil
+		return in.Aggregate == a
+	})
+	l.changed()
 }
 
-// goalOf returns a query's bound. Estimates on the way to an exact answer never meet theirs.
-func goalOf(q *join.Block) selector.Goal {
-	if q.Goal.Confidence == 0 {
-		return selector.Goal{Relative: 1e-100}
-	}
-	return selector.Goal{Relative: q.Goal.Relative, Absolute: q.Goal.Absolute}
+func (l *Loop) changed() {
+	l.result = nil
+	l.tree.Sample(l.Sampled())
 }
 
-func (l *Loop) cutSlices() {
-	c, strata := l.cover, len(l.cover.Strata)
-	l.slices, l.drawn = make([]slice, c.Slices.Len()), make([]int64, strata)
-	l.design.Slices, l.design.Draws = len(l.slices), make([]estimate.Draw, strata+len(l.slices))
-	l.design.SliceOf = append(append(make([]int32, 0, len(l.design.Draws)), c.SliceOf...), expr.Rows(0, len(l.slices))...)
-	measures := len(l.sheet.Spec.Measures)
-	spans := make([]estimate.Span, len(l.slices)*measures)
-	for i, places := range c.Places() {
-		l.slices[i].places = places
-		l.slices[i].spans = spans[i*measures:][:measures]
-		l.design.Draws[strata+i] = estimate.Draw{Size: 1, Drawn: 1}
+// Sampled returns the aggregates that are being estimated.
+func (l *Loop) Sampled() (all []*plan.Aggregate) {
+	for _, in := range l.inputs {
+		all = append(all, in.Aggregate)
 	}
-	walks := len(l.design.Joined) > 0 && l.design.Joined[0].Walks()
-	for place, h := range c.Strata {
-		s := &l.slices[c.SliceOf[place]]
-		s.size, s.stored = s.size+c.Family.Sizes[h], s.stored+c.Family.Stored[h]
-		l.design.Draws[place] = estimate.Draw{Size: float64(c.Family.Sizes[h]), Noisy: walks}
-	}
+	return slices.Compact(all)
 }
 
-// Unestimable returns an aggregate of which a sample says nothing, or "".
-func (l *Loop) Unestimable() string { return l.sheet.Unestimable() }
+// RowsRead counts the rows of all samples so far.
+func (l *Loop) RowsRead() int64 {
+	rows := l.retired
+	for _, in := range l.inputs {
+		rows += in.sample.RowsRead
+	}
+	return rows
+}
 
-// Run reads until every group is met or cannot be, or the time is up.
-func (l *Loop) Run(ctx context.Context) error {
-	if len(l.Looks) == 0 {
-		if err := l.Pilot(ctx); err != nil {
+// Pilot takes the first look at each sample that has had none. It ignores the deadline,
+// for there must be some answer. Like Run, it may return a *flow.Refusal.
+func (l *Loop) Pilot(ctx context.Context) error {
+	if l.result != nil {
+		return nil
+	}
+	started, before := time.Now(), l.RowsRead()
+	for _, in := range l.inputs {
+		if err := in.start(ctx); err != nil {
 			return err
 		}
 	}
+	return l.conclude(ctx, started, l.RowsRead()-before)
+}
+
+// Run reads until every cell is met, or the time is up, or a sample is Exhausted and the exact answer can take its place.
+func (l *Loop) Run(ctx context.Context) error {
+	if err := l.Pilot(ctx); err != nil {
+		return err
+	}
 	for {
-		next, err := l.nextStep(ctx)
-		if err != nil || next.rows == 0 {
+		steps, rows, err := l.nextSteps(ctx)
+		if err != nil || rows == 0 {
 			return err
 		}
 		if l.Looked != nil {
-			if err := l.Looked(l); err != nil {
+			if err := l.Looked(ctx); err != nil {
 				return err
 			}
 		}
-		if err := l.look(ctx, next); errors.Is(err, errLate) {
+		if err := l.look(ctx, steps, rows); errors.Is(err, errLate) {
 			return nil
 		} else if err != nil {
 			return err
@@ -212,98 +186,33 @@ func (l *Loop) Run(ctx context.Context) error {
 	}
 }
 
-// Persist makes a loop that gave up go on, for the exact answer is not to be had.
-func (l *Loop) Persist() {
-	l.Patient = true
-	for i := range l.slices {
-		if l.slices[i].state == spent {
-			l.slices[i].state = sampling
-		}
-	}
-}
-
-// Pilot takes the first look. It ignores the deadline, for there must be some answer.
-func (l *Loop) Pilot(ctx context.Context) error {
-	started := time.Now()
-	l.cuts = l.guessCuts()
-	for again := false; ; again = true {
-		l.ledger, l.readers = tally.NewLedger(&l.sheet.Spec, expr.Types(l.keys), &l.design), make([]*reader, l.Workers)
-		if err := l.read(ctx, l.firstStep()); err != nil {
-			return err
-		}
-		// The sample's rows were counted against the outliers' thresholds, so new ones mean a new start.
-		better := l.reconsiderCuts()
-		if again || better == nil {
-			break
-		}
-		l.cuts = better
-		for i := range l.slices {
-			if s := &l.slices[i]; s.state == sampling {
-				for _, place := range s.places {
-					s.read, l.drawn[place] = 0, 0
-				}
-			}
-		}
-	}
-	if err := l.readOutliers(ctx); err != nil {
-		return err
-	}
-	l.setSpans()
-	return l.conclude(started, l.rowsRead)
-}
-
-// errLate marks an increment that the deadline cut short. None of it was counted.
+// errLate marks a look that the deadline cut short. The step that it cut was not counted.
 var errLate = errors.New("the time is up")
 
-func (l *Loop) look(ctx context.Context, next step) error {
-	started, before, reading := time.Now(), l.rowsRead, ctx
+func (l *Loop) look(ctx context.Context, steps []step, rows int64) error {
+	started, before, reading := time.Now(), l.RowsRead(), ctx
 	if !l.Deadline.IsZero() {
 		var cancel context.CancelFunc
-		reading, cancel = context.WithDeadline(ctx, l.Deadline.Add(-l.timing.reserve(float64(before+next.rows)/float64(before))))
+		reading, cancel = context.WithDeadline(ctx, l.Deadline.Add(-l.timing.reserve(float64(before+rows)/float64(before))))
 		defer cancel()
 	}
-	if err := l.read(reading, next); err != nil {
-		if ctx.Err() == nil && reading.Err() != nil {
-			return errLate
+	for _, next := range steps {
+		if err := next.input.Sampler.Grow(reading, next.Step); err != nil {
+			if ctx.Err() == nil && reading.Err() != nil {
+				return errLate
+			}
+			return err
 		}
-		return err
 	}
-	return l.conclude(started, l.rowsRead-before)
+	return l.conclude(ctx, started, l.RowsRead()-before)
 }
 
-func (l *Loop) conclude(started time.Time, rows int64) error {
+func (l *Loop) conclude(ctx context.Context, started time.Time, rows int64) error {
 	read := time.Now()
-	if err := l.judge(false); err != nil {
-		return err
+	err := l.judge(ctx, false)
+	if rows > 0 {
+		l.timing, l.missed.Rows = timing{rows: rows, reading: read.Sub(started), judging: time.Since(read)}, rows
+		l.Looks = append(l.Looks, l.missed)
 	}
-	l.timing = timing{rows: rows, reading: read.Sub(started), judging: time.Since(read)}
-	look := Look{Rows: rows}
-	for g := range l.verdicts {
-		if gap := l.gapOf(g); l.estimated(g) && !gap.Met() {
-			look.Open, look.Miss = look.Open+1, max(look.Miss, gap.Miss)
-		}
-	}
-	l.Looks = append(l.Looks, look)
-	return nil
-}
-
-// Scale estimates a query from its driver's table sample, in one look.
-func Scale(ctx context.Context, p *join.Plan, uniform *cover.Cover, sample *scan.TableSample, settings Settings) (*Loop, error) {
-	l, err := newLoop(ctx, p, uniform, sample.UnitRows, settings)
-	if err != nil {
-		return nil, err
-	}
-	l.setSpans()
-	l.design.Draws, l.design.SliceOf = sample.Draws, []int32{0}
-	l.slices[0].places, l.slices[0].stale = []int32{0}, true
-	l.ledger = tally.NewLedger(&l.sheet.Spec, expr.Types(l.keys), &l.design)
-	lanes, err := l.scan(ctx, sample.Pieces, (*reader).addSample)
-	if err != nil {
-		return nil, err
-	}
-	l.rowsRead = sample.Rows
-	if err := l.commit(lanes); err != nil {
-		return nil, err
-	}
-	return l, l.conclude(time.Now(), sample.Rows)
+	return err
 }

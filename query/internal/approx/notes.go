@@ -9,7 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/glimpse/glimpse/query/internal/output"
+	"github.com/glimpse/glimpse/query/internal/flow"
 	"github.com/glimpse/glimpse/strata/estimate"
 )
 
@@ -20,126 +20,51 @@ func groupCount(n int) string {
 	return humanize.Comma(int64(n)) + " groups"
 }
 
-// noteMissing bounds the size of a group that the sample may not have shown. At
-// most N/s groups have s rows, and each is missed with a chance below e^(−fs).
-func (l *Loop) noteMissing(answer *output.Answer) {
-	unseen := 0
-	for g := range l.verdicts {
-		if l.estimated(g) && !l.out[g] && !l.exists(g) {
+// notes says where the rows of the result, or their order, rest on estimates.
+func (l *Loop) notes() (notes []string) {
+	r, unseen := l.result, 0
+	for _, is := range r.Unseen {
+		if is {
 			unseen++
 		}
 	}
 	if unseen > 0 {
-		answer.Partial = l.query.Limit >= 0 || l.query.Offset > 0 // they may take the places of others
-		answer.Notes = append(answer.Notes, groupCount(unseen)+" known from the strata had no matching row in the sample, and may have none at all")
+		notes = append(notes, groupCount(unseen)+" known from the strata had no matching row in the sample, and may have none at all")
 	}
-	if len(l.keys) == 0 || !l.sampled() {
-		return
+	if note := l.missingNote(); note != "" {
+		notes = append(notes, note)
 	}
-	answer.Partial = true
-	rate := 1.0
-	for _, s := range l.slices {
-		for i := 0; s.state != whole && i < len(s.places); i++ {
-			rate = min(rate, 1/l.design.Draws[s.places[i]].Weight())
-		}
+	if r.CloseCalls > 0 {
+		notes = append(notes, "a condition is too close to call for "+groupCount(r.CloseCalls)+", kept or dropped by the estimate")
 	}
-	if len(l.design.Joined) > 0 || rate == 0 {
-		answer.Notes = append(answer.Notes, "groups that the sample has not shown may be missing")
-		return
+	if runs := overlaps(r.Ranks, min(r.Places, len(r.Ranks))); runs != "" {
+		notes = append(notes, "the intervals of ranks "+runs+" overlap, so their order may differ")
 	}
-	rows, alpha, size := float64(l.cover.Size()), 1-confidence(l.query), 1/rate
-	for range 8 {
-		size = max(math.Log(rows/(size*alpha)), 1) / rate
-	}
-	size = math.Ceil(size * float64(l.unitRows) * l.plan.Fanout(0))
-	answer.Notes = append(answer.Notes, "groups of fewer than "+humanize.Commaf(size)+" matching rows may be missing; a column set with the grouping columns would show them all")
+	return notes
 }
 
-// Why says why the samples did not serve.
-func (l *Loop) Why() string {
-	switch {
-	case l.Unestimable() != "":
-		return l.Unestimable() + " cannot be estimated from a sample"
-	case slices.ContainsFunc(l.slices, func(s slice) bool { return s.state != whole && math.IsInf(s.gap.Least, 1) }):
-		return "an aggregate's values have no finite bound"
-	case l.plan.Driver.Sample != nil:
-		return "the table sample is too small"
-	case !l.Spent():
-		return "the time ran out"
-	}
-	return cmp.Or(l.reason, "no bucket has enough matching rows")
-}
-
-func (l *Loop) noteNearZero(answer *output.Answer) {
-	var half float64
-	for g, v := range l.verdicts {
-		if l.estimated(g) && !l.out[g] {
-			half = max(half, v.NearZero)
-		}
-	}
-	if half > 0 && l.goal.Absolute == 0 && l.goal.Relative > 0 {
-		step := math.Pow(10, math.Floor(math.Log10(half)))
-		answer.Notes = append(answer.Notes, fmt.Sprintf("a value near zero cannot meet a relative bound from a sample; add OR ABSOLUTE %.1g, or another bound in its own units", math.Ceil(half/step)*step))
-	}
-}
-
-func (l *Loop) noteUnmet(answer *output.Answer) {
-	if slices.ContainsFunc(l.slices, func(s slice) bool { return s.state != whole && !s.gap.Met() }) {
-		answer.Notes = append(answer.Notes, "some cells are unmet: "+l.Why())
-		l.noteNearZero(answer)
-	}
-}
-
-func (l *Loop) noteExact(answer *output.Answer, groups int) {
-	switch {
-	case l.endless():
-		return
-	case answer.Source == output.FromSampleAndBase:
-		answer.Notes = append(answer.Notes, groupCount(groups)+" computed exactly: "+l.Why())
-	default:
-		answer.Notes = append(answer.Notes, "computed exactly: "+l.Why())
-	}
-	l.noteNearZero(answer)
-}
-
-// noteSelection says where HAVING, ORDER BY and LIMIT rest on estimates, among the groups that kept accepts.
-func (l *Loop) noteSelection(answer *output.Answer, kept func(g int) bool) error {
-	var ranks []estimate.Interval
-	undecided := 0
-	for g, v := range l.verdicts {
-		if !l.estimated(g) || !kept(g) {
+// missingNote bounds the size of a group that the samples may not have shown.
+func (l *Loop) missingNote() string {
+	var size float64
+	for _, in := range l.inputs {
+		if !slices.Contains(l.result.Missing, flow.Missing(&in.missing)) {
 			continue
 		}
-		if answer.Partial = answer.Partial || l.out[g] || !v.Passes; l.out[g] {
-			continue
+		weight := 1.0
+		for _, s := range in.sample.Slices {
+			if !s.Whole {
+				weight = max(weight, s.Weight)
+			}
 		}
-		if !v.Decided {
-			undecided++
-		}
-		if v.Passes {
-			ranks = append(ranks, v.Rank)
-		}
+		size = max(size, in.mostMissingRows(weight, l.alpha()))
 	}
-	if undecided > 0 {
-		answer.Notes = append(answer.Notes, "HAVING is too close to call for "+groupCount(undecided)+", kept or dropped by the estimate")
+	switch {
+	case len(l.result.Missing) == 0:
+		return ""
+	case !(size < math.Inf(1)):
+		return "groups that the sample has not shown may be missing"
 	}
-	// A row that an estimate has placed, kept or merged may take the place of a true one.
-	q := l.query
-	limited := q.Limit >= 0 || q.Offset > 0
-	answer.Partial = answer.Partial || len(ranks) > 0 && (l.paged(len(ranks)+l.wholeCount()) || q.Distinct || undecided > 0 && limited)
-	if !l.ranked() || len(ranks) == 0 {
-		return nil
-	}
-	exact, err := l.wholeRanks()
-	ranks = append(ranks, exact...)
-	places := output.Wanted(l.query)
-	if places < 0 || places >= len(ranks) {
-		places = len(ranks)
-	}
-	if runs := overlaps(ranks, places); runs != "" {
-		answer.Notes = append(answer.Notes, "the intervals of ranks "+runs+" overlap, so their order may differ")
-	}
-	return err
+	return "groups of fewer than " + humanize.Commaf(size) + " matching rows may be missing; a column set with the grouping columns would show them all"
 }
 
 // overlaps spells the runs of ranks, starting within the first places, whose intervals meet.

@@ -10,9 +10,9 @@ import (
 	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
-	"github.com/glimpse/glimpse/query/internal/approx"
+	"github.com/glimpse/glimpse/query/internal/sampler"
 	"github.com/glimpse/glimpse/query/internal/expr"
-	"github.com/glimpse/glimpse/query/internal/tally"
+	"github.com/glimpse/glimpse/query/internal/moments"
 )
 
 // More strata than this go as a temporary table, lest the statement grow too long.
@@ -39,8 +39,8 @@ type selection struct {
 	parts func(by []*column.Vector, rows int) ([]int32, error)
 }
 
-// Sum is an approx.Engine.
-func (e *Exported) Sum(ctx context.Context, o approx.Order) (tally.Sums, error) {
+// Sum is a sampler.Engine.
+func (e *Exported) Sum(ctx context.Context, o sampler.Order) (moments.Sums, error) {
 	table := o.Plan.Driver.Table.Table
 	t := &translator{}
 	switch {
@@ -50,33 +50,33 @@ func (e *Exported) Sum(ctx context.Context, o approx.Order) (tally.Sums, error) 
 		t.refuse("a bootstrap, which USING BOOTSTRAP, variances and correlations take,")
 	}
 	if t.err != nil {
-		return tally.Sums{}, refusal(t.err)
+		return moments.Sums{}, refusal(t.err)
 	}
 	if err := e.find(ctx, table); err != nil {
-		return tally.Sums{}, err
+		return moments.Sums{}, err
 	}
 	for _, field := range table.Columns {
 		t.columns = append(t.columns, clickhouse.QuoteName(field.Name))
 	}
 	pick := e.sample
-	if len(o.Stretches) == 0 {
+	if len(o.Ranges) == 0 {
 		pick = e.outliers
 	}
 	rows := pick(t, o)
 	if rows.table == "" {
 		e.Missed = true
-		return tally.Sums{}, approx.ErrNotThere
+		return moments.Sums{}, sampler.ErrNotThere
 	}
 	sql := e.momentsSQL(t, o, rows)
 	if t.err != nil {
-		return tally.Sums{}, refusal(t.err)
+		return moments.Sums{}, refusal(t.err)
 	}
 	if !slices.Contains(e.Sent, sql) {
 		e.Sent = append(e.Sent, sql)
 	}
 	columns, err := e.Client.QueryAll(ctx, sql, rows.temporary...)
 	if err != nil {
-		return tally.Sums{}, err
+		return moments.Sums{}, err
 	}
 	return decodeSums(o, rows, columns)
 }
@@ -100,7 +100,7 @@ func (e *Exported) find(ctx context.Context, table *catalog.Table) error {
 }
 
 // sample selects the order's stretches.
-func (e *Exported) sample(t *translator, o approx.Order) selection {
+func (e *Exported) sample(t *translator, o sampler.Order) selection {
 	family, labels := o.Cover.Family, map[int64]int32{}
 	first, last := family.Buckets, 0
 	stretches := clickhouse.Rows{Name: clickhouse.AliasPrefix + "stretches"}
@@ -108,7 +108,7 @@ func (e *Exported) sample(t *translator, o approx.Order) selection {
 		stretches.Fields = append(stretches.Fields, column.Field{Name: name, Type: column.Int})
 		stretches.Columns = append(stretches.Columns, &column.Vector{Type: column.Int})
 	}
-	for _, s := range o.Stretches {
+	for _, s := range o.Ranges {
 		first, last = min(first, family.BucketOf(s.Stratum, s.From+1)), max(last, family.BucketOf(s.Stratum, s.To))
 		labels[int64(s.Stratum)] = s.Label
 		for i, n := range []int64{int64(s.Stratum), s.From, s.To, int64(family.Segments[s.Stratum])} {
@@ -120,7 +120,7 @@ func (e *Exported) sample(t *translator, o approx.Order) selection {
 		return selection{}
 	}
 	array := func(i int) string { return integers(stretches.Columns[i].Ints) }
-	if len(o.Stretches) > listedStrata {
+	if len(o.Ranges) > listedStrata {
 		rows.temporary = []clickhouse.Rows{stretches}
 		array = func(i int) string {
 			return fmt.Sprintf("(SELECT arrayMap(pair -> pair.2, arraySort(groupArray((stratum, %s)))) FROM %s)", stretches.Fields[i].Name, stretches.Name)
@@ -136,8 +136,8 @@ func (e *Exported) sample(t *translator, o approx.Order) selection {
 		fmt.Sprintf("_bucket BETWEEN %d AND %d", first, last), fmt.Sprintf("has(%s, _stratum)", array(0)),
 		"_rank >= " + ofStratum(1), "_rank < " + ofStratum(2),
 	}
-	for _, cut := range o.Cuts {
-		rows.conditions = append(rows.conditions, within(t, cut, ofStratum(3)))
+	for _, threshold := range o.Thresholds {
+		rows.conditions = append(rows.conditions, within(t, threshold, ofStratum(3)))
 	}
 	rows.conditions = append(rows.conditions, t.all(o.Cover.Filter)...)
 	rows.parts = func(by []*column.Vector, _ int) (parts []int32, _ error) {
@@ -149,14 +149,14 @@ func (e *Exported) sample(t *translator, o approx.Order) selection {
 	return rows
 }
 
-// outliers selects the rows beyond each cut from its list, less those of earlier lists.
-func (e *Exported) outliers(t *translator, o approx.Order) selection {
+// outliers selects the rows beyond each threshold from its list, less those of earlier lists.
+func (e *Exported) outliers(t *translator, o sampler.Order) selection {
 	var lists, earlier []string
-	for _, cut := range o.Cuts {
-		name := o.Plan.Driver.Columns[cut.Column].Name
-		lengths := bySegment(cut, "_segment", func(level catalog.OutlierLevel) string { return fmt.Sprint(level.Rows) })
+	for _, threshold := range o.Thresholds {
+		name := o.Plan.Driver.Columns[threshold.Column].Name
+		lengths := bySegment(threshold, "_segment", func(level catalog.OutlierLevel) string { return fmt.Sprint(level.Rows) })
 		lists = append(lists, strings.Join(append([]string{"_column = " + clickhouse.QuoteText(name), "_rank < " + lengths}, earlier...), " AND "))
-		earlier = append(earlier, within(t, cut, "_segment"))
+		earlier = append(earlier, within(t, threshold, "_segment"))
 	}
 	rows := selection{table: e.record.Outliers, conditions: append([]string{"(" + strings.Join(lists, " OR ") + ")"}, t.all(o.Plan.Filter)...)}
 	var covered []*expr.Node
@@ -179,25 +179,25 @@ func (e *Exported) outliers(t *translator, o approx.Order) selection {
 	return rows
 }
 
-// within is true of a row that is no outlier of a cut.
-func within(t *translator, cut approx.Cut, segment string) string {
+// within is true of a row that is no outlier of a threshold.
+func within(t *translator, threshold sampler.OutlierThreshold, segment string) string {
 	end := func(open float64, of func(catalog.OutlierLevel) float64) string {
-		return bySegment(cut, segment, func(level catalog.OutlierLevel) string {
+		return bySegment(threshold, segment, func(level catalog.OutlierLevel) string {
 			if level.Rows == 0 {
 				return float(open)
 			}
 			return float(of(level))
 		})
 	}
-	return fmt.Sprintf("ifNull(toFloat64(%s) BETWEEN %s AND %s OR isNaN(%[1]s), 1)", t.columns[cut.Column],
+	return fmt.Sprintf("ifNull(toFloat64(%s) BETWEEN %s AND %s OR isNaN(%[1]s), 1)", t.columns[threshold.Column],
 		end(math.Inf(-1), func(level catalog.OutlierLevel) float64 { return level.Low }),
 		end(math.Inf(1), func(level catalog.OutlierLevel) float64 { return level.High }))
 }
 
-// bySegment spells a figure of the level that a cut has in a row's segment.
-func bySegment(cut approx.Cut, segment string, figure func(catalog.OutlierLevel) string) string {
-	figures := make([]string, len(cut.Levels))
-	for s, level := range cut.Levels {
+// bySegment spells a figure of the level that a threshold has in a row's segment.
+func bySegment(threshold sampler.OutlierThreshold, segment string, figure func(catalog.OutlierLevel) string) string {
+	figures := make([]string, len(threshold.Levels))
+	for s, level := range threshold.Levels {
 		figures[s] = figure(level)
 	}
 	if len(figures) == 1 {

@@ -10,13 +10,13 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/query/internal/approx"
-	"github.com/glimpse/glimpse/query/internal/tally"
+	"github.com/glimpse/glimpse/query/internal/sampler"
+	"github.com/glimpse/glimpse/query/internal/moments"
 )
 
 // terms spells what a row adds for each measure: 1 where it has the input, and
 // the product of its shifted factors. Both are 0 where it lacks the input.
-func (t *translator) terms(spec *tally.Spec) (terms []string) {
+func (t *translator) terms(spec *moments.Spec) (terms []string) {
 	for _, m := range spec.Measures {
 		input := spec.Inputs[m.Input]
 		args := t.all(input.Args)
@@ -38,7 +38,7 @@ func (t *translator) terms(spec *tally.Spec) (terms []string) {
 
 // momentsSQL selects what tells the part, the keys, the moments, and then each
 // list as the bytes of an array.
-func (e *Exported) momentsSQL(t *translator, o approx.Order, rows selection) string {
+func (e *Exported) momentsSQL(t *translator, o sampler.Order, rows selection) string {
 	keys := slices.Clone(rows.by)
 	for _, key := range o.Keys {
 		keys = append(keys, typed(t.key(key), key.Type))
@@ -70,7 +70,7 @@ func (e *Exported) momentsSQL(t *translator, o approx.Order, rows selection) str
 	return sql
 }
 
-func decodeSums(o approx.Order, rows selection, columns []*column.Vector) (sums tally.Sums, err error) {
+func decodeSums(o sampler.Order, rows selection, columns []*column.Vector) (sums moments.Sums, err error) {
 	slots := columns[0].Len()
 	if sums.Parts, err = rows.parts(columns[:len(rows.by)], slots); err != nil {
 		return sums, err

@@ -1,3 +1,4 @@
+// Package exact computes groups from the statistics of strata. It reads no rows.
 package exact
 
 import (
@@ -43,13 +44,6 @@ func FromStatistics(ctx context.Context, p *join.Plan, c *cover.Cover) (*output.
 		values, err := summarise(ctx, p, c, a, groups.Count)
 		if err != nil {
 			return nil, err
-		}
-		if spelt, ok := a.Spelt(); ok {
-			digits, err := summarise(ctx, p, c, spelt, groups.Count)
-			if err != nil {
-				return nil, err
-			}
-			setDigits(groups, len(groups.Slots), digits)
 		}
 		groups.Slots = append(groups.Slots, values)
 	}

@@ -1,5 +1,5 @@
-// Package execute answers one bound query: it picks the join methods, and the
-// statistics, a sample or the base rows. It knows nothing of the public types.
+// Package execute answers one bound statement: exactly, or through the sample loop. It chooses
+// the route of each aggregate, which EXPLAIN then prints. It knows nothing of the public types.
 package execute
 
 import (
@@ -8,81 +8,137 @@ import (
 	"time"
 
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/approx"
+	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/intervals"
 	"github.com/glimpse/glimpse/query/internal/join"
-	"github.com/glimpse/glimpse/query/internal/memory"
-	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/scan"
+	"github.com/glimpse/glimpse/query/internal/operator"
+	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/rewrite"
+	"github.com/glimpse/glimpse/query/internal/sampler"
 )
 
-// Settings are what a statement runs under.
-type Settings struct {
-	Workers int
-	Budget  *memory.Budget
+// Batch is some rows of a result. It is valid only while it is being handed over.
+type Batch struct {
+	Rows int
+	// Columns has a vector for each output, and then the weights where the statement is Weighted.
+	Columns []*column.Vector
+	// Digits and Bounds are by output, and may be short or have nil entries.
+	Digits []*column.Vector
+	Bounds [][]intervals.Bound
+}
+
+// Execution is one statement on its way to an answer. What it reads goes to its Runner's Report.
+type Execution struct {
+	*operator.Runner
 	// SamplesOnly forbids an exact scan where the samples run out, and with Unmet that is this error.
 	SamplesOnly bool
 	Unmet       error
-	Engine      approx.Engine
+	Engine      sampler.Engine
 	Recipe      approx.Recipe
 	Join        string // a forced method, or "auto"
-	Rescan      func(context.Context, *catalog.Table, *catalog.Segment, func([]*column.Vector) error) error
 	Started     time.Time
-	Progress    func(*output.Answer)
+	// Preview, where set, receives an estimate of the whole result after each look but the last.
+	Preview func(Batch, operator.Report)
+	// RowsTotal counts the rows of every table, once for each time that the statement names it.
+	RowsTotal int64
+	// Rewritten is the statement as it ran.
+	Rewritten *plan.Statement
 }
 
-// statement is one query on its way to an answer.
-type statement struct {
-	Settings
-	query   *join.Block
-	joins   join.Loader
-	samples map[*join.Table]*scan.TableSample
-	notes   []string
-	loop    *approx.Loop // the last to run, for EXPLAIN ANALYZE
+// Run answers a bound statement.
+func (e *Execution) Run(ctx context.Context, bound *plan.Statement, emit func(Batch) error) error {
+	s, err := e.Rewrite(ctx, bound, e.estimating(bound))
+	if err != nil {
+		return err
+	}
+	e.Rewritten = s
+	_, err = e.answer(ctx, s, emit)
+	return err
 }
 
-func newStatement(ctx context.Context, q *join.Block, settings Settings) *statement {
-	s := &statement{Settings: settings, query: q}
-	for i := range q.Tables {
-		if t := &q.Tables[i]; t.Sample != nil && t.Sample.Fraction == 1 {
-			t.Sample = nil
+// answer runs a statement that has been rewritten, and returns its looks at samples.
+func (e *Execution) answer(ctx context.Context, s *plan.Statement, emit func(Batch) error) ([]approx.Look, error) {
+	switch {
+	case s.Weighted:
+		return e.list(ctx, s, emit)
+	case e.estimating(s):
+		return e.estimate(ctx, s, emit)
+	}
+	return nil, e.exact(ctx, s, emit)
+}
+
+func (e *Execution) estimating(s *plan.Statement) bool {
+	return s.Goal.Confidence > 0 || e.Preview != nil
+}
+
+// Rewrite computes the scalar subqueries that are to be constants, and applies the rules.
+func (e *Execution) Rewrite(ctx context.Context, s *plan.Statement, estimating bool) (*plan.Statement, error) {
+	s, err := rewrite.Constants(s, estimating, func(inner *plan.Statement) (row []column.Value, err error) {
+		if inner, err = e.Rewrite(ctx, inner, false); err != nil {
+			return nil, err
+		}
+		before := e.Report.RowsRead
+		err = e.exact(ctx, inner, func(b Batch) error {
+			if row != nil || b.Rows > 1 {
+				return join.ErrSeveralRows
+			}
+			for _, vector := range b.Columns {
+				row = append(row, vector.Value(0))
+			}
+			return nil
+		})
+		// An estimate in its place would be a false threshold for every row.
+		if estimating && e.Report.RowsRead > before && asksForEstimates(s.Goal) {
+			e.Report.Add(operator.Report{Notes: []string{subqueryExact + "its value chooses rows, and statistics do not give it"}})
+		}
+		return row, err
+	})
+	if err == nil {
+		s, err = rewrite.Statement(s)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, scan := range plan.Scans(s.Root) {
+		e.RowsTotal += scan.Table.Rows()
+	}
+	return s, nil
+}
+
+// plan returns the operators of a statement's outputs, which are followed by the weight, if it is Weighted, and by their digits.
+func (e *Execution) plan(ctx context.Context, s *plan.Statement, weight *expr.Node) (*operator.Query, error) {
+	nodes := s.Reads()
+	if s.Weighted {
+		nodes = append(nodes, weight)
+	}
+	for _, out := range s.Outputs {
+		if out.Digits != nil {
+			nodes = append(nodes, out.Digits)
 		}
 	}
-	s.joins = join.Loader{Budget: s.Budget, Rows: func(t *join.Table, _ *memory.Account) ([]scan.Piece, error) { return s.joinedRows(ctx, t) }}
-	return s
+	return e.Plan(ctx, s.Types, s.Root, nodes)
 }
 
-// Run answers a query.
-func Run(ctx context.Context, q *join.Block, settings Settings) (*output.Answer, error) {
-	s := newStatement(ctx, q, settings)
-	defer s.joins.Release()
-	return s.run(ctx)
+var unitWeight = expr.NewConstant(column.Value{Type: column.Float, Float: 1})
+
+func (e *Execution) exact(ctx context.Context, s *plan.Statement, emit func(Batch) error) error {
+	return e.weighted(ctx, s, unitWeight, emit)
 }
 
-func (s *statement) run(ctx context.Context) (*output.Answer, error) {
-	switch {
-	case s.wantsExact():
-		return s.exact(ctx, nil)
-	case s.hasTableSample():
-		return s.scale(ctx)
+// weighted runs a statement over all the rows that it names.
+func (e *Execution) weighted(ctx context.Context, s *plan.Statement, weight *expr.Node, emit func(Batch) error) error {
+	q, err := e.plan(ctx, s, weight)
+	if err != nil {
+		return err
 	}
-	return s.sample(ctx)
-}
-
-func (s *statement) hasTableSample() bool {
-	return slices.ContainsFunc(s.query.Tables, func(t join.Table) bool { return t.Sample != nil })
-}
-
-// wantsExact reports whether no estimate was asked for, or none could differ from the exact answer.
-func (s *statement) wantsExact() bool {
-	q := s.query
-	switch {
-	case q.Tables[0].Name == "" || q.Grouped && len(q.Aggregates) == 0:
-		return true
-	case s.hasTableSample():
-		return q.Goal.Confidence == 0
-	case q.Goal.Relative == 0 && q.Goal.Absolute == 0 && q.Goal.Within == 0:
-		return s.Progress == nil || !q.Grouped
-	}
-	return false
+	digits := make([]*column.Vector, len(s.Outputs))
+	return q.Each(ctx, func(columns []*column.Vector, rows int) error {
+		for i, out := range slices.Backward(s.Outputs) {
+			if last := len(columns) - 1; out.Digits != nil {
+				digits[i], columns = columns[last], columns[:last]
+			}
+		}
+		return emit(Batch{Rows: rows, Columns: columns, Digits: digits})
+	})
 }

@@ -1,86 +1,162 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/glimpse/glimpse/query/internal/approx"
-	"github.com/glimpse/glimpse/query/internal/cover"
 	"github.com/glimpse/glimpse/query/internal/join"
-	"github.com/glimpse/glimpse/query/internal/output"
-	"github.com/glimpse/glimpse/query/internal/scan"
+	"github.com/glimpse/glimpse/query/internal/operator"
+	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/sampler"
+	"github.com/glimpse/glimpse/query/internal/sql"
 )
 
-// explanation is the lines of an EXPLAIN, and what they say would be read.
-type explanation struct {
-	*statement
-	lines  []string
-	answer *output.Answer
-}
-
-func (e *explanation) say(line string) { e.lines = append(e.lines, line) }
-
-// Explain says how a query would be answered. Predictions come from a first look
-// at each family. With analyze it also answers the query, and says what that took.
-func Explain(ctx context.Context, q *join.Block, settings Settings, analyze bool) (_ []string, _ *output.Answer, err error) {
-	e := &explanation{statement: newStatement(ctx, q, settings), answer: &output.Answer{Source: output.FromNothing}}
-	switch {
-	case e.wantsExact():
-		err = e.explainExact(ctx, "no estimate was asked for")
-	case e.hasTableSample():
-		if _, err = e.scaledPlan(); err == nil {
-			e.say("Chosen: the table sample, scaled up, because the statement names one")
-		}
-	default:
-		err = e.explainSample(ctx)
-	}
-	if err == nil && analyze {
-		err = e.analyze(ctx)
-	}
-	return e.lines, e.answer, err
-}
-
-func familyName(set []string) string {
-	if len(set) == 0 {
-		return "uniform"
-	}
-	return "(" + strings.Join(set, ", ") + ")"
-}
-
-func (e *explanation) explainExact(ctx context.Context, why string) error {
-	r, err := e.route(ctx, true)
+// Explain says how a bound statement would be answered. Predictions come from a first
+// look at each family. With analyze it also answers the statement, and says what that took.
+func (e *Execution) Explain(ctx context.Context, bound *plan.Statement, analyze bool) ([]string, error) {
+	s, err := e.Rewrite(ctx, bound, e.estimating(bound))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if len(r.plan.Steps) > 0 {
-		e.explainJoins(r.plan, "hash")
+	constants := e.Report
+	lines, err := e.explain(ctx, s)
+	if err != nil || !analyze {
+		return lines, err
 	}
-	rows := humanize.Comma(scan.Rows(r.pieces...)) + " of " + humanize.Comma(r.plan.Driver.Rows()) + " rows"
-	from := "the base rows, " + rows + " after guideposts"
-	switch {
-	case r.rescan:
-		from = "the table's sources"
-	case r.source == output.FromNothing:
-		from = "no table"
-	case r.source == output.FromTableSample:
-		from = "the table sample, which stands in for the table"
-	case r.source == output.FromStatistics:
-		from = "the statistics of family " + familyName(r.cover.ColumnSet())
-	case r.source == output.FromSample:
-		from = "whole strata of family " + familyName(r.cover.ColumnSet()) + ", " + rows
+	e.Report, e.Started = constants, time.Now()
+	looks, err := e.answer(ctx, s, func(Batch) error { return nil })
+	for i, look := range looks {
+		line := fmt.Sprintf("Look %d: %s rows", i+1, humanize.Comma(look.Rows))
+		if look.Open > 0 {
+			line += fmt.Sprintf("; values that miss the bound: %d; worst error %s", look.Open, errorText(s.Goal, look.Miss))
+		}
+		lines = append(lines, line)
 	}
-	e.say("Chosen: exact, from " + from + ", because " + why)
-	return nil
+	source, took := cmp.Or(e.Report.Source, operator.FromNothing), time.Since(e.Started).Seconds()*1000
+	return append(lines, fmt.Sprintf("Read: %s rows, from %s, in %.3g ms", humanize.Comma(e.Report.RowsRead), source, took)), err
 }
 
-func (e *explanation) explainJoins(p *join.Plan, method string) {
-	e.answer.Join = method
-	e.say("Join: " + method + ", starting from " + p.Driver.Alias)
+const notAsked = "no estimate was asked for"
+
+func (e *Execution) explain(ctx context.Context, s *plan.Statement) ([]string, error) {
+	estimated, why := s, notAsked
+	if rows, first := listed(s.Root); s.Weighted && first {
+		estimated, why = nil, firstRows
+	} else if s.Weighted {
+		estimated = counting(s, rows)
+	}
+	if estimated != nil && e.estimating(s) {
+		x, err := e.newEstimation(ctx, estimated, s.Weighted)
+		defer x.release()
+		if err == nil {
+			err = x.retrying(ctx, x.loop.Pilot)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if len(x.sampled) > 0 {
+			e.Report.Add(x.describe(false, nil))
+			return x.explainNode(ctx, estimated.Root)
+		}
+		why = x.whyExact(estimated.Root)
+	}
+	q, err := e.plan(ctx, s, unitWeight)
+	if err != nil {
+		return nil, err
+	}
+	return q.Explain(ctx, why)
+}
+
+// whyExact returns why the aggregates of a tree are not sampled.
+func (x *estimation) whyExact(n plan.Node) string {
+	var reasons []string
+	plan.Walk(n, func(n plan.Node) {
+		if why := x.exact[n]; why != "" && !slices.Contains(reasons, why) {
+			reasons = append(reasons, why)
+		}
+	})
+	return cmp.Or(strings.Join(reasons, ", and "), "it has no aggregate to estimate")
+}
+
+// explainNode describes a tree from its last operator to its first.
+func (x *estimation) explainNode(ctx context.Context, n plan.Node) (lines []string, _ error) {
+	isSampled := func(n plan.Node) bool {
+		a, _ := n.(*plan.Aggregate)
+		return x.sampled[a] != nil
+	}
+	if isSampled(n) {
+		return x.explainAggregate(ctx, x.sampled[n.(*plan.Aggregate)])
+	}
+	if !plan.Any(n, isSampled) {
+		q, err := x.Plan(ctx, x.statement.Types, n, nil)
+		if err != nil {
+			return nil, err
+		}
+		return q.Explain(ctx, x.whyExact(n))
+	}
+	lines = []string{operatorName(n) + ", over estimates"}
+	inputs := plan.Inputs(n)
+	for i, input := range inputs {
+		own, err := x.explainNode(ctx, input)
+		if err != nil {
+			return nil, err
+		}
+		if len(inputs) > 1 {
+			lines, own = append(lines, fmt.Sprintf("  part %d:", i+1)), indented(own)
+		}
+		lines = append(lines, own...)
+	}
+	return lines, nil
+}
+
+func indented(lines []string) []string {
+	for i := range lines {
+		lines[i] = "    " + lines[i]
+	}
+	return lines
+}
+
+func operatorName(n plan.Node) string {
+	switch n := n.(type) {
+	case *plan.Join:
+		return "Join (" + string(n.Kind) + ")"
+	case *plan.Aggregate:
+		return "Group again"
+	}
+	return strings.TrimPrefix(fmt.Sprintf("%T", n), "*plan.")
+}
+
+func (x *estimation) explainAggregate(ctx context.Context, a *aggregation) (lines []string, _ error) {
+	var calls []string
+	for _, call := range a.Calls {
+		calls = append(calls, call.Text)
+	}
+	lines = []string{"Estimate " + strings.Join(slices.Compact(calls), ", ")}
+	for set := range a.groupings {
+		own, err := x.explainGrouping(ctx, a, set)
+		if err != nil {
+			return nil, err
+		}
+		if len(a.groupings) > 1 {
+			lines, own = append(lines, fmt.Sprintf("  grouping set %d:", set+1)), indented(own)
+		}
+		lines = append(lines, own...)
+	}
+	return lines, nil
+}
+
+func explainJoins(p *join.Plan) (lines []string) {
+	if len(p.Steps) > 0 {
+		lines = append(lines, "Join: "+methodOf(p)+", starting from "+p.Driver.Alias)
+	}
 	for _, step := range p.Steps {
 		how := "whole; its key is not unique"
 		switch {
@@ -91,108 +167,64 @@ func (e *explanation) explainJoins(p *join.Plan, method string) {
 		case step.Sample != nil:
 			how = "its uniform sample, grown in step"
 		}
-		e.say("  " + step.Table.Alias + ": " + how)
+		lines = append(lines, "  "+step.Table.Alias+": "+how)
 	}
+	return lines
 }
 
-func (e *explanation) explainSample(ctx context.Context) error {
-	p, err := e.sampledJoins(ctx)
-	if err != nil {
-		return err
+func (x *estimation) explainGrouping(ctx context.Context, a *aggregation, set int) ([]string, error) {
+	c, goal := a.groupings[set], x.statement.Goal
+	lines, chosen := explainJoins(c.plan), operator.FamilyName(c.covers[c.Index].ColumnSet())
+	switch {
+	case c.picked != nil:
+		return append(lines, "Chosen: the table sample, scaled up, because the statement names one"), nil
+	case c.known:
+		return append(lines, "Chosen: exact, from the statistics of family "+chosen), nil
 	}
-	c, err := e.choose(ctx, p)
-	if err != nil {
-		return err
-	}
-	if c.exact != "" {
-		return e.explainExact(ctx, c.exact)
-	}
-	if len(p.Steps) > 0 {
-		e.explainJoins(p, methodOf(p))
-	}
-	var outlook string
+	outlook, instead := "no bucket is predicted to meet the bound for every group, so the fallback is likely", ""
 	for i, candidate := range c.covers {
-		verdict, err := e.explainFamily(ctx, p, candidate, c.matching, c.Costs[i])
+		other, forecasts, settle, err := x.try(ctx, approx.Grouping{Aggregate: a.Aggregate, Set: set}, i)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if i == c.Index {
-			outlook = verdict
+		settle(false)
+		name := operator.FamilyName(candidate.ColumnSet())
+		lines = append(lines, fmt.Sprintf("Family %s: %d of %d strata may match; it covers %d of %d grouping keys; %s outliers; predicted cost %s rows",
+			name, len(candidate.Strata), len(candidate.Family.Sizes), len(candidate.Keys), len(c.plan.Query.Keys), humanize.Comma(other.stored.Outliers()), humanize.Comma(int64(c.Costs[i]))))
+		for bucket, forecast := range forecasts {
+			lines = append(lines, fmt.Sprintf("  bucket %d: %s rows, predicted error %s", bucket, humanize.Comma(forecast.Rows), errorText(goal, forecast.Miss)))
 		}
-	}
-	e.say("Exact scan: " + humanize.Comma(p.Driver.Rows()) + " rows, less what guideposts skip")
-	e.answer.Source, e.answer.Family, e.answer.Buckets = output.FromSample, c.cover().ColumnSet(), c.cover().Family.Buckets
-	e.say("Chosen: family " + familyName(e.answer.Family) + ", because " + c.Reason() + "; " + outlook)
-	return nil
-}
-
-// explainFamily lists a family's buckets, and returns what reading it is likely to come to.
-func (e *explanation) explainFamily(ctx context.Context, p *join.Plan, c *cover.Cover, matching, cost float64) (outlook string, _ error) {
-	// A joined sample keeps count of what it has met, so each look needs its own.
-	p = p.Unloaded()
-	if err := e.prepare(ctx, p); err != nil {
-		return "", err
-	}
-	loop, err := approx.New(ctx, p, c, e.loopSettings(matching))
-	if err != nil {
-		return "", err
-	}
-	defer loop.Release()
-	if err := loop.Pilot(ctx); err != nil {
-		return "", err
-	}
-	e.answer.RowsRead += loop.Looks[0].Rows
-	e.say(fmt.Sprintf("Family %s: %d of %d strata may match; it covers %d of %d grouping keys; %s outliers; predicted cost %s rows",
-		familyName(c.ColumnSet()), len(c.Strata), len(c.Family.Sizes), len(c.Keys), len(p.Query.Keys), humanize.Comma(loop.Outliers()), humanize.Comma(int64(cost))))
-	outlook = "no bucket is predicted to meet the bound for every group, and those that miss go to the fallback"
-	if name := loop.Unestimable(); name != "" {
-		outlook = name + " cannot be estimated from a sample, so the query goes to the fallback"
-	}
-	met := false
-	for bucket, forecast := range loop.Forecasts() {
-		e.say(fmt.Sprintf("  bucket %d: %s rows, predicted error %s", bucket, humanize.Comma(forecast.Rows), e.errorText(forecast.Miss)))
-		if forecast.Miss <= 1 && !met {
-			met, outlook = true, fmt.Sprintf("bucket %d is the smallest predicted to meet the bound, and each group stops once it does", bucket)
+		bucket := slices.IndexFunc(forecasts, func(f sampler.Forecast) bool { return f.Miss <= 1 })
+		if bucket >= 0 && i == c.Index {
+			outlook = fmt.Sprintf("bucket %d is the smallest predicted to meet the bound, and each group stops once it does", bucket)
+		} else if bucket >= 0 && instead == "" && x.maySwitch(a, c, i) {
+			instead = "; if it runs out, family " + name + " is tried next"
 		}
 	}
-	if goal := p.Query.Goal; goal.Relative == 0 && goal.Absolute == 0 {
+	switch {
+	case a.unestimable != "":
+		outlook = a.unestimable + " cannot be estimated from a sample, so the query goes to the fallback"
+	case !bounded(goal):
 		outlook = "it is read for as long as the time allows"
 	}
-	return outlook, nil
+	return append(lines,
+		"Exact scan: "+humanize.Comma(c.plan.Driver.Rows())+" rows, less what guideposts skip",
+		"Chosen: family "+chosen+", because "+c.Reason()+"; "+outlook+instead), nil
 }
 
 // errorText spells an error that is a factor times the bound.
-func (e *explanation) errorText(miss float64) string {
-	switch goal := e.counting().Goal; {
+func errorText(goal sql.Goal, miss float64) string {
+	switch {
 	case math.IsInf(miss, 1) || math.IsNaN(miss):
 		return "unknown"
 	case goal.Relative > 0 && goal.Absolute > 0:
 		return fmt.Sprintf("%.3g times the bound", miss)
 	case goal.Absolute > 0:
 		return fmt.Sprintf("%.3g", miss*goal.Absolute)
+	case miss*goal.Relative >= 9.995:
+		return "over 1000%"
 	case goal.Relative > 0:
-		if miss*goal.Relative >= 9.995 {
-			return "over 1000%"
-		}
 		return fmt.Sprintf("%.3g%%", 100*miss*goal.Relative)
 	}
 	return "bounded"
-}
-
-func (e *explanation) analyze(ctx context.Context) (err error) {
-	e.Started = time.Now()
-	run := newStatement(ctx, e.query, e.Settings)
-	if e.answer, err = run.run(ctx); err != nil {
-		return err
-	}
-	for i := 0; run.loop != nil && i < len(run.loop.Looks); i++ {
-		look := run.loop.Looks[i]
-		line := fmt.Sprintf("Look %d: %s rows", i+1, humanize.Comma(look.Rows))
-		if look.Open > 0 {
-			line += fmt.Sprintf("; groups that miss the bound: %d; worst error %s", look.Open, e.errorText(look.Miss))
-		}
-		e.say(line)
-	}
-	e.say(fmt.Sprintf("Read: %s rows, from %s, in %.3g ms", humanize.Comma(e.answer.RowsRead), e.answer.Source, time.Since(e.Started).Seconds()*1000))
-	return nil
 }

@@ -7,9 +7,12 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/query/internal/approx"
+	"github.com/glimpse/glimpse/query/internal/flow"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/memory"
+	"github.com/glimpse/glimpse/query/internal/operator"
 	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/sampler"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
@@ -39,41 +42,39 @@ func methodOf(p *join.Plan) string {
 }
 
 // sampledJoins returns the plan that the loop is to run, with its joined tables loaded.
-func (s *statement) sampledJoins(ctx context.Context) (*join.Plan, error) {
-	q := s.counting()
-	best := join.Orders(q)[0]
-	if err := s.prepare(ctx, best); err != nil {
+func (x *estimation) sampledJoins(ctx context.Context, a *aggregation, block *join.Block) (*join.Plan, error) {
+	best := join.Best(block)
+	if err := x.prepare(ctx, a, best); err != nil {
 		return nil, err
 	}
 	if methodOf(best) == "wander" {
-		order, err := s.bestWalk(ctx, best)
+		walked, err := x.bestWalk(ctx, a, best)
 		if err != nil {
 			return nil, err
 		}
-		best = join.Orders(q)[order]
-		if err := s.prepare(ctx, best); err != nil {
+		best = walked.Unloaded()
+		if err := x.prepare(ctx, a, best); err != nil {
 			return nil, err
 		}
 	}
-	if used := methodOf(best); used != "" && s.Join != "auto" && used != s.Join {
-		s.notes = append(s.notes, "the "+s.Join+" join does not apply here, so the "+used+" join was used")
+	if used := methodOf(best); used != "" && x.Join != "auto" && used != x.Join {
+		x.notes = append(x.notes, "the "+x.Join+" join does not apply here, so the "+used+" join was used")
 	}
 	return best, nil
 }
 
 // prepare gives each step its method. A table is sampled at most once, or a row
 // would meet itself far too often; and a ripple has no other sample beside it.
-func (s *statement) prepare(ctx context.Context, p *join.Plan) error {
+func (x *estimation) prepare(ctx context.Context, a *aggregation, p *join.Plan) error {
 	sampled, rippled := []*scan.Table{p.Driver.Table}, false
-	proven := p.Query.Goal.Method != "" && p.Query.Goal.Method != "bootstrap"
 	for _, step := range p.Steps {
-		may := s.query.Grouped && s.Join != "synopsis" && !proven && !rippled && step.Table.Kind == plan.Inner && len(step.Probe) > 0 &&
-			step.Table.Rows() > 0 && !slices.Contains(sampled, step.Table.Table) && (s.Join != "auto" || !step.Table.Dimension)
+		may := !x.listing && x.Join != "synopsis" && !sampler.DistributionFree(x.statement.Goal) && !rippled && step.Table.Kind == plan.Inner && len(step.Probe) > 0 &&
+			step.Table.Rows() > 0 && !slices.Contains(sampled, step.Table.Table) && (x.Join != "auto" || !step.Table.Dimension)
 		var err error
 		if may {
-			err = s.sampleStep(ctx, p, step, len(sampled) == 1)
+			err = x.sampleStep(ctx, a, p, step, len(sampled) == 1)
 		} else {
-			err = s.joins.Whole(ctx, p, step)
+			err = a.joins.Whole(ctx, p, step)
 		}
 		if err != nil {
 			return err
@@ -85,80 +86,93 @@ func (s *statement) prepare(ctx context.Context, p *join.Plan) error {
 	return nil
 }
 
-func (s *statement) sampleStep(ctx context.Context, p *join.Plan, step *join.Step, mayRipple bool) error {
-	if s.Join == "ripple" && mayRipple {
-		return s.joins.Ripple(ctx, step)
+func (x *estimation) sampleStep(ctx context.Context, a *aggregation, p *join.Plan, step *join.Step, mayRipple bool) error {
+	if x.Join == "ripple" && mayRipple {
+		return a.joins.Ripple(ctx, step)
 	}
 	family, err := join.KeyFamily(ctx, step)
 	if err != nil {
 		return err
 	}
-	if family != nil && (s.Join != "auto" || int64(len(family.Sizes)) < step.Table.Rows()) {
-		return s.joins.Walk(ctx, p, step, family)
+	if family != nil && (x.Join != "auto" || int64(len(family.Sizes)) < step.Table.Rows()) {
+		return a.joins.Walk(ctx, p, step, family)
 	}
 	if mayRipple && step.Table.Rows() > smallTableRows {
-		repeats, err := s.joins.Repeats(ctx, p, step)
+		repeats, err := a.joins.Repeats(ctx, p, step)
 		if err != nil {
 			return err
 		}
 		if repeats {
-			return s.joins.Ripple(ctx, step)
+			return a.joins.Ripple(ctx, step)
 		}
 	}
-	err = s.joins.Whole(ctx, p, step)
-	if mayRipple && (errors.Is(err, memory.ErrExceeded) || errors.Is(err, errNoRows)) {
-		return s.joins.Ripple(ctx, step)
+	err = a.joins.Whole(ctx, p, step)
+	if mayRipple && (errors.Is(err, memory.ErrExceeded) || errors.Is(err, operator.ErrNoRows)) {
+		return a.joins.Ripple(ctx, step)
 	}
 	return err
 }
 
-// bestWalk takes trial walks in each order that families allow, and returns the
-// place in join.Orders of the one that promises to meet the goal with the fewest.
-func (s *statement) bestWalk(ctx context.Context, first *join.Plan) (best int, _ error) {
-	least := math.Inf(1)
-	for i, p := range join.Orders(first.Query) {
-		if i == 0 {
+// bestWalk takes trial walks in each order that families allow, and returns the one that promises to meet the goal with the fewest.
+func (x *estimation) bestWalk(ctx context.Context, a *aggregation, first *join.Plan) (*join.Plan, error) {
+	best, least := first, math.Inf(1)
+	for _, p := range join.Orders(first.Query) {
+		if p.Driver == first.Driver {
 			p = first
-		} else if walkable, err := s.walkable(ctx, p); err != nil {
-			return 0, err
-		} else if !walkable {
+		} else if ok, err := walkable(ctx, p); err != nil {
+			return nil, err
+		} else if !ok {
 			continue
-		} else if err := s.prepare(ctx, p); err != nil {
-			return 0, err
+		} else if err := x.prepare(ctx, a, p); err != nil {
+			return nil, err
 		}
-		rows, err := s.trial(ctx, p)
+		rows, err := x.trial(ctx, a, p)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
 		if rows < least {
-			best, least = i, rows
+			best, least = p, rows
 		}
 	}
 	return best, nil
 }
 
 // walkable reports whether a plan needs no table whole but dimensions.
-func (s *statement) walkable(ctx context.Context, p *join.Plan) (bool, error) {
+func walkable(ctx context.Context, p *join.Plan) (bool, error) {
 	for _, step := range p.Steps {
 		if family, err := join.KeyFamily(ctx, step); err != nil || len(step.Probe) == 0 || family == nil && !step.Table.Dimension {
 			return false, err
 		}
 	}
-	return !p.Driver.Dimension, nil
+	return !p.Driver.Dimension && p.Driver.Derive == nil, nil
 }
 
-func (s *statement) trial(ctx context.Context, p *join.Plan) (rows float64, _ error) {
-	c, err := s.choose(ctx, p)
+// trial takes a first look in one order, and predicts the rows that the aggregate's own calls would take to meet the goal.
+func (x *estimation) trial(ctx context.Context, a *aggregation, p *join.Plan) (rows float64, _ error) {
+	c, err := x.chooseFamily(ctx, p)
 	if err != nil || c.exact != "" {
 		return 0, err
 	}
-	loop, err := approx.New(ctx, p, c.cover(), s.loopSettings(c.matching))
+	source, err := x.source(ctx, a, c)
 	if err != nil {
 		return 0, err
 	}
-	defer loop.Release()
-	if rows, err = loop.Trial(ctx); err == nil {
-		s.joins.RowsRead += loop.Looks[0].Rows
+	alone := &plan.Aggregate{Input: a.Input, Calls: a.Calls}
+	s := &plan.Statement{Root: alone, Types: x.statement.Types, Goal: x.statement.Goal}
+	for _, call := range a.Calls {
+		s.Outputs = append(s.Outputs, plan.Output{Node: s.Types.Read(call.Slot)})
 	}
-	return rows, err
+	tree := flow.New(s, []*plan.Aggregate{alone}, x.collect, x.Budget)
+	defer tree.Release()
+	loop := approx.New(tree, approx.Settings{Goal: s.Goal, Budget: x.Budget})
+	loop.Add(alone, []approx.Source{source})
+	defer loop.Drop(alone)
+	if err := loop.Pilot(ctx); err != nil {
+		return 0, err
+	}
+	a.joins.RowsRead += loop.RowsRead()
+	for i, gap := range loop.Gaps(approx.Grouping{Aggregate: alone}) {
+		rows += float64(c.stored.Sample().Slices[i].Read) * max(gap.Miss*gap.Miss, 1)
+	}
+	return rows, nil
 }

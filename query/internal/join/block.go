@@ -25,15 +25,6 @@ type Block struct {
 	Keys       []*expr.Node
 	Aggregates []aggregate.Call
 	Listed     []int // where not Grouped
-
-	Having *expr.Node // over group slots
-
-	// Outputs and Order are over group slots where Grouped, else over row slots.
-	Outputs       []Output
-	Order         []Order
-	Distinct      bool
-	Limit, Offset int64
-	Goal          sql.Goal
 }
 
 // Table is one input of a block.
@@ -71,31 +62,6 @@ func (q *Block) TableOf(slot int) int {
 		i++
 	}
 	return i
-}
-
-// Output is one column of the result.
-type Output struct {
-	Name string
-	Node *expr.Node
-}
-
-// Order is one sort key.
-type Order struct {
-	Node                   *expr.Node
-	Descending, NullsFirst bool
-}
-
-// Aggregated reports whether an expression over group slots reads an aggregate.
-func (q *Block) Aggregated(n *expr.Node) bool {
-	if !q.Grouped || n.Op == expr.Slot {
-		return q.Grouped && n.Slot >= len(q.Keys)
-	}
-	for _, arg := range n.Args {
-		if q.Aggregated(arg) {
-			return true
-		}
-	}
-	return false
 }
 
 // Needs returns the row slots that are read after filters and joins.

@@ -180,7 +180,7 @@ func (l *Pipeline) push(ctx context.Context, i int, in Batch, sink func(Batch) e
 		if l.LatestOnly {
 			sides = sides[len(sides)-1:]
 		} else {
-			s.Sample.arrive(keys, len(in.Rows))
+			s.Sample.arriveAll(keys, in)
 		}
 	}
 	if s.Table.keepsUnmatched() {
@@ -216,7 +216,8 @@ func (l *Pipeline) match(s *stage, from *side, in Batch, keys []*column.Vector, 
 			partners = from.list(key)
 		}
 		if walks && len(partners) > 0 {
-			partners = []int32{s.Sample.step(key, partners, l.pathWeight(s, in.Slots, int(in.Rows[position])))}
+			s.Sample.arrive(key, l.pathWeight(s, in.Slots, int(in.Rows[position])), in.Slots, in.Rows[position])
+			partners = []int32{s.Sample.step(key, partners)}
 		}
 		for _, partner := range partners {
 			if len(s.positions) >= batchRows {
@@ -271,14 +272,6 @@ func (l *Pipeline) pathWeight(at *stage, slots []*column.Vector, row int) float6
 		}
 	}
 	return weight
-}
-
-func (s *Sample) arrive(keys []*column.Vector, n int) {
-	ids := s.arrived.Assign(keys, n)
-	s.arrivals = append(s.arrivals, make([]float64, s.arrived.Len()-len(s.arrivals))...)
-	for _, id := range ids {
-		s.arrivals[id]++
-	}
 }
 
 // emit turns the pairs so far into a batch.

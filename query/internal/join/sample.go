@@ -26,6 +26,11 @@ type Sample struct {
 	drawn  []int64 // of each stratum
 	// arrivals has, for each key, the paths that have come with it, each at the weight of its walk so far.
 	arrivals []float64
+	// magnitudes has, for each key and then each measure, the same weighted sum of the
+	// most that each path could add to the measure, and of the most that it could take away.
+	magnitudes []estimate.Span
+	measures   int
+	pathSpans  func(slots []*column.Vector, row int32) []estimate.Span
 
 	*walkIndex
 	seed uint64
@@ -80,19 +85,57 @@ func (s *Sample) fanout(step *Step) float64 {
 	return seen + s.exposure(expr.Rows(0, len(s.drawn))...).Guard*atMost(seen)
 }
 
-// Guard returns the most that one unread row of the table could add to a count of
-// paths, for each unit of the driver's weight: its own weight times the paths to its key.
-func (s *Sample) Guard() (guard float64) {
-	if !s.Walks() {
-		return s.exposure(expr.Rows(0, len(s.drawn))...).Guard * slices.Max(append(s.arrivals, 1))
+// Measure gives the sample, before any row arrives, what bounds each of so many measures on a path, whatever its partner.
+func (s *Sample) Measure(measures int, pathSpans func(slots []*column.Vector, row int32) []estimate.Span) {
+	s.measures, s.pathSpans = measures, pathSpans
+}
+
+// arrive counts a path to a key.
+func (s *Sample) arrive(key int32, weight float64, slots []*column.Vector, row int32) {
+	if more := int(key) + 1 - len(s.arrivals); more > 0 {
+		s.arrivals, s.magnitudes = append(s.arrivals, make([]float64, more)...), append(s.magnitudes, make([]estimate.Span, more*s.measures)...)
 	}
-	for key, paths := range s.arrivals {
-		if paths > 0 {
-			guard = max(guard, paths*s.exposure(s.byKey.list(int32(key))...).Guard)
+	s.arrivals[key] += weight
+	for m, span := range s.pathSpans(slots, row) {
+		if sum := &s.magnitudes[int(key)*s.measures+m]; !(span.Low > span.High) {
+			sum.Low, sum.High = sum.Low+weight*min(span.Low, 0), sum.High+weight*max(span.High, 0)
 		}
 	}
-	return guard
 }
+
+func (s *Sample) arriveAll(keys []*column.Vector, in Batch) {
+	for i, key := range s.arrived.Assign(keys, len(in.Rows)) {
+		s.arrive(key, 1, in.Slots, in.Rows[i])
+	}
+}
+
+// Guard returns the most that one unread row of the table could add to a count of paths
+// and to each measure, for each unit of the driver's weight. That is its own weight
+// times the paths to its key, or times their values.
+func (s *Sample) Guard() (paths float64, measures []estimate.Span) {
+	measures = make([]estimate.Span, s.measures)
+	var weight float64
+	if !s.Walks() {
+		weight = s.exposure(expr.Rows(0, len(s.drawn))...).Guard
+	}
+	paths = weight
+	for key, arrivals := range s.arrivals {
+		if s.Walks() && arrivals > 0 {
+			weight = s.exposure(s.byKey.list(int32(key))...).Guard
+		}
+		if arrivals == 0 || weight == 0 {
+			continue
+		}
+		paths = max(paths, weight*arrivals)
+		for m, sum := range s.magnitudes[key*s.measures:][:s.measures] {
+			measures[m] = estimate.Span{Low: min(measures[m].Low, weight*sum.Low), High: max(measures[m].High, weight*sum.High)}
+		}
+	}
+	return paths, measures
+}
+
+// Derived returns the values of a slot in a joined table that is not stored.
+func (s *Step) Derived(slot int) *column.Vector { return s.sides[0].vectors[slot-s.Table.Offset] }
 
 // KeyFamily returns a family whose strata determine a step's keys, or nil.
 func KeyFamily(ctx context.Context, step *Step) (*scan.Family, error) {
@@ -141,9 +184,9 @@ func (l *Loader) Walk(ctx context.Context, p *Plan, step *Step, family *scan.Fam
 	if err != nil {
 		return err
 	}
-	stored.index, step.sides = walk.byKey, []*side{stored}
+	stored.index, step.sides, l.RowsRead = walk.byKey, []*side{stored}, l.RowsRead+int64(len(walk.stratumOf))
 	step.Sample = &Sample{
-		StratumOf: walk.stratumOf, family: family, drawn: family.Stored, arrivals: make([]float64, len(walk.keyRows)),
+		StratumOf: walk.stratumOf, family: family, drawn: family.Stored,
 		walkIndex: walk, seed: strata.Seed(step.Table.Seed, "walk", step.Table.Alias),
 	}
 	return nil
@@ -194,8 +237,7 @@ func newWalkIndex(ctx context.Context, step *Step, family *scan.Family, pieces [
 }
 
 // step draws a partner for a key: a stratum in proportion to its size, then a stored row of it.
-func (s *Sample) step(key int32, candidates []int32, pathWeight float64) int32 {
-	s.arrivals[key] += pathWeight
+func (s *Sample) step(key int32, candidates []int32) int32 {
 	s.seed = strata.Key(s.seed, 0)
 	place := int64(s.seed % uint64(s.keyRows[key]))
 	for place >= s.family.Sizes[candidates[0]] {

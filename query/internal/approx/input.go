@@ -1,0 +1,242 @@
+package approx
+
+import (
+	"context"
+	"slices"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/flow"
+	"github.com/glimpse/glimpse/query/internal/intervals"
+	"github.com/glimpse/glimpse/query/internal/memory"
+	"github.com/glimpse/glimpse/query/internal/sampler"
+	"github.com/glimpse/glimpse/selector"
+	"github.com/glimpse/glimpse/strata/estimate"
+)
+
+// The work between two looks at the context.
+const stride = 64
+
+// Source is how one grouping of an aggregate is estimated.
+type Source struct {
+	Sampler   sampler.Sampler
+	Estimator *intervals.Estimator
+	// Known has, for each call that the strata's statistics give, its value in each slice. It has nil for the others.
+	Known []*column.Vector
+	// MostGroups bounds the groups of one slice.
+	MostGroups func(context.Context) (float64, error)
+	// ColumnSet names one that would serve better than the sample's own, or is empty.
+	ColumnSet func() []string
+}
+
+// input is a source in a loop.
+type input struct {
+	Source
+	Grouping
+	loop    *Loop
+	number  int // tells its sample from the others
+	sample  *sampler.Sample
+	account memory.Account
+
+	slices []slice
+	groups []*intervals.GroupEstimate // one for each of the sample's
+	level  estimate.Level
+	// listed has the groups in the order of their keys: those of the sample, and the complement of a row of its exact ones.
+	listed []int32
+	keys   []*column.Vector
+	// listedOf is how many groups and whole slices there were when the list was made.
+	listedOf [2]int
+
+	missing missing
+	cause   cause
+	// scanRows is set once the exact scan of so many rows has become the better buy.
+	scanRows int64
+}
+
+// slice is what the loop keeps about one of a sample's slices.
+type slice struct {
+	// gap is the worst among the values that rest on it.
+	gap selector.Gap
+	// before is its effective size when the selector was last asked, and rowsBefore its rows.
+	before, rowsBefore int64
+	// seen counts its groups.
+	seen int
+	// exhausted says that it has no rows left that could meet the goal.
+	exhausted bool
+}
+
+func (l *Loop) newInput(g Grouping, source Source) *input {
+	l.added++
+	in := &input{Source: source, Grouping: g, loop: l, number: l.added - 1, sample: source.Sampler.Sample(), account: l.Budget.Open("its estimates")}
+	in.slices, in.missing.input = make([]slice, len(in.sample.Slices)), in
+	return in
+}
+
+func (in *input) release() {
+	in.Sampler.Release()
+	in.account.Release()
+}
+
+func (in *input) start(ctx context.Context) error {
+	if in.sample.Moments != nil {
+		return nil
+	}
+	return in.Sampler.Start(ctx)
+}
+
+// place tells a group what is known of its slice's unread rows.
+func (in *input) place(g *intervals.GroupEstimate, slice int) {
+	s := &in.sample.Slices[slice]
+	g.Sample, g.Slice, g.Level, g.Spans, g.JoinedSpans, g.Exposure = in.number, slice, in.level, s.Spans, s.JoinedSpans, s.Exposure
+	if in.loop.Recipe != 0 {
+		g.Exposure.Guard = min(g.Exposure.Guard, 0x1p-1074)
+	}
+}
+
+// estimate brings the groups up to date, at a level.
+func (in *input) estimate(ctx context.Context, level estimate.Level) error {
+	all := in.sample.Moments
+	if err := in.account.Hold(int64(len(all.Groups)) * in.Estimator.GroupBytes()); err != nil {
+		return err
+	}
+	fresh := in.Estimator.NewGroups(len(all.Groups) - len(in.groups))
+	for i := range fresh {
+		fresh[i].Strata = all.Strata(len(in.groups))
+		in.slices[all.Groups[len(in.groups)].Slice].seen++
+		in.groups = append(in.groups, &fresh[i])
+	}
+	relevel := level != in.level
+	in.level = level
+	for i, g := range in.groups {
+		if i%stride == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		own := &all.Groups[i]
+		if s := &in.sample.Slices[own.Slice]; s.Whole || !s.Changed && !relevel {
+			continue
+		}
+		in.place(g, int(own.Slice))
+		if err := in.Estimator.Estimate(g, all, own); err != nil {
+			return err
+		}
+	}
+	for i := range in.sample.Slices {
+		in.sample.Slices[i].Changed = false
+	}
+	return nil
+}
+
+// resample bootstraps the groups whose slices need no more rows, or all. It reports whether there were any.
+func (in *input) resample(ctx context.Context, final bool) (some bool, _ error) {
+	for i, g := range in.groups {
+		if !g.Provisional || in.sample.Slices[g.Slice].Whole || !final && !in.slices[g.Slice].gap.Met() {
+			continue
+		}
+		if err := in.Estimator.Resample(ctx, g, in.sample.Moments, &in.sample.Moments.Groups[i]); err != nil {
+			return false, err
+		}
+		some = true
+	}
+	return some, nil
+}
+
+func (in *input) wholeSlices() (count int) {
+	for i := range in.sample.Slices {
+		if in.sample.Slices[i].Whole {
+			count++
+		}
+	}
+	return count
+}
+
+// list orders the groups by their keys, unless they are the same as before.
+func (in *input) list(ctx context.Context) error {
+	s, now := in.sample, [2]int{len(in.groups), in.wholeSlices()}
+	if in.listed != nil && now == in.listedOf {
+		return nil
+	}
+	var keyOf, sliceOf []int32
+	listed := []int32{}
+	for i, g := range s.Moments.Groups {
+		if !s.Slices[g.Slice].Whole {
+			listed, keyOf, sliceOf = append(listed, int32(i)), append(keyOf, g.Key), append(sliceOf, g.Slice)
+		}
+	}
+	for row := range s.ExactRows {
+		listed = append(listed, ^int32(row))
+	}
+	keys, free := make([]*column.Vector, len(s.SliceKeys)), s.Moments.Keys.Keys
+	for i, from := range s.SliceKeys {
+		rows := sliceOf
+		if from == nil {
+			from, free, rows = free[0], free[1:], keyOf
+		}
+		keys[i] = &column.Vector{Type: from.Type}
+		if keys[i].AppendRows(from, rows); s.ExactRows > 0 {
+			keys[i].AppendRows(s.Exact[i], expr.Rows(0, s.ExactRows))
+		}
+	}
+	sorted, err := flow.SortByKeys(ctx, keys, len(listed))
+	if err != nil {
+		return err
+	}
+	in.listed, in.keys, in.listedOf = make([]int32, len(listed)), make([]*column.Vector, len(keys)), now
+	for place, i := range sorted {
+		in.listed[place] = listed[i]
+	}
+	for i, key := range keys {
+		in.keys[i] = new(column.Vector)
+		in.keys[i].Gather(key, sorted)
+	}
+	return nil
+}
+
+// rows returns the groups as they stand.
+func (in *input) rows(ctx context.Context) (*flow.Groups, error) {
+	if err := in.list(ctx); err != nil {
+		return nil, err
+	}
+	groups := &flow.Groups{Count: len(in.listed), Keys: in.keys}
+	for call := range in.Aggregate.Calls {
+		values, cells := in.column(call)
+		groups.Values, groups.Cells = append(groups.Values, values), append(groups.Cells, cells)
+	}
+	for row, i := range in.listed {
+		if i >= 0 && !in.exists(int(i)) {
+			groups.Unseen = append(groups.Unseen, make([]*intervals.Quantity, row-len(groups.Unseen))...)
+			groups.Unseen = append(groups.Unseen, in.groups[i].Doubted(intervals.Unshown))
+		}
+	}
+	if in.mayMiss() {
+		groups.Missing = &in.missing
+	}
+	return groups, nil
+}
+
+func (in *input) column(call int) (*column.Vector, []*intervals.Quantity) {
+	values, cells := &column.Vector{Type: in.Aggregate.Calls[call].Type}, make([]*intervals.Quantity, len(in.listed))
+	for row, i := range in.listed {
+		switch {
+		case i < 0:
+			values.Append(in.sample.Exact[len(in.keys)+call].Value(int(^i)))
+		case in.Known[call] != nil:
+			values.Append(in.Known[call].Value(in.groups[i].Slice))
+		default:
+			q := &in.groups[i].Cells[call]
+			if values.Append(q.Point()); q.Estimated {
+				cells[row] = q
+			}
+		}
+	}
+	return values, cells
+}
+
+// exists reports whether a group is sure to be among the aggregate's.
+func (in *input) exists(g int) bool {
+	return in.sample.Moments.Groups[g].Seen() || len(in.sample.SliceKeys) == 0 || in.sample.Populated
+}
+
+// mayMiss reports whether there may be groups that neither the strata nor the sample name.
+func (in *input) mayMiss() bool {
+	return slices.Contains(in.sample.SliceKeys, nil) && in.wholeSlices() < len(in.slices)
+}

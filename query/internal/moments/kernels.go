@@ -1,0 +1,122 @@
+package moments
+
+import (
+	"slices"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/aggregate"
+)
+
+// floats returns a vector's numbers in real units, in spare unless they are floats already.
+func floats(v, spare *column.Vector) []float64 {
+	switch {
+	case v.Type == column.Float:
+		return v.Floats
+	case !spare.Widen(v, column.Float): // dates and timestamps are their numbers
+		spare.Reset(column.Float, len(v.Ints))
+		for i, x := range v.Ints {
+			spare.Floats[i] = float64(x)
+		}
+	}
+	return spare.Floats
+}
+
+// In all of these, empty flags mean that no row is absent.
+
+func shiftAndMask(into, values []float64, shift float64, absent []uint8) {
+	into = into[:len(values)]
+	if len(absent) == 0 {
+		for i, x := range values {
+			into[i] = x - shift
+		}
+		return
+	}
+	for i, null := range absent[:len(values)] {
+		into[i] = aggregate.Masked(values[i]-shift, null)
+	}
+}
+
+func fillPresence(into []float64, absent []uint8) {
+	for i := range into {
+		into[i] = 1
+	}
+	for i, null := range absent {
+		into[i] = aggregate.Masked(1, null)
+	}
+}
+
+// sumAndSquares keeps four sums of each kind, since one would wait for the last addition.
+func sumAndSquares(values []float64) (sum, squares float64) {
+	var s0, s1, s2, s3, q0, q1, q2, q3 float64
+	for ; len(values) >= 4; values = values[4:] {
+		a, b, c, d := values[0], values[1], values[2], values[3]
+		s0, s1, s2, s3 = s0+a, s1+b, s2+c, s3+d
+		q0, q1, q2, q3 = q0+a*a, q1+b*b, q2+c*c, q3+d*d
+	}
+	for _, x := range values {
+		s0, q0 = s0+x, q0+x*x
+	}
+	return s0 + s1 + s2 + s3, q0 + q1 + q2 + q3
+}
+
+func dot(a, b []float64) float64 {
+	var even, odd float64
+	for ; len(a) >= 2 && len(b) >= 2; a, b = a[2:], b[2:] {
+		even, odd = even+a[0]*b[0], odd+a[1]*b[1]
+	}
+	if len(a) > 0 {
+		even += a[0] * b[0]
+	}
+	return even + odd
+}
+
+func appendPresent(list, values []float64, absent []uint8) []float64 {
+	if len(absent) == 0 {
+		return append(list, values...)
+	}
+	kept := len(list)
+	list = slices.Grow(list, len(values))[:kept+len(values)]
+	for i, null := range absent[:len(values)] {
+		list[kept] = values[i]
+		kept += int(null ^ 1)
+	}
+	return list[:kept]
+}
+
+func scatterCounts(counts []float64, width int, entries []int32, absent []uint8) {
+	if len(absent) == 0 {
+		for _, entry := range entries {
+			counts[int(entry)*width]++
+		}
+		return
+	}
+	for i, null := range absent[:len(entries)] {
+		counts[int(entries[i])*width] += aggregate.Masked(1, null)
+	}
+}
+
+// scatterSums adds to a count, the sum after it, and the sum of squares at an offset.
+func scatterSums(moments []float64, width, square int, entries []int32, values []float64, absent []uint8) {
+	for i, x := range values[:len(entries)] {
+		present := 1.0
+		if len(absent) > 0 {
+			present = aggregate.Masked(1, absent[i])
+		}
+		at := int(entries[i]) * width
+		moments[at] += present
+		moments[at+1] += x
+		moments[at+square] += x * x
+	}
+}
+
+// rowsBefore counts the ascending rows below a limit, of which there are often very few.
+func rowsBefore(rows []int32, limit int32) int {
+	const few = 8
+	for i, row := range rows[:min(few, len(rows))] {
+		if row >= limit {
+			return i
+		}
+	}
+	count, _ := slices.BinarySearch(rows, limit)
+	return count
+}

@@ -1,0 +1,225 @@
+package moments
+
+import (
+	"bytes"
+	"math/bits"
+	"slices"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/join"
+	"github.com/glimpse/glimpse/query/internal/memory"
+	"github.com/glimpse/glimpse/query/internal/scan"
+)
+
+// Reader turns batches into terms, and adds them to a tally. It is for one goroutine.
+type Reader struct {
+	// UnitRows is the number of neighbouring rows that are drawn together, a power of two.
+	UnitRows int64
+	// Partners has the slot with the row's number in each sampled, joined table.
+	Partners []int
+
+	spec   *Spec
+	keys   expr.Evaluators
+	inputs []inputReader
+	terms  [][]float64 // a presence is filled in only where it is needed
+	spares [][]float64 // by term
+
+	ends, parts []int32
+	units       []int64
+}
+
+type inputReader struct {
+	args expr.Evaluators
+	// absent flags the rows that lack the input, and is empty where none does.
+	absent, spareFlags []uint8
+	values, spares     [][]float64 // shifted, and zero where absent
+	widened            []column.Vector
+}
+
+// NewReader returns a reader that groups by these keys. The caller must Release it.
+func NewReader(spec *Spec, keys []*expr.Node, budget *memory.Budget) *Reader {
+	r := &Reader{UnitRows: 1, spec: spec, keys: expr.NewEvaluators(keys).Charge(budget), terms: make([][]float64, spec.Terms()), spares: make([][]float64, spec.Terms())}
+	for _, input := range spec.Inputs {
+		n := len(input.Shifts)
+		r.inputs = append(r.inputs, inputReader{args: expr.NewEvaluators(input.Args).Charge(budget), values: make([][]float64, n), spares: make([][]float64, n), widened: make([]column.Vector, n)})
+	}
+	return r
+}
+
+// Release gives back the memory of the reader's expressions.
+func (r *Reader) Release() {
+	r.keys.Release()
+	for _, in := range r.inputs {
+		in.args.Release()
+	}
+}
+
+func (in *inputReader) read(shifts []float64, batch join.Batch) error {
+	args, err := in.args.Eval(batch.Slots, batch.Rows)
+	if err != nil {
+		return err
+	}
+	n := len(batch.Rows)
+	in.absent = nil
+	for _, arg := range args {
+		if len(in.absent) == 0 {
+			in.absent = arg.Nulls
+		} else if len(arg.Nulls) > 0 {
+			in.spareFlags = column.Resize(in.spareFlags, n)
+			for row, null := range arg.Nulls {
+				in.spareFlags[row] = in.absent[row] | null
+			}
+			in.absent = in.spareFlags
+		}
+	}
+	for i, shift := range shifts {
+		in.values[i] = floats(args[i], &in.widened[i])
+		if shift != 0 || len(in.absent) > 0 {
+			in.spares[i] = column.Resize(in.spares[i], n)
+			shiftAndMask(in.spares[i], in.values[i], shift, in.absent)
+			in.values[i] = in.spares[i]
+		}
+	}
+	return nil
+}
+
+func (r *Reader) readTerms(batch join.Batch) error {
+	for i, input := range r.spec.Inputs {
+		if err := r.inputs[i].read(input.Shifts, batch); err != nil {
+			return err
+		}
+	}
+	n := len(batch.Rows)
+	for m, measure := range r.spec.Measures {
+		in := &r.inputs[measure.Input]
+		if r.spec.Units || len(r.spec.cross) > 0 {
+			r.terms[2*m] = column.Resize(r.terms[2*m], n)
+			fillPresence(r.terms[2*m], in.absent)
+		}
+		switch len(measure.Factors) {
+		case 1:
+			r.terms[2*m+1] = in.values[measure.Factors[0]]
+		case 2:
+			product, y := column.Resize(r.spares[2*m+1], n), in.values[measure.Factors[1]]
+			for row, x := range in.values[measure.Factors[0]] {
+				product[row] = x * y[row]
+			}
+			r.terms[2*m+1], r.spares[2*m+1] = product, product
+		}
+	}
+	return nil
+}
+
+// AddRuns adds a batch from a piece whose runs name their parts.
+func (r *Reader) AddRuns(into *Tally, batch join.Batch, runs []scan.Run) error {
+	r.ends, r.parts, r.units = r.ends[:0], r.parts[:0], r.units[:0]
+	byRun := len(into.Keys.Keys) == 0 && !r.spec.Units
+	from := 0
+	for _, run := range runs {
+		rows := rowsBefore(batch.Origins[from:], run.To)
+		switch {
+		case rows == 0:
+		case byRun:
+			r.ends, r.parts = append(r.ends, int32(from+rows)), append(r.parts, run.Stratum)
+		default:
+			r.parts = slices.Grow(r.parts, rows)[:from+rows]
+			for i := range r.parts[from:] {
+				r.parts[from+i] = run.Stratum
+			}
+		}
+		if r.spec.Units {
+			shift := bits.TrailingZeros64(uint64(r.UnitRows))
+			for _, origin := range batch.Origins[from:][:rows] {
+				r.units = append(r.units, (run.Rank+int64(origin-run.From))>>shift)
+			}
+		}
+		from += rows
+	}
+	if !byRun {
+		return r.addRows(into, batch, r.parts)
+	}
+	if err := r.readTerms(batch); err != nil {
+		return err
+	}
+	from = 0
+	for i, entry := range into.assign(into.Keys.Assign(nil, len(r.parts)), r.parts) {
+		r.addStretch(into, entry, from, int(r.ends[i]))
+		from = int(r.ends[i])
+	}
+	return nil
+}
+
+// AddCertain adds rows of parts that are read whole.
+func (r *Reader) AddCertain(into *Tally, batch join.Batch, parts []int32) error {
+	if r.spec.Units {
+		r.units = column.Resize(r.units, len(parts))
+		clear(r.units)
+	}
+	return r.addRows(into, batch, parts)
+}
+
+func (r *Reader) addStretch(into *Tally, entry int32, from, to int) {
+	moments := into.row(entry)
+	for m, measure := range r.spec.Measures {
+		absent := r.inputs[measure.Input].absent
+		if len(absent) > 0 {
+			absent = absent[from:to]
+		}
+		present := to - from - bytes.Count(absent, []byte{1})
+		moments[2*m] += float64(present)
+		if measure.Summed() {
+			sum, squares := sumAndSquares(r.terms[2*m+1][from:to])
+			moments[2*m+1] += sum
+			moments[measure.square] += squares
+		} else if measure.Listed {
+			list := into.list(entry, m)
+			*list = appendPresent(*list, r.terms[2*m+1][from:to], absent)
+			into.listed += int64(present)
+		}
+	}
+	for _, p := range r.spec.cross {
+		moments[p.At] += dot(r.terms[p.A][from:to], r.terms[p.B][from:to])
+	}
+}
+
+func (r *Reader) addRows(into *Tally, batch join.Batch, parts []int32) error {
+	keys, err := r.keys.Eval(batch.Slots, batch.Rows)
+	if err != nil {
+		return err
+	}
+	if err := r.readTerms(batch); err != nil {
+		return err
+	}
+	entries := into.assign(into.Keys.Assign(keys, len(parts)), parts)
+	if r.spec.Units && len(r.Partners) == 0 && r.spec.lists == 0 {
+		into.tuples.fold(entries, into.entries.Len(), r.units, r.terms)
+		return nil
+	} else if r.spec.Units {
+		into.tuples.add(entries, r.units, r.terms, batch, r.Partners)
+		return nil
+	}
+	moments, width := into.moments, r.spec.Width
+	for m, measure := range r.spec.Measures {
+		absent := r.inputs[measure.Input].absent
+		if measure.Summed() {
+			scatterSums(moments[2*m:], width, measure.square-2*m, entries, r.terms[2*m+1], absent)
+			continue
+		}
+		scatterCounts(moments[2*m:], width, entries, absent)
+		for row := 0; measure.Listed && row < len(entries); row++ {
+			if len(absent) == 0 || absent[row] == 0 {
+				list := into.list(entries[row], m)
+				*list = append(*list, r.terms[2*m+1][row])
+				into.listed++
+			}
+		}
+	}
+	for _, p := range r.spec.cross {
+		a, b := r.terms[p.A], r.terms[p.B]
+		for row, entry := range entries {
+			moments[int(entry)*width+p.At] += a[row] * b[row]
+		}
+	}
+	return nil
+}

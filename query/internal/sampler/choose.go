@@ -1,0 +1,52 @@
+package sampler
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/glimpse/glimpse/query/internal/cover"
+	"github.com/glimpse/glimpse/query/internal/intervals"
+	"github.com/glimpse/glimpse/query/internal/join"
+	"github.com/glimpse/glimpse/query/internal/selectivity"
+	"github.com/glimpse/glimpse/query/internal/sql"
+	"github.com/glimpse/glimpse/selector"
+)
+
+// Matching guesses how many of the driver's rows pass its filter, from the family whose strata decide the most of it.
+func Matching(p *join.Plan, covers []*cover.Cover) float64 {
+	best := slices.MinFunc(covers, func(a, b *cover.Cover) int {
+		return cmp.Or(cmp.Compare(len(a.Filter), len(b.Filter)), cmp.Compare(a.Size(), b.Size()))
+	})
+	return float64(best.Size()) * selectivity.Of(best.Filter, p.Driver)
+}
+
+// Choose picks the family to sample, among covers that have strata.
+func Choose(ctx context.Context, p *join.Plan, covers []*cover.Cover, goal sql.Goal, matching float64) (selector.Choice, error) {
+	columns, err := NewColumns(ctx, p, covers[0])
+	if err != nil {
+		return selector.Choice{}, err
+	}
+	demands := intervals.Demands(p.Query.Aggregates, make([]bool, len(p.Query.Aggregates)))
+	demands = slices.DeleteFunc(demands, func(d intervals.Demand) bool { return d.Squared || d.Extreme })
+	deepest := make([]int, len(columns.levels))
+	for slot, levels := range columns.levels {
+		deepest[slot] = len(levels) - 1
+	}
+	candidates, fewest := make([]selector.Candidate, len(covers)), math.Inf(1)
+	for i, c := range covers {
+		candidates[i] = selector.Candidate{Strata: len(c.Strata), Keys: len(c.Keys), Slices: make([]selector.Slice, c.Slices.Len())}
+		for s, places := range c.Places() {
+			for _, place := range places {
+				candidates[i].Slices[s].Size += c.Family.Sizes[c.Strata[place]]
+			}
+			candidates[i].Slices[s].Stored = effectiveSize(c, places, c.Stored)
+		}
+		fewest = min(fewest, float64(c.Size()))
+	}
+	// The need is in rows of the most selective cover, of which only some match.
+	rows := float64(p.Driver.Rows())
+	need := columns.need(goal, demands, deepest) / min(max(matching/fewest, 0.01), 1)
+	return selector.Choose(candidates, min(need, rows), rows), nil
+}

@@ -1,0 +1,206 @@
+package sampler
+
+import (
+	"context"
+	"slices"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/group"
+	"github.com/glimpse/glimpse/query/internal/join"
+	"github.com/glimpse/glimpse/query/internal/moments"
+	"github.com/glimpse/glimpse/query/internal/scan"
+)
+
+const (
+	// Rows are dealt into lanes by their number alone, and lanes are merged in
+	// order, so that sums round alike with any number of workers.
+	laneRows, mostLanes = 6000, 32
+	// A look this long is told to the loader, which may then bypass the cache.
+	longLookRows = 1 << 21
+)
+
+// reader is one goroutine's share of a sampler.
+type reader struct {
+	*family
+	terms   *moments.Reader
+	sample  *join.Pipeline
+	long    bool
+	inside  []int32
+	outlier *join.Pipeline
+	covered expr.Evaluators
+	finder  group.Finder
+	widened column.Vector
+}
+
+func (f *family) needs() []int { return f.Spec.Slots(expr.Slots(nil, f.keys)) }
+
+// undecided is the plan for rows of the cover's strata, which have passed part of the filter.
+func (f *family) undecided() *join.Plan {
+	if f.Joining.Driver.Sample != nil {
+		return f.Joining
+	}
+	return f.Cover.Rest(f.Joining, f.needs())
+}
+
+func (f *family) reader(worker int, rows int64) *reader {
+	r := f.readers[worker]
+	if r == nil {
+		r = &reader{family: f, terms: moments.NewReader(f.Spec, f.keys, f.Budget)}
+		r.terms.UnitRows = f.unitRows
+		for _, step := range f.Joining.Steps {
+			if step.Sample != nil {
+				r.terms.Partners = append(r.terms.Partners, step.Partner)
+			}
+		}
+		f.readers[worker] = r
+	}
+	if long := rows > longLookRows; r.sample == nil || long && !r.long {
+		if r.sample != nil {
+			r.sample.Release()
+		}
+		r.sample, r.long = f.undecided().NewPipeline(f.needs(), rows), long
+		r.sample.Charge(f.Budget)
+	}
+	return r
+}
+
+func (r *reader) release() {
+	r.terms.Release()
+	r.sample.Release()
+	if r.outlier != nil {
+		r.outlier.Release()
+	}
+}
+
+func (f *family) newLane() *moments.Tally {
+	return moments.New(f.Spec, expr.Types(f.keys), len(f.design.Draws))
+}
+
+func (f *family) sumRanges(ctx context.Context, ranges []scan.Stretch) ([]*moments.Tally, error) {
+	pieces, err := f.Cover.Family.Pieces(ctx, ranges)
+	if err != nil {
+		return nil, err
+	}
+	return f.scan(ctx, pieces, (*reader).addSample)
+}
+
+// scan tallies pieces, in lanes that are not yet counted.
+func (f *family) scan(ctx context.Context, pieces []scan.Piece, add func(*reader, context.Context, *scan.Piece, *moments.Tally) error) ([]*moments.Tally, error) {
+	rows := scan.Rows(pieces...)
+	count := min(rows/int64(max(laneRows, len(f.design.Draws)))+1, mostLanes) // merging a lane costs by the part
+	if len(f.design.Joined) > 0 {
+		count = 1 // a joined sample keeps count of what arrives
+	}
+	var shares [][]scan.Piece
+	for from, to, dealt := 0, 0, int64(0); to < len(pieces); to++ {
+		if dealt += scan.Rows(pieces[to]); dealt*count >= rows*int64(len(shares)+1) {
+			shares, from = append(shares, pieces[from:to+1]), to+1
+		}
+	}
+	lanes := make([]*moments.Tally, len(shares))
+	accounts := make([]func(), len(shares))
+	err := scan.Parallel(ctx, f.Workers, len(shares), func(worker, lane int) error {
+		r, account := f.reader(worker, rows), f.Budget.Open("its sample")
+		lanes[lane], accounts[lane] = f.newLane(), account.Release
+		for i := range shares[lane] {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := add(r, ctx, &shares[lane][i], lanes[lane]); err != nil {
+				return err
+			}
+			if err := account.Hold(lanes[lane].Bytes()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	for _, release := range accounts {
+		if release != nil {
+			release()
+		}
+	}
+	return lanes, err
+}
+
+func (r *reader) addSample(ctx context.Context, piece *scan.Piece, into *moments.Tally) error {
+	rows, err := r.sample.Load(ctx, piece)
+	if err != nil {
+		return err
+	}
+	return r.sample.Push(ctx, r.dropOutliers(r.thresholds, r.sample.Slots, piece.Segment, rows), func(batch join.Batch) error {
+		return r.terms.AddRuns(into, batch, piece.Runs)
+	})
+}
+
+// addLatest joins rows that were read before with a ripple's new increment.
+func (r *reader) addLatest(ctx context.Context, piece *scan.Piece, into *moments.Tally) error {
+	r.sample.LatestOnly = true
+	defer func() { r.sample.LatestOnly = false }()
+	return r.addSample(ctx, piece, into)
+}
+
+// addOutliers reads a piece of the list of the threshold that its run names, less the rows of earlier lists.
+func (r *reader) addOutliers(ctx context.Context, piece *scan.Piece, into *moments.Tally) error {
+	if r.outlier == nil {
+		var covered []*expr.Node
+		for _, i := range r.Cover.Keys {
+			covered = append(covered, r.Joining.Query.Keys[i])
+		}
+		r.outlier = r.Joining.NewPipeline(expr.Slots(r.needs(), covered), 0)
+		r.outlier.Charge(r.Budget)
+		r.covered, r.finder = expr.NewEvaluators(covered), r.Cover.Slices.Finder()
+	}
+	rows, err := r.outlier.Load(ctx, piece)
+	if err != nil {
+		return err
+	}
+	rows = r.dropOutliers(r.thresholds[:piece.Runs[0].Stratum], r.outlier.Slots, piece.Segment, rows)
+	return r.outlier.Push(ctx, rows, func(batch join.Batch) error {
+		keys, err := r.covered.Eval(batch.Slots, batch.Rows)
+		if err != nil {
+			return err
+		}
+		parts := r.finder.Find(keys, len(batch.Rows))
+		if slices.Contains(parts, -1) {
+			return errStrayOutlier
+		}
+		for i := range parts {
+			parts[i] += int32(len(r.Cover.Strata))
+		}
+		return r.terms.AddCertain(into, batch, parts)
+	})
+}
+
+// dropOutliers drops the rows that are outliers of some thresholds.
+func (r *reader) dropOutliers(thresholds []OutlierThreshold, slots []*column.Vector, segment int, rows []int32) []int32 {
+	for _, threshold := range thresholds {
+		if level := threshold.Levels[segment]; level.Rows > 0 && len(rows) > 0 {
+			v := slots[r.Joining.Driver.Offset+threshold.Column]
+			if v.Type.IsDecimal() && r.widened.Widen(v, column.Float) {
+				v = &r.widened
+			}
+			if r.inside = slices.Grow(r.inside[:0], len(rows)); v.Type == column.Int {
+				rows = keepWithin(r.inside, rows, v.Ints, v.Nulls, level.Low, level.High)
+			} else {
+				rows = keepWithin(r.inside, rows, v.Floats, v.Nulls, level.Low, level.High)
+			}
+		}
+	}
+	return rows
+}
+
+// keepWithin may write over rows. Outliers are rare, so it copies only once it has met one.
+func keepWithin[T int64 | float64](into, rows []int32, values []T, nulls []uint8, low, high float64) []int32 {
+	kept, from := into[:0], 0
+	for i, row := range rows {
+		if x := float64(values[row]); (x < low || x > high) && (len(nulls) == 0 || nulls[row] == 0) {
+			kept, from = append(kept, rows[from:i]...), i+1
+		}
+	}
+	if from == 0 {
+		return rows
+	}
+	return append(kept, rows[from:]...)
+}
