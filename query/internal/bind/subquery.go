@@ -192,7 +192,7 @@ func (s *selection) anyUnequal(e *sql.Expr, operands []*expr.Node, r relation) (
 		return nil, err
 	}
 	op, summary := expr.Op(e.Name), &plan.Aggregate{Input: r.node}
-	var tests []*expr.Node
+	tests := []*expr.Node{expr.NewConstant(column.Value{Type: column.Bool})}
 	if !slices.Contains([]expr.Op{expr.Less, expr.LessEqual}, op) {
 		tests = append(tests, compare(op, pair[0], s.addCall(summary, aggregate.Min, pair[1])))
 	}
@@ -201,8 +201,5 @@ func (s *selection) anyUnequal(e *sql.Expr, operands []*expr.Node, r relation) (
 	}
 	rows, known := s.addCall(summary, aggregate.Count), s.addCall(summary, aggregate.Count, pair[1])
 	s.postpone(plan.Join{Kind: plan.Single, Right: summary}, plan.Filled(summary)...)
-	if len(tests) > 1 {
-		tests[0] = compare(expr.Or, tests...)
-	}
-	return compare(expr.And, compare(expr.Greater, rows, integer(0)), orNull(tests[0], compare(expr.Less, known, rows))), nil
+	return compare(expr.And, compare(expr.Greater, rows, integer(0)), orNull(compare(expr.Or, tests...), compare(expr.Less, known, rows))), nil
 }

@@ -1,0 +1,31 @@
+package memory
+
+import (
+	"errors"
+	"testing"
+)
+
+func TestStatementsShareAPool(t *testing.T) {
+	pool := &Budget{Limit: 100}
+	first, second := &Budget{Limit: 80, Pool: pool}, &Budget{Limit: 80, Pool: pool}
+	a, b := first.Open("a"), second.Open("b")
+	if err := a.Hold(70); err != nil {
+		t.Fatal(err)
+	}
+	if err := b.Hold(40); !errors.Is(err, ErrExceeded) {
+		t.Errorf("110 of the pool's 100: %v", err)
+	}
+	if err := a.Hold(65); err != nil {
+		t.Errorf("giving back while the pool is full: %v", err)
+	}
+	first.Close()
+	if err := b.Grow(40); err != nil || pool.Used() != 80 {
+		t.Errorf("after the first has closed: %v, with %d used", err, pool.Used())
+	}
+	if err := b.Grow(1); !errors.Is(err, ErrExceeded) {
+		t.Errorf("81 of a statement's 80: %v", err)
+	}
+	if b.Release(); pool.Used() != 0 {
+		t.Errorf("%d are left", pool.Used())
+	}
+}
