@@ -49,7 +49,7 @@ func (j *job) expire(table *catalog.Table) {
 
 // firstDay returns the oldest day that a table keeps: the one in which its retention ends.
 func (j *job) firstDay(table *catalog.Table) int64 {
-	if table.Retention == 0 || table.Time == "" {
+	if table.Retention == 0 || table.Retention == math.MaxInt64 || table.Time == "" { // the longest stands for ever
 		return math.MinInt64
 	}
 	return dayAt(j.started.Add(-table.Retention))

@@ -167,7 +167,9 @@ func (w *writing) sample(ctx context.Context, s catalog.Segment, part, all int64
 		if table.Time != "" {
 			asked--
 		}
-		plan.Budget, plan.TableBudget, plan.Strict = part, all, w.leading && (limit.bytes > 0 || asked > 0)
+		// A log's first day says little of the share that its year will need.
+		young := table.Time != "" && len(w.earlier) == 0 && (w.Append || w.Sync)
+		plan.Budget, plan.TableBudget, plan.Strict = part, all, w.leading && (limit.bytes > 0 || asked > 0 && !young)
 		samples, err := take(ctx, plan, s.Batch)
 		if err != nil {
 			return nil, err

@@ -22,7 +22,7 @@ func TestEveryPartAtATinySize(t *testing.T) {
 	}
 	text := out.String()
 	for pattern, want := range map[string]int{
-		`(?m)^### `:                    len(sections) + 2, // two bounds, and the distinct values
+		`(?m)^### `:                    len(sections) + 3, // two bounds, the distinct values and the grown table
 		`(?m)^\| Q\d+ \|`:              6 * len(twelve),
 		`(?m)^\| Q\d+ \| \S+ \| 0% \|`: len(twelve), // the exact answers are DuckDB's
 		`(?m)^\| Many-to-many`:         7,

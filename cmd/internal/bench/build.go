@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/glimpse/glimpse/blobs"
@@ -49,21 +48,27 @@ func (b *bench) plainLoad(ctx context.Context, source string) (usage, error) {
 	return b.script(ctx, database, "CREATE TABLE events AS FROM "+quoted(source))
 }
 
-// storedBytes returns the size of the events table's base rows, and of its other files.
-func storedBytes(ctx context.Context, path string) (base, samples int64, _ error) {
+func eventsTable(ctx context.Context, path string) (*catalog.Table, error) {
 	store, err := blobs.Open(ctx, path)
 	if err != nil {
-		return 0, 0, err
+		return nil, err
 	}
 	manifest, err := catalog.Load(ctx, store)
 	if err != nil {
-		return 0, 0, err
+		return nil, err
 	}
-	segment := manifest.Tables[0].Segments[0]
-	for _, file := range segment.Files() {
-		samples += file.Bytes
+	return manifest.Table("events"), nil
+}
+
+// storedBytes returns the size of a table's base rows, and of its other files.
+func storedBytes(table *catalog.Table) (base, samples int64) {
+	for _, segment := range table.Segments {
+		for _, file := range segment.Files() {
+			samples += file.Bytes
+		}
+		base += segment.Base.Bytes
 	}
-	return segment.Base.Bytes, samples - segment.Base.Bytes, nil
+	return base, samples - base
 }
 
 func (b *bench) buildParquet(ctx context.Context) error {
@@ -83,10 +88,11 @@ func (b *bench) buildParquet(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		base, samples, err := storedBytes(ctx, d.store)
+		table, err := eventsTable(ctx, d.store)
 		if err != nil {
 			return err
 		}
+		base, samples := storedBytes(table)
 		t.row(count(rows), duration(own.wall), duration(own.cpu), size(own.peakBytes), duration(duck.wall), size(duck.peakBytes),
 			ratio(own.wall, duck.wall), size(base), size(parquet), ratio(base, parquet), size(samples))
 		builds, loads = append(builds, own), append(loads, duck)
@@ -147,42 +153,4 @@ func (b *bench) buildAppend(ctx context.Context) error {
 	t := b.table("Appending 1%", "Rows", "Rows added", "Append", "Full build", "Share")
 	t.row(count(b.rows), count(b.rows/100), duration(times[0]), duration(full.wall), percent(float64(times[0])/float64(full.wall)))
 	return nil
-}
-
-func (b *bench) buildDaily(ctx context.Context) error {
-	rows := b.fewerRows()
-	d, err := b.events(ctx, rows)
-	if err != nil {
-		return err
-	}
-	// The numbers have one length, so that the folders sort by date.
-	days := fmt.Sprintf("SELECT *, 100000 + if(rowid < %d, 0, 1 + (rowid - %[1]d) * %d // %d) AS day FROM events", firstRows, b.appends, rows-firstRows)
-	folder, err := b.export(ctx, d.duckdb, days, fmt.Sprintf("events-%d-in-%d", rows, b.appends), asParquet+", PARTITION_BY (day)")
-	if err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(folder)
-	if err != nil {
-		return err
-	}
-	appended := filepath.Join(b.scratch, "daily.store")
-	var appending time.Duration
-	for _, day := range entries {
-		used, err := b.build(ctx, appended, "events", filepath.Join(folder, day.Name()), slices.Concat(eventsFlags, []string{"--append"})...)
-		if err != nil {
-			return err
-		}
-		appending += used.wall
-	}
-	compacted, err := b.clone(appended)
-	if err != nil {
-		return err
-	}
-	compacting, err := execute(ctx, b.binary, "compact", "events", "--store", compacted)
-	if err != nil {
-		return err
-	}
-	return b.compareStores(ctx, "Latency at 5%/95% after daily appends, "+count(rows)+" rows", labelled{"One build", d.store},
-		labelled{fmt.Sprintf("%d appends, made in %s", len(entries)-1, duration(appending)), appended},
-		labelled{"Then compacted, in " + duration(compacting.wall), compacted})
 }

@@ -17,12 +17,8 @@ import (
 
 const asParquet = "FORMAT parquet, COMPRESSION zstd"
 
-const (
-	// A new table of fewer rows is refused: the smallest samples of eventsFlags outgrow their budget.
-	firstRows = 55_000
-	// This leaves some to append.
-	leastRows = firstRows + 5_000
-)
+// A new table of many fewer rows is refused: the smallest samples of eventsFlags outgrow their budget.
+const leastRows = 60_000
 
 // fewerRows is the size of the smaller events table.
 func (b *bench) fewerRows() int64 { return max(b.rows/10, leastRows) }

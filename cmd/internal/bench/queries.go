@@ -197,7 +197,6 @@ type labelled struct{ label, store string }
 
 // compareStores times the twelve queries on each store, against the first.
 func (b *bench) compareStores(ctx context.Context, title string, stores ...labelled) error {
-	columns := []string{"Query"}
 	var dbs []*query.DB
 	for _, s := range stores {
 		db, err := open(ctx, s.store, query.Options{})
@@ -205,7 +204,20 @@ func (b *bench) compareStores(ctx context.Context, title string, stores ...label
 			return err
 		}
 		defer db.Close()
-		columns, dbs = append(columns, s.label), append(dbs, db)
+		dbs = append(dbs, db)
+	}
+	_, err := b.compareTimes(title, stores, func(store int, sql string) (time.Duration, error) {
+		took, _, err := b.timeQuery(ctx, dbs[store], sql)
+		return took, err
+	})
+	return err
+}
+
+// compareTimes prints each store's time for the twelve queries, and returns the geometric means.
+func (b *bench) compareTimes(title string, stores []labelled, measure func(store int, sql string) (time.Duration, error)) (means []time.Duration, err error) {
+	columns := []string{"Query"}
+	for _, s := range stores {
+		columns = append(columns, s.label)
 	}
 	t := b.table(title, columns...)
 	row := func(name string, times []time.Duration) {
@@ -217,23 +229,18 @@ func (b *bench) compareStores(ctx context.Context, title string, stores ...label
 	}
 	byStore := make([][]time.Duration, len(stores))
 	for i, sql := range twelve {
-		var trials []trial
-		for _, db := range dbs {
-			trials = append(trials, (&statement{db: db, sql: bounded(sql, usualBound)}).trial(ctx))
-		}
-		times, err := b.mediansApart(trials...)
-		if err != nil {
-			return err
+		times := make([]time.Duration, len(stores))
+		for s := range stores {
+			if times[s], err = measure(s, bounded(sql, usualBound)); err != nil {
+				return nil, err
+			}
+			byStore[s] = append(byStore[s], times[s])
 		}
 		row(queryName(i), times)
-		for s, took := range times {
-			byStore[s] = append(byStore[s], took)
-		}
 	}
-	var means []time.Duration
 	for _, times := range byStore {
 		means = append(means, geometricMean(times))
 	}
 	row("Geometric mean", means)
-	return nil
+	return means, nil
 }
