@@ -31,37 +31,42 @@ func TestFailingEachOperationLeavesOldOrNewState(t *testing.T) {
 			start := newStore()
 			build(t, start, Options{Sources: sourceOf(t, events(0, 20)), ColumnSets: []string{"cached"}, Seed: seed, SamplesOnly: c.samplesOnly})
 			appendRows(t, start, events(20, 20))
-			c.o.Table = "t"
-			done := start.clone()
-			must(c.run(t.Context(), done, c.o))(t)
-			states := [][]string{contents(t, start), contents(t, done)}
+			failEachOperation(t, start, c.run, c.o)
+		})
+	}
+}
 
-			// A store that stays down is what a kill leaves behind.
-			for _, staysDown := range []bool{false, true} {
-				for n, reached := int64(1), true; reached; n++ {
-					store := start.clone()
-					var calls atomic.Int64
-					store.before = func(string, string) error {
-						if call := calls.Add(1); call == n || call > n && staysDown {
-							return errors.New("no space left")
-						}
-						return nil
-					}
-					_, err := c.run(t.Context(), store, c.o)
-					store.before, reached = nil, calls.Load() >= n
-					got := contents(t, store)
-					if !slices.Equal(got, states[1]) && (err == nil || !slices.Equal(got, states[0])) {
-						t.Fatalf("failing operation %d gave %v and a state that is wrong for it", n, err)
-					}
-					must(catalog.Verify(t.Context(), store, must(catalog.Load(t.Context(), store))(t)))(t)
-					if n%8 == 0 {
-						if must(c.run(t.Context(), store, c.o))(t); !slices.Equal(contents(t, store), states[1]) {
-							t.Fatalf("running again after failing operation %d gave another state", n)
-						}
-					}
+// failEachOperation requires table t to be in its old or its new state, whichever call of the store fails.
+func failEachOperation(t *testing.T, start *memoryStore, run operation, o Options) {
+	o.Table = "t"
+	done := start.clone()
+	must(run(t.Context(), done, o))(t)
+	states := [][]string{contents(t, start), contents(t, done)}
+
+	// A store that stays down is what a kill leaves behind.
+	for _, staysDown := range []bool{false, true} {
+		for n, reached := int64(1), true; reached; n++ {
+			store := start.clone()
+			var calls atomic.Int64
+			store.before = func(string, string) error {
+				if call := calls.Add(1); call == n || call > n && staysDown {
+					return errors.New("no space left")
+				}
+				return nil
+			}
+			_, err := run(t.Context(), store, o)
+			store.before, reached = nil, calls.Load() >= n
+			got := contents(t, store)
+			if !slices.Equal(got, states[1]) && (err == nil || !slices.Equal(got, states[0])) {
+				t.Fatalf("failing operation %d gave %v and a state that is wrong for it", n, err)
+			}
+			must(catalog.Verify(t.Context(), store, must(catalog.Load(t.Context(), store))(t)))(t)
+			if n%8 == 0 {
+				if must(run(t.Context(), store, o))(t); !slices.Equal(contents(t, store), states[1]) {
+					t.Fatalf("running again after failing operation %d gave another state", n)
 				}
 			}
-		})
+		}
 	}
 }
 
