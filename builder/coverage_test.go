@@ -22,7 +22,7 @@ func TestIntervalsHoldThroughMergesLateRowsSyncsAndDeletes(t *testing.T) {
 		}
 		return rows
 	}
-	for _, o := range []Options{{}, {Time: "ts"}, {Time: "ts", SamplesOnly: true}} {
+	for name, o := range map[string]Options{"tiers": {}, "periods": {Time: "ts"}, "samples only": {Time: "ts", SamplesOnly: true}} {
 		l := newLogs(t)
 		var arrivals [][]string
 		for day := range int64(days) {
@@ -66,7 +66,7 @@ func TestIntervalsHoldThroughMergesLateRowsSyncsAndDeletes(t *testing.T) {
 				}
 				cell := must(db.Query(t.Context(), "SELECT sum(latency) FROM t WHERE "+c.where+" WITH ERROR 1% CONFIDENCE 95%"))(t).Rows[0][0]
 				if cell.Low == cell.High || cell.High-cell.Low > truth {
-					t.Fatalf("%+v: %s gave %+v, which is no useful estimate of %g", o, c.where, cell, truth)
+					t.Fatalf("%s: %s gave %+v, which is no useful estimate of %g", name, c.where, cell, truth)
 				}
 				if c.errors = append(c.errors, cell.Value.Float/truth-1); truth < cell.Low || truth > cell.High {
 					misses++
@@ -78,12 +78,12 @@ func TestIntervalsHoldThroughMergesLateRowsSyncsAndDeletes(t *testing.T) {
 		}
 		// Each limit is passed by chance once in a thousand times.
 		if cells := seeds * len(checks); (distuv.Binomial{N: float64(cells), P: 0.05}).Survival(float64(misses-1)) < 0.001 {
-			t.Errorf("%+v: %d of %d intervals miss", o, misses, cells)
+			t.Errorf("%s: %d of %d intervals miss", name, misses, cells)
 		}
 		for _, c := range checks {
 			mean, deviation := stat.MeanStdDev(c.errors, nil)
 			if limit := (distuv.StudentsT{Sigma: deviation / math.Sqrt(seeds), Nu: seeds - 1}).Quantile(0.9995); math.Abs(mean) > limit {
-				t.Errorf("%+v: where %s, the estimates are off by %.3f on average, and chance explains %.3f", o, c.where, mean, limit)
+				t.Errorf("%s: where %s, the estimates are off by %.3f on average, and chance explains %.3f", name, c.where, mean, limit)
 			}
 		}
 	}

@@ -21,7 +21,8 @@ import (
 // expressions are those that the tests use in column sets, worked out by hand.
 var expressions = map[string]func(row) column.Value{
 	"date_trunc('day', ts)": func(r row) column.Value {
-		return column.Value{Type: column.Timestamp, Int: r["ts"].Int - r["ts"].Int%86400e6}
+		ts, dated := r["ts"]
+		return column.Value{Type: column.Timestamp, Int: ts.Int - ts.Int%86400e6, Null: !dated}
 	},
 }
 

@@ -1,8 +1,10 @@
 package builder
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -56,6 +58,9 @@ func failEachOperation(t *testing.T, start *memoryStore, run operation, o Option
 			}
 			_, err := run(t.Context(), store, o)
 			store.before, reached = nil, calls.Load() >= n
+			if err != nil && maps.EqualFunc(store.objects, start.objects, bytes.Equal) {
+				continue
+			}
 			got := contents(t, store)
 			if !slices.Equal(got, states[1]) && (err == nil || !slices.Equal(got, states[0])) {
 				t.Fatalf("failing operation %d gave %v and a state that is wrong for it", n, err)

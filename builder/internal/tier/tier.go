@@ -2,13 +2,13 @@
 // stay few and a row is seldom rewritten. It knows only counts and days.
 package tier
 
-const (
-	// A merge takes at least this many segments.
-	fanIn = 8
-	// The result is at least this many times the largest of them, so a row is
-	// rewritten once each time that the table grows by this factor.
-	growth = 7
-)
+// worthMerging reports whether so many neighbours should be one segment, given
+// their rows and those of the largest. A row is then rewritten once each time
+// that the table grows sevenfold, or at worst threefold, where appends of very
+// different sizes would otherwise pile up.
+func worthMerging(segments int, rows, largest int64) bool {
+	return segments >= 8 && rows >= 7*largest || segments >= 16 && rows >= 3*largest
+}
 
 // Merges divides a list of segments with these rows into runs of neighbours that
 // should be one segment, and returns the length of each run.
@@ -20,7 +20,7 @@ func Merges(rows []int64) []int {
 		var sum, largest int64
 		for i, n := range rows[from:] {
 			sum, largest = sum+n, max(largest, n)
-			if i+1 >= fanIn && sum >= growth*largest {
+			if worthMerging(i+1, sum, largest) {
 				length, merged = i+1, sum
 			}
 		}

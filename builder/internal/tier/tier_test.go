@@ -30,12 +30,12 @@ func TestSegmentsStayFewAndRowsAreSeldomRewritten(t *testing.T) {
 					rewritten += rows
 				}
 			}
-			if len(rest) > 0 || len(segments) > 64 {
+			if len(rest) > 0 || len(segments) > 48 {
 				t.Fatalf("%s: after %d appends there are %d segments, and %d in no run", name, i+1, len(segments), len(rest))
 			}
 		}
-		// 7 to the fifth power is more than the number of appends.
-		if rewritten > 5*total {
+		// 3 to the ninth power is more than the number of appends, and most merges gain twice that factor.
+		if rewritten > 6*total {
 			t.Errorf("%s: a row is rewritten %.1f times", name, float64(rewritten)/float64(total))
 		}
 	}
