@@ -76,8 +76,7 @@ func (w *Writer) write(ctx context.Context, plan Plan, p parts) (*Samples, error
 	if plan.Strict && least.bytes > plan.TableBudget {
 		return nil, least.refuse(plan, least.bytes)
 	}
-	// A small segment that spent its part on strata alone would widen every interval.
-	plan.Budget = max(plan.Budget, min(plan.TableBudget, least.bytes+plan.Budget/2))
+	plan.Budget = p.workableBudget(plan, least, sampleCost)
 	listRoom := max(0, min(plan.Budget/outlierDivisor, plan.Budget-least.bytes))
 	listRows, listBytes := p.listLength(listRoom, listCost)
 	rows := least.rows + int64(aim*float64(plan.Budget-least.bytes-listBytes)/sampleCost.row)
@@ -111,6 +110,23 @@ func (w *Writer) write(ctx context.Context, plan Plan, p parts) (*Samples, error
 			return s, nil
 		}
 	}
+}
+
+// workableBudget raises a small segment's part of the budget. Spent on strata
+// alone, it would widen every interval of the table.
+func (p parts) workableBudget(plan Plan, least minimum, c cost) int64 {
+	wanted := least.bytes + plan.Budget/2
+	if plan.SamplesOnly {
+		// A merge keeps the least τ of its segments, and that of a few rows is often far too low.
+		var rows int64
+		for _, found := range p.strata {
+			for _, size := range found.Sizes {
+				rows += min(size, thinStratum)
+			}
+		}
+		wanted = least.bytes + plan.Budget + c.of(0, rows)
+	}
+	return max(plan.Budget, min(plan.TableBudget, wanted))
 }
 
 // shrink returns fewer rows than took too many bytes.
