@@ -52,6 +52,8 @@ const (
 	// to blockTextBytes.
 	maxBlockCells  = 1 << 21
 	blockTextBytes = 4 << 20
+	// Buffers that a very long value has grown past this are not kept for reuse.
+	pooledBytes = 2 * blockTextBytes
 	// Text is long where a block has more than this.
 	longTextBytes = 512 << 10
 	// A file's dictionaries are read whole before their first block, and held until

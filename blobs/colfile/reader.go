@@ -167,7 +167,9 @@ func (r *Reader) readSection(ctx context.Context, at extent, s *scratch) ([]byte
 // decodeSection hands a column's section to decode, once its checksum holds.
 func (r *Reader) decodeSection(ctx context.Context, col int, at extent, decode func([]byte, *codec.Decoder) error) error {
 	s := scratches.Get().(*scratch)
-	defer scratches.Put(s)
+	if r.footer.mostText <= pooledBytes || r.footer.fields[col].Type != column.String {
+		defer scratches.Put(s)
+	}
 	data, err := r.readSection(ctx, at, s)
 	if err != nil {
 		return err

@@ -173,7 +173,9 @@ func (w *Writer) encode(rows int, step func(col int, e *codec.Encoder) error) er
 	var next atomic.Int64
 	work := func() {
 		e := encoders.Get().(*codec.Encoder)
-		defer encoders.Put(e)
+		if w.block.text <= pooledBytes {
+			defer encoders.Put(e)
+		}
 		for col := int(next.Add(1)) - 1; col < len(w.columns); col = int(next.Add(1)) - 1 {
 			w.columns[col].err = step(col, e)
 		}

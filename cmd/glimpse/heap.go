@@ -8,7 +8,6 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,7 +23,7 @@ const (
 	// its code takes 30, and the collector aims lower to have time to react.
 	heapAllowance    = 70_000_000
 	collectAllowance = 40_000_000
-	watchInterval    = 20 * time.Millisecond
+	watchInterval    = 50 * time.Millisecond
 )
 
 // withinMemory runs a command within its --memory and --cache. The collector works
@@ -56,14 +55,23 @@ func (a *app) withinMemory(command *cobra.Command, run func(context.Context) err
 
 var errHeapFull = errors.New("the heap is full")
 
+// heapBytes does without runtime/metrics, which would slow the start of every command.
+func heapBytes() int64 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
 // watchHeap ends the context of run once a collection leaves more than limit bytes.
 func watchHeap(ctx context.Context, limit int64, run func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
-		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		for ; ctx.Err() == nil; time.Sleep(watchInterval) {
-			if metrics.Read(live); live[0].Value.Uint64() > uint64(limit) {
+			if heapBytes() <= limit {
+				continue
+			}
+			if runtime.GC(); heapBytes() > limit {
 				cancel(errHeapFull)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/builder/internal/rowset"
@@ -197,7 +198,7 @@ func decodeTexts(v *column.Vector, data []byte, starts []int) {
 	for i, code := range v.Codes {
 		if code&inlineText != 0 {
 			text := data[starts[i]+int(code&^inlineText):]
-			v.Codes[i] = own.Add(string(text[4:][:le.Uint32(text)]))
+			v.Codes[i] = own.Add(unsafe.String(&text[0], 4+le.Uint32(text))[4:]) // which Add copies
 			continue
 		}
 		text := v.Dict.At(code)

@@ -63,15 +63,15 @@ func (r *router) send(ctx context.Context, out *Output, open [][]byte, picks []p
 		le.PutUint32(record[4:], uint32(len(record)))
 		p := pick.place >> out.shift
 		if len(record) > r.pageBytes { // it is a page by itself
-			if err := r.sendAlone(ctx, &out.partitions[p], record); err != nil {
-				return err
+			if _, err := r.pages.add(&out.partitions[p], record, borrowed); err != nil || ctx.Err() != nil {
+				return cmp.Or(err, ctx.Err())
 			}
 			continue
 		}
 		page := open[p]
 		if len(page)+len(record) > cap(page) {
 			if len(page) > 0 {
-				if page, err = r.pages.add(&out.partitions[p], page); err != nil {
+				if page, err = r.pages.add(&out.partitions[p], page, given); err != nil {
 					return err
 				}
 			}
@@ -84,18 +84,13 @@ func (r *router) send(ctx context.Context, out *Output, open [][]byte, picks []p
 	return ctx.Err()
 }
 
-func (r *router) sendAlone(ctx context.Context, to *partition, record []byte) error {
-	_, err := r.pages.add(to, slices.Clone(record))
-	return cmp.Or(err, ctx.Err())
-}
-
 func (r *router) flush() error {
 	for o, out := range r.outputs {
 		for p, page := range r.open[o] {
 			if len(page) == 0 {
 				continue
 			}
-			if _, err := r.pages.add(&out.partitions[p], page); err != nil {
+			if _, err := r.pages.add(&out.partitions[p], page, given); err != nil {
 				return err
 			}
 		}

@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -39,9 +40,14 @@ type pages struct {
 	end  int64
 }
 
+// ownership says whether a page can be held as it is, or only a copy of it.
+type ownership bool
+
+const given, borrowed ownership = true, false
+
 // add gives a page to a partition, and returns it emptied if it can be reused.
-func (p *pages) add(to *partition, page []byte) ([]byte, error) {
-	file, offset, err := p.reserve(to, page)
+func (p *pages) add(to *partition, page []byte, own ownership) ([]byte, error) {
+	file, offset, err := p.reserve(to, page, own)
 	if file == nil && err == nil {
 		return nil, nil
 	}
@@ -55,11 +61,14 @@ func (p *pages) add(to *partition, page []byte) ([]byte, error) {
 }
 
 // reserve either holds the page or says where to write it.
-func (p *pages) reserve(to *partition, page []byte) (file *scratch.File, offset int64, err error) {
+func (p *pages) reserve(to *partition, page []byte, own ownership) (file *scratch.File, offset int64, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	to.bytes += len(page)
 	if p.room >= int64(cap(page)) {
+		if own == borrowed {
+			page = slices.Clone(page)
+		}
 		p.room -= int64(cap(page))
 		to.pages = append(to.pages, span{held: page, size: len(page)})
 		return nil, 0, nil

@@ -130,15 +130,19 @@ func (l *Loader) runRows(runs []Run) []int32 {
 }
 
 // Parallel calls do for each task from 0 to tasks-1, on up to workers goroutines,
-// the caller's among them. It stops at the first error or when ctx ends.
+// the caller's among them. It stops at the first error or panic, or when ctx ends.
 func Parallel(ctx context.Context, workers, tasks int, do func(worker, task int) error) error {
 	var next atomic.Int64
 	var failure atomic.Pointer[error]
+	safely := func(worker, task int) (err error) {
+		defer Recover(&err)
+		return do(worker, task)
+	}
 	work := func(worker int) {
 		for task := int(next.Add(1)) - 1; task < tasks && failure.Load() == nil; task = int(next.Add(1)) - 1 {
 			err := ctx.Err()
 			if err == nil {
-				err = do(worker, task)
+				err = safely(worker, task)
 			}
 			if err != nil {
 				failure.CompareAndSwap(nil, new(err))

@@ -260,3 +260,10 @@ func TestConcurrentReadersAcrossCommits(t *testing.T) {
 		t.Errorf("%d files are open", s.open.Load())
 	}
 }
+
+func TestParallelTurnsAPanicIntoItsError(t *testing.T) {
+	err := Parallel(t.Context(), 3, 9, func(int, int) error { panic("a bug") })
+	if err == nil || !strings.Contains(err.Error(), "internal error") {
+		t.Errorf("got %v", err)
+	}
+}
