@@ -90,9 +90,9 @@ func Statistics(table *catalog.Table) *Result {
 
 func statisticsResult(columns []catalog.ColumnStatistics) *Result {
 	result := &Result{Plan: Plan{Source: "analysis", GroupsComplete: true}, Columns: []Column{
-		{"column", column.String, false}, {"type", column.String, false}, {"nulls", column.Int, true}, {"distinct", column.Int, true},
-		{"min", column.String, true}, {"max", column.String, true}, {"mean", column.Float, true}, {"share_read", column.Float, false},
-		{"frequent", column.String, true}, {"histogram", column.String, true},
+		{Name: "column", Type: column.String}, {Name: "type", Type: column.String}, {Name: "nulls", Type: column.Int, Aggregate: true}, {Name: "distinct", Type: column.Int, Aggregate: true},
+		{Name: "min", Type: column.String, Aggregate: true}, {Name: "max", Type: column.String, Aggregate: true}, {Name: "mean", Type: column.Float, Aggregate: true}, {Name: "share_read", Type: column.Float},
+		{Name: "frequent", Type: column.String, Aggregate: true}, {Name: "histogram", Type: column.String, Aggregate: true},
 	}}
 	for _, c := range columns {
 		distinct := exactCell(column.Value{Type: column.Int, Int: c.Distinct})

@@ -25,7 +25,8 @@ func shown(t column.Type) column.Type {
 func columnsOf(bound *plan.Statement) []Column {
 	columns := make([]Column, len(bound.Outputs))
 	for i, aggregated := range bound.Aggregated() {
-		columns[i] = Column{bound.Outputs[i].Name, shown(bound.Outputs[i].Node.Type), aggregated}
+		t := bound.Outputs[i].Node.Type
+		columns[i] = Column{Name: bound.Outputs[i].Name, Type: shown(t), Aggregate: aggregated, Decimal: t.IsDecimal()}
 	}
 	if bound.Weighted {
 		columns = append(columns, Column{Name: "_weight", Type: column.Float})

@@ -21,7 +21,7 @@ func TestAPreparedStatementRunsConcurrently(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := fmt.Sprint(s.Parameters, s.Columns); got != "[int date] [{n int true} {latest date true}]" {
+	if got := fmt.Sprint(s.Parameters, s.Columns); got != "[int date] [{n int true false} {latest date true false}]" {
 		t.Errorf("got %s", got)
 	}
 	var running sync.WaitGroup

@@ -24,6 +24,8 @@ type Column struct {
 	Type column.Type
 	// Aggregate is set where the cells are computed from aggregates, and so may be estimates.
 	Aggregate bool
+	// Decimal is set for a Float column whose exact cells are decimals, which their Digits spell.
+	Decimal bool
 }
 
 // Cell is one value of a result.
