@@ -137,7 +137,7 @@ func (l *Loader) Whole(ctx context.Context, p *Plan, step *Step) error {
 		type indexKey string
 		keys, plain := step.keyName()
 		x, err := remember(step.Table.Table, plain && step.Table.Derive == nil && step.Table.Sample == nil, indexKey(keys), func() (*index, int64, error) {
-			x, err := newIndex(ctx, step, table.vectors, table.count)
+			x, err := chargedIndex(ctx, step, table.vectors, table.count, l.Budget, l.account(step.Table))
 			if err != nil {
 				return nil, 0, err
 			}

@@ -2,6 +2,7 @@ package join
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/glimpse/glimpse/query/internal/expr"
@@ -124,14 +125,14 @@ func cheapest(steps []*Step, waiting []*Table, pending []*expr.Node) *Step {
 	if len(steps) == 1 {
 		return steps[0]
 	}
-	// A table is also worth the filters of those that can be reached only through it.
+	// A table is also worth the filters of those that can be reached only through it, though less than a filter at hand.
 	beyond := slices.DeleteFunc(slices.Clone(waiting), func(t *Table) bool {
 		return t.Kind != plan.Inner || slices.ContainsFunc(steps, func(s *Step) bool { return s.Table == t && len(s.Probe) > 0 })
 	})
 	costs := map[*Step]float64{}
 	for _, step := range steps {
 		if costs[step] = step.growth(); len(step.Probe) > 0 && costs[step] <= 1 {
-			costs[step] *= shareBeyond(step.Table, slices.Clone(beyond), pending)
+			costs[step] *= math.Sqrt(shareBeyond(step.Table, slices.Clone(beyond), pending))
 		}
 	}
 	return slices.MinFunc(steps, func(a, b *Step) int {

@@ -13,7 +13,7 @@ import (
 type screening struct {
 	mutex      sync.Mutex
 	conditions []*expr.Node
-	sole       []int32 // nil where a row makes a condition fail
+	sole       []int32
 }
 
 // screen decides a step's conditions on its own table beforehand, where its key is unique and
@@ -28,8 +28,10 @@ func (s *Step) screen(driverRows int64) (sole []int32, residual, after []*expr.N
 	if s.Table.Kind != plan.Inner {
 		conditions = &residual
 	}
-	own := slices.DeleteFunc(slices.Clone(*conditions), func(c *expr.Node) bool { return !s.Table.Slots.Covers(c) })
-	rest := slices.DeleteFunc(slices.Clone(*conditions), s.Table.Slots.Covers)
+	// The row that makes a condition fail may never be joined.
+	early := func(c *expr.Node) bool { return s.Table.Slots.Covers(c) && !c.CanFail() }
+	own := slices.DeleteFunc(slices.Clone(*conditions), func(c *expr.Node) bool { return !early(c) })
+	rest := slices.DeleteFunc(slices.Clone(*conditions), early)
 	// An outer join that checks its pairs does not go by the sole.
 	if len(own) == 0 || s.Table.keepsUnmatched() && len(rest) > 0 {
 		return nil, residual, after
@@ -45,8 +47,7 @@ func (s *Step) screen(driverRows int64) (sole []int32, residual, after []*expr.N
 	return s.screening.sole, residual, after
 }
 
-// passing returns sole without the rows that fail some conditions. It returns nil
-// where one gives an error, for the row at fault may never be joined.
+// passing returns sole without the rows that fail some conditions, or nil if they outgrow memory.
 func (from *side) passing(conditions []*expr.Node, offset int) []int32 {
 	slots, filter := append(make([]*column.Vector, offset), from.vectors...), expr.NewFilter(conditions)
 	failed := slices.Repeat([]int8{noPartner}, from.count+1) // by row plus 1

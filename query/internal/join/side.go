@@ -3,11 +3,13 @@ package join
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/group"
+	"github.com/glimpse/glimpse/query/internal/memory"
 )
 
 // side is rows of a joined table, in memory and indexed by key.
@@ -34,9 +36,16 @@ func (x *index) bytes() int64 { return x.keys.Bytes() + 4*int64(len(x.starts)+le
 
 // newIndex indexes n rows of a step's table by its keys.
 func newIndex(ctx context.Context, step *Step, vectors []*column.Vector, n int) (*index, error) {
+	unbounded := &memory.Budget{Limit: math.MaxInt64}
+	return chargedIndex(ctx, step, vectors, n, unbounded, new(unbounded.Open("")))
+}
+
+// chargedIndex is newIndex where long keys may take more than indexRowBytes a row. An account pays for the excess.
+func chargedIndex(ctx context.Context, step *Step, vectors []*column.Vector, n int, budget *memory.Budget, account *memory.Account) (*index, error) {
 	x := &index{keys: group.NewTable(expr.Types(step.Build))}
 	slots := append(make([]*column.Vector, step.Table.Offset), vectors...)
-	build, keyOf := expr.NewEvaluators(step.Build), make([]int32, 0, n)
+	build, keyOf := expr.NewEvaluators(step.Build).Charge(budget), make([]int32, 0, n)
+	defer build.Release()
 	for from := 0; from < n; from += batchRows {
 		rows := expr.Rows(from, min(from+batchRows, n))
 		keys, err := build.Eval(slots, rows)
@@ -44,6 +53,9 @@ func newIndex(ctx context.Context, step *Step, vectors []*column.Vector, n int) 
 			return nil, err
 		}
 		keyOf = append(keyOf, x.keys.Assign(keys, len(rows))...)
+		if err := account.Hold(max(x.keys.Bytes()-int64(n)*indexRowBytes, 0)); err != nil {
+			return nil, err
+		}
 		for i, key := range keys {
 			for row := 0; row < len(key.Nulls) && !step.nullsMatch[i]; row++ {
 				keyOf[from+row] |= -int32(key.Nulls[row])

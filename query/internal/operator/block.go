@@ -130,23 +130,36 @@ func picked(conditions []*expr.Node, test func(*expr.Node) bool) []*expr.Node {
 // A table with fewer rows than this is always indexed whole.
 const leastNarrowed = 1 << 16
 
-// narrow filters a joined table before it is indexed, where little is left or the whole would take
-// too much memory. Any other is indexed whole, so that the cache can keep its index for later queries.
+// narrow filters a joined table before it is indexed, where that spares much: rows, text or
+// memory. Any other is indexed whole, so that the cache can keep its index for later queries.
 func (f *flattened) narrow() {
 	const mostShare, bytesPerRow = 0.25, 128
-	driver := join.Best(f.Block).Driver
+	best := join.Best(f.Block)
 	for i := range f.Tables {
 		t := &f.Tables[i]
-		if _, stored := f.nodes[i].(*plan.Scan); !stored || t == driver || t.Size < leastNarrowed {
+		if _, stored := f.nodes[i].(*plan.Scan); !stored || t == best.Driver || t.Size < leastNarrowed {
 			continue
 		}
 		conditions := f.own(t)
 		early := picked(*conditions, safeOn(t))
-		if len(early) > 0 && (t.Share <= mostShare || t.Size*bytesPerRow > float64(f.Budget.Limit)) {
+		readsText := slices.ContainsFunc(plan.Read(early...).List(), func(slot int) bool { return f.types[slot] == column.String })
+		spares := (t.Share <= mostShare || readsText) && !stratifiedBy(best, t)
+		if len(early) > 0 && (spares || t.Size*bytesPerRow > float64(f.Budget.Limit)) {
 			*conditions = slices.DeleteFunc(slices.Clone(*conditions), safeOn(t))
 			f.nodes[i], t.Table, t.Offset, t.Sample = plan.Filtered(f.nodes[i], early...), f.Snapshot.Blank(), 0, nil
 		}
 	}
+}
+
+// stratifiedBy reports whether a family of the driver has the key of a joined table. Its
+// strata can then make that join by themselves, if the table is left as it is stored.
+func stratifiedBy(p *join.Plan, t *join.Table) bool {
+	step := p.Steps[slices.IndexFunc(p.Steps, func(s *join.Step) bool { return s.Table == t })]
+	return slices.ContainsFunc(p.Driver.ColumnSets, func(set []string) bool {
+		return slices.ContainsFunc(plan.Read(step.Probe...).Within(p.Driver.Slots).List(), func(slot int) bool {
+			return len(set) > 0 && slices.Contains(set, p.Driver.Columns[slot-p.Driver.Offset].Name)
+		})
+	})
 }
 
 // derive plans the tables that are not stored.

@@ -9,6 +9,7 @@ import (
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/memory"
+	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
 // table is rows being gathered in memory.
@@ -32,6 +33,7 @@ func (t *table) add(columns []*column.Vector, rows []int32, account *memory.Acco
 	}
 	var held int64
 	for i, into := range t.columns {
+		scan.Reserve(into, len(rows))
 		into.AppendRows(columns[i], rows)
 		if held += into.Bytes(); into.Dict != nil && into.Dict != columns[i].Dict {
 			held += into.Dict.Bytes()
