@@ -2,6 +2,7 @@ package expr
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/sql"
@@ -97,7 +98,7 @@ func (b *binder) call(e *sql.Expr) (*Node, error) {
 	case e.Name == "random":
 		return nil, errors.New("random is not supported, since an answer must be repeatable: use TABLESAMPLE to pick rows")
 	case !known:
-		return nil, sql.Errorf(e.Span, "unknown function %q%s", e.Name, sql.Suggest(e.Name, append(Functions(), aggregateNames...)))
+		return nil, sql.Errorf(e.Span, "unknown function %q%s", e.Name, sql.Suggest(e.Name, slices.Concat(aggregateNames, Functions())))
 	case e.Distinct || e.Filter != nil || e.Order != nil || e.IgnoreNulls:
 		return nil, sql.Errorf(e.Span, "DISTINCT and FILTER belong to aggregates, and %s is not one", e.Name)
 	case e.Value.Type == column.Timestamp && len(e.Args) == 0: // the parser's clock
@@ -190,7 +191,7 @@ func (b *binder) bindAll(list []*sql.Expr) (nodes []*Node, err error) {
 	return nodes, err
 }
 
-// aggregateNames serve only as suggestions: resolve has the aggregates.
+// aggregateNames serve only as suggestions: resolve has the aggregates. They win a tie.
 var aggregateNames = []string{"count", "sum", "avg", "min", "max", "median", "quantile_cont", "stddev", "variance"}
 
 func callOp(e *sql.Expr) (op Op, known bool) {

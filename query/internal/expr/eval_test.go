@@ -219,3 +219,20 @@ func TestMemberFindsDottedNames(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatCannotFailDoesNot(t *testing.T) {
+	random := rand.New(rand.NewPCG(17, 18))
+	slots, tried := randomRows(t, random, 60, 0.1), 0
+	for range 1500 {
+		text := randomExpression(random)
+		if n := mustBind(t, text); !n.CanFail() {
+			tried++
+			if _, err := NewEvaluator(n).Eval(slots, Rows(0, 60)); err != nil {
+				t.Errorf("%s: %v", text, err)
+			}
+		}
+	}
+	if tried < 400 {
+		t.Errorf("only %d expressions are known not to fail", tried)
+	}
+}
