@@ -5,7 +5,6 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/builder/internal/source/cell"
-	"github.com/glimpse/glimpse/builder/internal/source/textfile"
 )
 
 // scales is the range of scales at which 64 bits hold all values of a column exactly.
@@ -19,17 +18,15 @@ func (s scales) and(other scales) scales {
 
 func (s scales) has(scale int) bool { return s.least <= scale && scale <= s.most }
 
-// measure narrows the range by some numbers.
-func (s scales) measure(g *textfile.Grid, cells []cell.Span) scales {
-	for _, c := range cells {
-		for number := string(g.Value(c)); c.Kind != cell.Null && s.least <= s.most; {
-			if _, _, fits := column.ParseDecimal(number, s.most); !fits {
-				s.most--
-			} else if _, exact, _ := column.ParseDecimal(number, s.least); !exact {
-				s.least++
-			} else {
-				break
-			}
+// admit narrows the range to the scales that hold a number.
+func (s scales) admit(number string) scales {
+	for s.least <= s.most {
+		if _, _, fits := column.ParseDecimal(number, s.most); !fits {
+			s.most--
+		} else if _, exact, _ := column.ParseDecimal(number, s.least); !exact {
+			s.least++
+		} else {
+			break
 		}
 	}
 	return s

@@ -92,6 +92,18 @@ func TestS3(t *testing.T) {
 		}))
 	}
 	checkPatterns(t, root)
+	lake := deltaFiles(t)
+	lake["hudi/.hoodie/hoodie.properties"], lake["hudi/day=1/a.parquet"], lake["hive/k=a%20b/p.csv"] = "x", oneColumn(t, 1), "n\n1\n"
+	for name, content := range lake {
+		must(t, store.Put(t.Context(), name, func(w io.Writer) error {
+			_, err := io.WriteString(w, content)
+			return err
+		}))
+	}
+	example{want: deltaRows}.checkFiles(t, root+"/t")
+	example{want: "V:int|zip:string|added:decimal(18,2) / 10|10001|∅"}.checkFiles(t, root+"/t/zip=9/")
+	example{want: "n:int|k:string / 1|a b"}.checkFiles(t, root+"/hive")
+	example{fails: "a Hudi table"}.checkFiles(t, root+"/hudi/day=1")
 	for name, content := range contents {
 		remote, err := read(t, Options{}, root+"/"+name)
 		must(t, err)

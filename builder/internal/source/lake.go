@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"net/url"
 	"path"
 	"regexp"
@@ -19,30 +20,66 @@ const deltaLogFolder = "_delta_log/"
 
 var icebergMetadata = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^v?\d+([-.].*)?\.metadata\.json(\.gz)?$`) })
 
+// deltaTable is the locations of a table's folder and of its live files.
+type deltaTable struct {
+	folder string
+	live   map[string]bool
+}
+
+// IsRemoved reports whether a Parquet file lies in a listed Delta table that no longer holds it.
+func (l Listing) IsRemoved(location string) bool {
+	return slices.ContainsFunc(l.tables, func(t deltaTable) bool {
+		return strings.HasPrefix(location, t.folder) && !t.live[location] && formatByName(location) == parquetFormat
+	})
+}
+
 // applyTables finds the table formats that the selection lies in or holds. Their
 // folders keep files whose rows were deleted, and only their logs tell which.
 func (s *selection) applyTables(ctx context.Context, v volume) error {
+	// These formats have Parquet files, so only a whole folder is looked into without any.
 	hasParquet := slices.ContainsFunc(s.taken, isParquet)
+	if !hasParquet && s.glob != nil {
+		return nil
+	}
 	asked := map[string]bool{}
 	for _, file := range slices.Concat([]File{{name: s.root}}, s.taken, s.passed) {
 		for folder := range foldersAbove(file.name) {
-			isAbove := len(folder) < len(s.root)
-			if asked[folder] || !hasParquet && (isAbove || s.glob != nil) || !isAbove && !selects(s.glob, s.below(folder + "x")[:strings.Count(folder[len(s.root):], "/")], true, true) {
-				continue
+			if !asked[folder] && (hasParquet && s.isAbove(folder) || s.enters(folder)) {
+				if err := errors.Join(s.applyTable(ctx, v, folder), ctx.Err()); err != nil {
+					return err
+				}
 			}
 			asked[folder] = true
-			log, isDelta, err := v.entries(ctx, folder+deltaLogFolder)
-			switch {
-			case isDelta && err == nil:
-				err = s.applyDelta(ctx, v, folder, log)
-			case err == nil:
-				err = refuseOtherTables(ctx, v, folder)
-			case isAbove && !isDelta: // the user may not be allowed to look there
-				err = nil
-			}
-			if err = errors.Join(err, ctx.Err()); err != nil {
-				return err
-			}
+		}
+	}
+	return nil
+}
+
+func (s *selection) isAbove(folder string) bool { return len(folder) < len(s.root) }
+
+// enters reports whether files may be taken from a folder at or below the root.
+func (s *selection) enters(folder string) bool {
+	name := s.below(folder)
+	return name != nil && selects(s.glob, name[:len(name)-1], true, true)
+}
+
+func (s *selection) applyTable(ctx context.Context, v volume, folder string) error {
+	refuse := func(kind string) error {
+		return fmt.Errorf("%s is %s table, which cannot be read: its files include rows that were deleted; export it to Parquet first", path.Clean(folder), kind)
+	}
+	switch log, isDelta, err := v.entries(ctx, folder+deltaLogFolder); {
+	case err != nil && (isDelta || !s.isAbove(folder)): // the user need not be allowed to look above the root
+		return err
+	case isDelta:
+		return s.applyDelta(ctx, v, folder, log)
+	}
+	if _, isHudi, _ := v.entries(ctx, folder+".hoodie/"); isHudi {
+		return refuse("a Hudi")
+	}
+	// Iceberg keeps its rows in data/, and another metadata/ above the root could be vast.
+	if !s.isAbove(folder) || strings.HasPrefix(s.root, folder+"data/") {
+		if names, _, _ := v.entries(ctx, folder+"metadata/"); slices.ContainsFunc(names, icebergMetadata().MatchString) {
+			return refuse("an Iceberg")
 		}
 	}
 	return nil
@@ -51,7 +88,7 @@ func (s *selection) applyTables(ctx context.Context, v volume) error {
 func isParquet(f File) bool { return formatByName(f.name) == parquetFormat }
 
 // foldersAbove yields the folders on the way to a name, from the top.
-func foldersAbove(name string) func(func(string) bool) {
+func foldersAbove(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		if !strings.HasPrefix(name, "/") && !yield("") {
 			return
@@ -64,20 +101,8 @@ func foldersAbove(name string) func(func(string) bool) {
 	}
 }
 
-func refuseOtherTables(ctx context.Context, v volume, folder string) error {
-	kind := ""
-	if _, isHudi, _ := v.entries(ctx, folder+".hoodie/"); isHudi {
-		kind = "a Hudi"
-	} else if names, _, _ := v.entries(ctx, folder+"metadata/"); slices.ContainsFunc(names, icebergMetadata().MatchString) {
-		kind = "an Iceberg"
-	} else {
-		return nil
-	}
-	return fmt.Errorf("%s is %s table, which cannot be read: its files include rows that were deleted; export it to Parquet first", path.Clean(folder), kind)
-}
-
 // applyDelta puts the live files of a Delta table in the place of those in its folder.
-func (s *selection) applyDelta(ctx context.Context, v volume, folder string, log []string) error {
+func (s *selection) applyDelta(ctx context.Context, v volume, folder string, logFiles []string) error {
 	open := func(name string) (deltalog.Content, error) {
 		file, err := v.file(ctx, folder+deltaLogFolder+name)
 		if err != nil {
@@ -85,13 +110,14 @@ func (s *selection) applyDelta(ctx context.Context, v volume, folder string, log
 		}
 		return file.open(ctx)
 	}
-	table, err := deltalog.Read(ctx, log, open, func(uri *url.URL) (string, bool) { return nameInTable(v, folder, uri) })
+	table, err := deltalog.Read(ctx, logFiles, open, func(uri *url.URL) (string, bool) { return nameInTable(v, folder, uri) })
 	if err != nil {
 		return fmt.Errorf("the Delta table %s: %w", path.Clean(folder), err)
 	}
-	isAbove := len(folder) < len(s.root)
+	isAbove, log := s.isAbove(folder), deltaTable{v.location(folder), map[string]bool{}}
+	s.tables = append(s.tables, log)
 	isInside := func(f File) bool { return strings.HasPrefix(f.name, folder) }
-	s.passed, s.hasTable = slices.DeleteFunc(s.passed, isInside), true
+	s.passed = slices.DeleteFunc(s.passed, isInside)
 	s.taken = slices.DeleteFunc(s.taken, func(f File) bool {
 		if isInside(f) && !isParquet(f) && !isAbove {
 			s.passed = append(s.passed, f)
@@ -99,6 +125,7 @@ func (s *selection) applyDelta(ctx context.Context, v volume, folder string, log
 		return isInside(f) && (isParquet(f) || !isAbove)
 	})
 	for _, live := range table.Files {
+		log.live[v.location(folder+live.Name)] = true
 		name := s.below(folder + live.Name)
 		if name == nil || s.glob != nil && !selects(s.glob, name, false, false) {
 			continue

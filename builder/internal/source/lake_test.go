@@ -126,6 +126,10 @@ func TestDeltaTable(t *testing.T) {
 	example{want: "V:int|zip:string|added:decimal(18,2) / 20|∅|∅"}.checkFiles(t, folder+"/t/*.parquet")
 	example{want: "V:int|zip:string|added:decimal(18,2) / 10|10001|∅"}.checkFiles(t, folder+"/t/zip=9")
 	example{want: "V:int / 30"}.checkFiles(t, folder+"/t/c.parquet")
+	listing, err := List(t.Context(), []string{folder + "/t/zip=9"})
+	if must(t, err); !listing.IsRemoved(folder+"/t/c.parquet") || listing.IsRemoved(folder+"/t/b.parquet") || listing.IsRemoved(folder+"/tt/c.parquet") {
+		t.Error("only c.parquet was removed")
+	}
 	write(t, folder, commitName(2), deltaRemove("file://"+folder+"/t/b.parquet")+deltaRemove("x/d")+deltaRemove("zip=9/a%20b.parquet"))
 	if _, err := List(t.Context(), []string{folder + "/t"}); !errors.Is(err, ErrNoFiles) {
 		t.Errorf("a table without live files gave %v", err)

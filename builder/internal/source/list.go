@@ -22,6 +22,8 @@ var ErrNoFiles = errors.New("no CSV, TSV, JSON or Parquet file is there")
 type Listing struct {
 	Files []File
 	Notes []string // name what was passed over
+
+	tables []deltaTable
 }
 
 // List finds the files that paths, globs, folders, s3:// addresses and "-"
@@ -33,7 +35,7 @@ func List(ctx context.Context, patterns []string) (Listing, error) {
 	for _, pattern := range patterns {
 		found, err := find(ctx, pattern)
 		if err == nil && len(found.taken) == 0 {
-			if err = ErrNoFiles; found.hasTable {
+			if err = ErrNoFiles; len(found.tables) > 0 {
 				err = fmt.Errorf("%w that the Delta table's newest version holds", err)
 			} else if len(found.passed) > 0 {
 				err = fmt.Errorf("%w; %s", err, passedOver(found.passed))
@@ -55,7 +57,7 @@ func List(ctx context.Context, patterns []string) (Listing, error) {
 			}
 			seen[identity], seen[file.Location] = true, true
 		}
-		passed = append(passed, found.passed...)
+		passed, listing.tables = append(passed, found.passed...), append(listing.tables, found.tables...)
 	}
 	if passed = slices.DeleteFunc(passed, func(f File) bool { return seen[f.Location] }); len(passed) > 0 {
 		listing.Notes = []string{passedOver(passed)}
@@ -77,8 +79,8 @@ type selection struct {
 	glob  []string // none for a folder
 	taken []File
 	// passed are those that only their names keep out.
-	passed   []File
-	hasTable bool
+	passed []File
+	tables []deltaTable
 }
 
 func find(ctx context.Context, pattern string) (*selection, error) {

@@ -53,7 +53,11 @@ func unescape(text string) string {
 func digestSuffix(partitions []partition) (suffix string) {
 	escape := func(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 	for i, p := range partitions {
-		suffix += " /"[min(i, 1):][:1] + escape(p.name) + "=" + escape(p.value)
+		separator := "/"
+		if i == 0 {
+			separator = " "
+		}
+		suffix += separator + escape(p.name) + "=" + escape(p.value)
 	}
 	return suffix
 }
@@ -83,6 +87,9 @@ func (in *Input) constantsOf(p *part) (constants []*partColumn) {
 		c.constant, c.fits = &v.value, c.fits&^cell.Comma
 		if declared == 0 && c.forced == 0 {
 			c.fits &= possibleReadings(v.value)
+		}
+		if declared.IsDecimal() {
+			c.scales = anyScale.admit(cmp.Or(v.value, "0"))
 		}
 		if v.value != "" {
 			c.observe(in.witnessOf(c, 0, []byte(number(v.value)), cell.Bare))
@@ -130,7 +137,7 @@ func (in *Input) fillConstant(p *part, c *partColumn, rows int, into *column.Vec
 	var one column.Vector
 	parser := in.readingParser(c)
 	if len(new(cell.Converter).Convert(&parser, c.reading, []byte(value), []cell.Span{{To: uint32(len(value)), Kind: cell.Bare}}, &one)) > 0 {
-		return p.named(fmt.Errorf("the partition %q is %s, which is no %s; change %s", c.name, quote(*c.constant), c.target, flagsFor(cmp.Or(c.forced, c.target))))
+		return p.named(fmt.Errorf("the partition %q is %s, which is no %s; change %s", c.name, quote(*c.constant), c.target, flagsFor(c.target)))
 	}
 	into.Gather(&one, make([]int32, rows))
 	return nil

@@ -260,17 +260,22 @@ func (in *Input) explainText(name string, members []member) {
 			typed = &members[i]
 		}
 	}
-	lenient := cell.Parser{Forced: true}
-	switch {
-	case text == nil || text.witness.value == "":
+	if text == nil || text.witness.value == "" {
 		if typed != nil {
 			in.note("column %q is text, as its files differ in its type; see %s", name, typed.part.File)
 		}
-	case text.mixed && cell.HasUnit([]byte(text.witness.value)):
-		in.note("column %q is text, as its numbers have a unit, such as %s (%s)", name, quote(text.witness.value), text.part.place(text.witness.line))
-	case text.mixed && cell.HasZoneName([]byte(text.witness.value)):
-		in.note("column %q is text, as its times name a zone, such as %s (%s); only UTC and offsets such as +01:00 are read", name, quote(text.witness.value), text.part.place(text.witness.line))
-	case typed != nil || text.mixed || lenient.Fits(cell.Numbers, []byte(text.witness.value), cell.Bare) != 0:
-		in.note("column %q is text because of %s (%s); --type gives it another type", name, quote(text.witness.value), text.part.place(text.witness.line))
+		return
+	}
+	value, lenient := []byte(text.witness.value), cell.Parser{Forced: true}
+	example, isNumber := quote(text.witness.value)+" ("+text.part.place(text.witness.line)+")", lenient.Fits(cell.Numbers, value, cell.Bare) != 0
+	switch {
+	case text.mixed && cell.HasUnit(value):
+		in.note("column %q is text, as its numbers have a unit, such as %s", name, example)
+	case text.mixed && cell.HasZoneName(value):
+		in.note("column %q is text, as its times name a zone, such as %s; only UTC and offsets such as +01:00 are read", name, example)
+	case text.mixed && !isNumber && text.part.delimiter() != 0 && text.witness.line == text.part.header.Line:
+		in.note("column %q is text because of %s; --type gives it another type, and --skip-bad-rows 1 then leaves out a row of units", name, example)
+	case typed != nil || text.mixed || isNumber:
+		in.note("column %q is text because of %s; --type gives it another type", name, example)
 	}
 }

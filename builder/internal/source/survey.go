@@ -91,7 +91,7 @@ func (in *Input) sampleText(p *part, c *content) error {
 		return p.named(err)
 	}
 	p.whole = chunk.Last
-	return in.visitChunk(p, p.snapshot(), chunk, &surveyor{in: in, sampling: true}, func(step func() error) error { return step() })
+	return in.visitChunk(p, p.snapshot(), chunk, &surveyor{in: in, sampling: true}, func(step func() error) error { return cmp.Or(c.ctx.Err(), step()) })
 }
 
 var errSampled = errors.New("the sample is complete")
@@ -287,8 +287,10 @@ func (s *surveyor) parquet(p *part, columns []partColumn, rows parquetRows, b *b
 			continue
 		}
 		cells := spell(v, &b.grid)
-		if c.forced == 0 && c.target != column.Int {
-			measured[i] = c.scales.measure(&b.grid, cells)
+		for _, span := range cells {
+			if span.Kind != cell.Null && c.forced == 0 && c.target != column.Int {
+				measured[i] = measured[i].admit(string(b.grid.Value(span)))
+			}
 		}
 		if c.forced != 0 || c.native == column.Int {
 			values[i] = s.telling(c, &b.grid, cells, func(row int) int64 { return rows.first + int64(row) })

@@ -110,6 +110,7 @@ func TestHeaders(t *testing.T) {
 		{name: "a type for the first duplicate", content: "a,a\n1,x\n", options: Options{Types: types{"a": column.Float}}, want: "a:float|a_1:string / 1.0|x", note: "a_1"},
 		{name: "a type for the second", content: "a,a\n1,2\n", options: Options{Types: types{"a_1": column.Float}}, want: "a:int|a_1:float / 1|2.0", note: "a_1"},
 		{name: "a data frame's index", content: ",a\n0,x\n1,y\n", want: "column0:int|a:string / 0|x / 1|y"},
+		{name: "a row of units", content: "a,b\nkg,\n1,2\n3,4\n", want: "a:string|b:int / kg|∅ / 1|2 / 3|4", note: "--skip-bad-rows 1 then leaves out a row of units"},
 		{name: "years", content: "land,2023,2024\nNO,5,6\n", want: "land:string|2023:int|2024:int / NO|5|6"},
 		{name: "none", content: "x,10\ny,20\n", want: "column0:string|column1:int / x|10 / y|20", note: "--header 1"},
 		{name: "one that looks like data", content: "x,10\ny,20\n", options: Options{Header: "1"}, want: "x:string|10:int / y|20"},

@@ -18,6 +18,8 @@ var errFolder = errors.New("this is a folder, or nothing")
 
 // volume is the local file system or a bucket. Its names have slashes, and a folder's ends in one.
 type volume interface {
+	// location returns a name as File.Location has it.
+	location(name string) string
 	// file describes one file, or gives errFolder.
 	file(ctx context.Context, name string) (File, error)
 	// walk returns the files that a selection may take, and puts its root in the form of their names.
@@ -40,6 +42,8 @@ func openVolume(ctx context.Context, pattern string) (volume, string, error) {
 }
 
 type local struct{}
+
+func (local) location(name string) string { return filepath.FromSlash(name) }
 
 func (local) file(_ context.Context, name string) (File, error) {
 	info, err := os.Stat(name)
@@ -125,8 +129,10 @@ type bucket struct {
 	objects []blobs.Info
 }
 
+func (b *bucket) location(key string) string { return b.address + key }
+
 func (b *bucket) fileOf(key string, info blobs.Info) File {
-	return File{Location: b.address + key, Bytes: info.Size, Modified: info.Modified, bucket: b.store, name: key, partitions: partitionsOfPath(key)}
+	return File{Location: b.location(key), Bytes: info.Size, Modified: info.Modified, bucket: b.store, name: key, partitions: partitionsOfPath(key)}
 }
 
 func (b *bucket) file(ctx context.Context, key string) (File, error) {
