@@ -27,7 +27,7 @@ func Open(ctx context.Context, location string) (Store, error) {
 	case !isURL:
 		return openFolder(location)
 	case scheme == "s3":
-		return openS3(ctx, location)
+		return openS3(location)
 	}
 	return nil, fmt.Errorf("cannot open a store at %s://: give a folder or s3://bucket/prefix", scheme)
 }

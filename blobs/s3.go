@@ -12,10 +12,10 @@ import (
 	"sync/atomic"
 
 	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/glimpse/glimpse/blobs/internal/awslogin"
 	"github.com/glimpse/glimpse/blobs/internal/pagecache"
 )
 
@@ -27,7 +27,7 @@ const (
 
 // s3Store keeps objects under a prefix of an S3 bucket.
 type s3Store struct {
-	account *account
+	account *awslogin.Account
 	current atomic.Pointer[regionClient]
 	bucket  string
 	prefix  string // empty, or ending in a slash
@@ -44,7 +44,7 @@ type regionClient struct {
 	region string
 }
 
-func openS3(ctx context.Context, location string) (Store, error) {
+func openS3(location string) (Store, error) {
 	bucket, prefix, _ := strings.Cut(strings.TrimPrefix(location, "s3://"), "/")
 	if err := s3utils.CheckValidBucketName(bucket); err != nil || strings.Contains(bucket, ":") {
 		// The location is not repeated, as it may hold a secret key.
@@ -53,20 +53,20 @@ func openS3(ctx context.Context, location string) (Store, error) {
 	if prefix = strings.Trim(prefix, "/"); prefix != "" {
 		prefix += "/"
 	}
-	account, err := loadAccount(ctx)
+	account, err := awslogin.Load()
 	if err != nil {
 		return nil, err
 	}
 	s := &s3Store{account: account, bucket: bucket, prefix: prefix, pages: pagecache.New(pageCacheBytes), sending: semaphore.NewWeighted(partsInFlight)}
-	if err := s.connect(account.region); err != nil {
+	if err := s.connect(account.Region); err != nil {
 		return nil, fmt.Errorf("open %s: %w", location, err)
 	}
 	return s, nil
 }
 
 func (s *s3Store) connect(region string) error {
-	client, err := minio.NewCore(s.account.endpoint.Host, &minio.Options{
-		Creds: credentials.New(s.account), Secure: s.account.endpoint.Scheme == "https", Region: region, MaxRetries: s3Attempts,
+	client, err := minio.NewCore(s.account.Endpoint.Host, &minio.Options{
+		Creds: s.account.Keys, Secure: s.account.Endpoint.Scheme == "https", Region: region, MaxRetries: s3Attempts,
 	})
 	if err == nil {
 		s.current.Store(&regionClient{client, region})
@@ -95,15 +95,15 @@ func (s *s3Store) url(name string) string { return "s3://" + s.bucket + "/" + s.
 func (s *s3Store) failure(op, name string, err error) error {
 	switch response := minio.ToErrorResponse(err); {
 	case response.Code == minio.NoSuchBucket:
-		err = fmt.Errorf("there is no bucket %q at %s: create it first", s.bucket, s.account.endpoint.Host)
+		err = fmt.Errorf("there is no bucket %q at %s: create it first", s.bucket, s.account.Endpoint.Host)
 	case response.Code == minio.NoSuchKey:
 		err = fs.ErrNotExist
 	case response.Code == "ExpiredToken" || response.Code == "TokenRefreshRequired":
 		err = fmt.Errorf("%w: the AWS login has expired: log in again, or renew AWS_SESSION_TOKEN and its keys", fs.ErrPermission)
 	case op == "stat" && response.StatusCode == http.StatusBadRequest: // the answer to a HEAD gives no reason
 		err = fmt.Errorf("%w: the AWS login may have expired", err)
-	case response.StatusCode == http.StatusForbidden && s.account.keys == nil:
-		err = fmt.Errorf("%w (%s), and no AWS login was found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or for an EC2 instance's role %s", fs.ErrPermission, response.Code, metadataOptIn)
+	case response.StatusCode == http.StatusForbidden && s.account.Keys == nil:
+		err = fmt.Errorf("%w (%s), and no AWS login was found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or for an EC2 instance's role %s", fs.ErrPermission, response.Code, awslogin.MetadataOptIn)
 	case response.StatusCode == http.StatusForbidden:
 		err = fmt.Errorf("%w (%s): check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the profile or role, and the bucket's policy", fs.ErrPermission, response.Code)
 	}

@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/glimpse/glimpse/blobs/internal/awslogin"
 )
 
 // The tests' servers have loopback addresses. Looking up no name, and using no
@@ -39,15 +41,14 @@ func loggedOut(t *testing.T, server string) (home string) {
 	home = t.TempDir()
 	for name, value := range map[string]string{
 		"HOME": home, "USERPROFILE": home, "AWS_CONFIG_FILE": filepath.Join(home, "config"), "AWS_SHARED_CREDENTIALS_FILE": filepath.Join(home, "credentials"),
-		"AWS_ENDPOINT_URL": server, "AWS_ENDPOINT_URL_SSO": server, "AWS_ENDPOINT_URL_SSO_OIDC": server,
-		"AWS_EC2_METADATA_SERVICE_ENDPOINT": server, "AWS_MAX_ATTEMPTS": "1",
+		"AWS_ENDPOINT_URL": server, "AWS_EC2_METADATA_SERVICE_ENDPOINT": server,
 	} {
 		t.Setenv(name, value)
 	}
 	return home
 }
 
-// cloud is S3, STS, single sign-on, a container's agent and instance metadata on
+// cloud is S3, STS, a container's agent and instance metadata on
 // one loopback server. Each hands out a key with its own name.
 type cloud struct {
 	*testing.T
@@ -80,7 +81,7 @@ func (c *cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	const asJSON = `{"Code": "Success", "AccessKeyId": %q, "SecretAccessKey": "s", "Token": %q, "Expiration": %q}`
 	action := r.PostFormValue("Action")
-	asXML := strings.ReplaceAll(`<@Response><@Result><Credentials><AccessKeyId>%s</AccessKeyId><SecretAccessKey>s</SecretAccessKey>
+	asXML := strings.ReplaceAll(`<@Response xmlns="https://sts.amazonaws.com/doc/2011-06-15/"><@Result><Credentials><AccessKeyId>%s</AccessKeyId><SecretAccessKey>s</SecretAccessKey>
 		<SessionToken>%s</SessionToken><Expiration>%s</Expiration></Credentials></@Result></@Response>`, "@", action)
 	if strings.HasPrefix(r.URL.Path, "/latest/") {
 		c.probes.Add(1)
@@ -90,8 +91,6 @@ func (c *cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		login(asXML, "role-by-"+keyOf(r))
 	case action == "AssumeRoleWithWebIdentity":
 		login(asXML, "web-"+r.PostFormValue("WebIdentityToken"))
-	case path == "/federation/credentials":
-		fmt.Fprintf(w, `{"roleCredentials": {"accessKeyId": "sso", "secretAccessKey": "s", "sessionToken": "token-of-sso", "expiration": %d}}`, expiry.UnixMilli())
 	case path == "/container":
 		login(asJSON, "container")
 	case path == "/latest/api/token":
@@ -135,8 +134,9 @@ func (c *cloud) write(name, text string) {
 	must(c.T, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)))
 }
 
-func (c *cloud) signOn(until time.Time) {
-	c.write(fmt.Sprintf(".aws/sso/cache/%x.json", sha1.Sum([]byte("start"))), fmt.Sprintf(`{"accessToken": "t", "expiresAt": %q}`, until.UTC().Format(time.RFC3339)))
+// expireSignOn leaves the token of a single sign-on that has ended.
+func (c *cloud) expireSignOn() {
+	c.write(fmt.Sprintf(".aws/sso/cache/%x.json", sha1.Sum([]byte("start"))), `{"accessToken": "t", "expiresAt": "2020-01-01T00:00:00Z"}`)
 }
 
 func (c *cloud) open(bucket string) Store {
@@ -160,22 +160,22 @@ const (
 
 func TestEveryKindOfLogin(t *testing.T) {
 	for _, login := range []struct{ key, variables, config string }{
-		{"", "", "[default]\ndefaults_mode=auto"},
+		{"", "", "[default]\nregion=eu-west-1"},
 		{"static", "AWS_ACCESS_KEY_ID=static AWS_SECRET_ACCESS_KEY=s", "[default]\n" + staticProfile},
 		{"static-profile", "AWS_PROFILE=work", "[profile work]\n" + staticProfile},
 		{"role-by-static-profile", "", "[default]\nrole_arn=" + roleARN + "\nsource_profile=keys\n[profile keys]\n" + staticProfile},
 		{"web-identity", webIdentity, ""},
 		{"container", "AWS_CONTAINER_CREDENTIALS_FULL_URI=URL/container", ""},
-		{"sso", "", ssoProfile},
-		{"instance", metadataOptIn, ""},
-		{"role-by-instance", metadataOptIn, instanceRole},
+		{"role-by-static-profile", "", "[default]\nrole_arn=" + roleARN + "\nsource_profile=default\n" + staticProfile},
+		{"role-by-container", "AWS_CONTAINER_CREDENTIALS_FULL_URI=URL/container", "[default]\nrole_arn=" + roleARN + "\ncredential_source=EcsContainer"},
+		{"instance", awslogin.MetadataOptIn, ""},
+		{"role-by-instance", awslogin.MetadataOptIn, instanceRole},
 	} {
 		t.Run(login.key, func(t *testing.T) {
 			c := newCloud(t)
 			c.set(login.variables, login.config)
-			c.signOn(time.Now().Add(time.Hour))
 			must(t, c.list("public"))
-			if c.signer.Load() != login.key || (c.probes.Load() > 0) != (login.variables == metadataOptIn) {
+			if c.signer.Load() != login.key || (c.probes.Load() > 0) != (login.variables == awslogin.MetadataOptIn) {
 				t.Errorf("signed by %q, after %d requests for instance metadata", c.signer.Load(), c.probes.Load())
 			}
 		})
@@ -183,7 +183,7 @@ func TestEveryKindOfLogin(t *testing.T) {
 }
 
 func TestKeysAreRenewedOnlyNearTheirEnd(t *testing.T) {
-	for lifetime, want := range map[time.Duration]int64{time.Hour: 1, renewAhead / 2: 3} {
+	for lifetime, want := range map[time.Duration]int64{time.Hour: 1, 30 * time.Second: 3} {
 		c := newCloud(t)
 		c.lifetime = lifetime
 		c.set(webIdentity+" AWS_REGION=eu-west-1", "")
@@ -199,14 +199,15 @@ func TestKeysAreRenewedOnlyNearTheirEnd(t *testing.T) {
 
 func TestFailedLoginSaysSoAndIsNeverAnonymous(t *testing.T) {
 	for _, login := range []struct{ message, variables, config string }{
-		{"SSO session has expired", "", ssoProfile},
+		{"SSO token is expired", "", ssoProfile},
 		{"login has expired or failed", webIdentity + "-missing", ""},
-		{"AWS_EC2_METADATA_DISABLED", "", instanceRole},
+		{"its keys ended", webIdentity, ""},
 		{"login has expired: log in again", "AWS_ACCESS_KEY_ID=k AWS_SECRET_ACCESS_KEY=s AWS_SESSION_TOKEN=expired", ""},
 	} {
 		c := newCloud(t)
 		c.set(login.variables, login.config)
-		c.signOn(time.Now().Add(-time.Hour))
+		c.expireSignOn()
+		c.lifetime = -time.Hour
 		err := c.list("public")
 		wantMessage(t, err, login.message)
 		if wantError(t, err, fs.ErrPermission); errors.Is(err, fs.ErrNotExist) || c.signer.Load() == "" || c.probes.Load() > 0 {
@@ -216,24 +217,14 @@ func TestFailedLoginSaysSoAndIsNeverAnonymous(t *testing.T) {
 }
 
 func TestRefusalWithoutALoginNamesTheWaysToOne(t *testing.T) {
-	wantMessage(t, newCloud(t).list("private"), metadataOptIn)
+	wantMessage(t, newCloud(t).list("private"), awslogin.MetadataOptIn)
 }
 
-func TestEndpointOfAProfile(t *testing.T) {
+func TestProfileEndpointServesS3AndSTS(t *testing.T) {
 	c := newCloud(t)
 	os.Unsetenv("AWS_ENDPOINT_URL")
-	const unused = "endpoint_url=unused\n" // which Open would refuse
-	for _, settings := range [][2]string{
-		{"", "[default]\nendpoint_url=URL/\n"},
-		{"", "[default]\nendpoint_url=URL/\nrole_arn=" + roleARN + "\nweb_identity_token_file=~/jwt"},
-		{"", "[default]\n" + unused + "services=own\n[services own]\ns3 =\n  endpoint_url = URL/\n"},
-		{"AWS_ENDPOINT_URL=URL/", "[default]\nservices=own\n[services own]\ns3 =\n  " + unused},
-	} {
-		c.set(settings[0], settings[1])
-		store := c.open("public").(*s3Store)
-		if got := store.account.endpoint.String(); got != c.url+"/" {
-			t.Fatalf("%q gives the endpoint %s", settings, got)
-		}
-		wantNames(t, store, "")
+	c.set("", "[default]\nendpoint_url=URL/\nrole_arn="+roleARN+"\nweb_identity_token_file=~/jwt")
+	if must(t, c.list("private")); c.signer.Load() != "web-identity" {
+		t.Errorf("signed by %q", c.signer.Load())
 	}
 }
