@@ -25,7 +25,10 @@ import (
 // importer is a job whose source is a ClickHouse table.
 type importer struct {
 	*job
-	source *remote.Table
+	source  *remote.Table
+	request remote.Request
+	// widensSingles is set for an append to a table that has its Float32 values bit for bit.
+	widensSingles bool
 }
 
 func (o Options) imports() bool { return slices.ContainsFunc(o.Sources, clickhouse.IsAddress) }
@@ -46,12 +49,12 @@ func (j *job) runImport(ctx context.Context) (*Summary, error) {
 		return nil, err
 	}
 	defer source.Close()
-	im := importer{j, source}
+	im := &importer{job: j, source: source, request: remote.Request{Where: j.Where, Watermark: j.Watermark, Now: j.started}}
 	propose := im.replace
 	if j.Append {
 		propose = im.append
 	}
-	summary, err := j.run(ctx, propose)
+	summary, err := j.run(ctx, im.patiently(propose))
 	if errors.Is(err, remote.ErrChanged) {
 		return nil, fmt.Errorf("%s: %w; nothing was stored. Keep out the rows that still arrive, with --watermark or --where", address, err)
 	} else if err != nil {
@@ -61,7 +64,22 @@ func (j *job) runImport(ctx context.Context) (*Summary, error) {
 	return summary, nil
 }
 
-func (im importer) replace(ctx context.Context, current *catalog.Table) (*catalog.Table, error) {
+// patiently proposes once more where rows changed under a watermark. On a live
+// table those with its greatest value may still be arriving.
+func (im *importer) patiently(propose proposal) proposal {
+	return func(ctx context.Context, current *catalog.Table) (*catalog.Table, error) {
+		im.request.LeaveNewest = false
+		next, err := propose(ctx, current)
+		if !errors.Is(err, remote.ErrChanged) || im.request.Watermark == "" {
+			return next, err
+		}
+		im.request.LeaveNewest = true
+		im.note(fmt.Sprintf("rows were still arriving, so those with the greatest %s are left for the next --append", im.request.Watermark))
+		return propose(ctx, current)
+	}
+}
+
+func (im *importer) replace(ctx context.Context, current *catalog.Table) (*catalog.Table, error) {
 	if !sameTable(current, im.first) {
 		return nil, im.conflict()
 	}
@@ -70,7 +88,7 @@ func (im importer) replace(ctx context.Context, current *catalog.Table) (*catalo
 	if err != nil {
 		return nil, err
 	}
-	slice, err := im.source.Next(ctx, im.Where, im.Watermark, nil)
+	slice, err := im.source.Next(ctx, im.request, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +114,7 @@ func sameSlice(a, b catalog.Source) bool {
 }
 
 // append adds the rows that follow those of the table's earlier imports.
-func (im importer) append(ctx context.Context, current *catalog.Table) (*catalog.Table, error) {
+func (im *importer) append(ctx context.Context, current *catalog.Table) (*catalog.Table, error) {
 	if current == nil && im.first != nil {
 		return nil, im.conflict()
 	}
@@ -126,26 +144,34 @@ func (im importer) append(ctx context.Context, current *catalog.Table) (*catalog
 
 // nextSlice returns nil where the source has nothing new. The filter and the
 // watermark are by default those of the last import.
-func (im importer) nextSlice(ctx context.Context, table *catalog.Table) (*catalog.Slice, error) {
+func (im *importer) nextSlice(ctx context.Context, table *catalog.Table) (*catalog.Slice, error) {
 	earlier := im.earlierSlices(table)
-	where, watermark := im.Where, im.Watermark
 	if len(earlier) > 0 {
 		last := earlier[len(earlier)-1]
-		where, watermark = cmp.Or(where, last.Where), cmp.Or(watermark, last.Watermark)
+		im.request.Where, im.request.Watermark = cmp.Or(im.Where, last.Where), cmp.Or(im.Watermark, last.Watermark)
+		if im.widensSingles = !last.PrintedSingles; im.widensSingles {
+			im.source.WidenSingles()
+		}
 	}
-	series, others := remote.Series(earlier, where, watermark)
-	slice, err := im.source.Next(ctx, where, watermark, series)
+	series, others := remote.Series(earlier, im.request.Where, im.request.Watermark)
+	slice, err := im.source.Next(ctx, im.request, series)
 	if err != nil {
 		return nil, err
 	}
-	gained, lost, err := im.source.Recount(ctx, series)
+	filter, err := im.source.Filter(ctx, im.request)
+	if err != nil {
+		return nil, err
+	}
+	gained, lost, err := im.source.Recount(ctx, *filter, series)
 	if err != nil {
 		return nil, err
 	}
 	if gained > 0 {
 		im.note(fmt.Sprintf("the source has gained %s rows among those imported before, which an append cannot add: build the table again, with a --watermark column that only grows", humanize.Comma(gained)))
 	}
-	if lost > 0 {
+	if lost > 0 && im.source.Final {
+		im.note(fmt.Sprintf("%s of the rows imported before have been superseded or removed in the source; the table counts them beside their successors until it is built again", humanize.Comma(lost)))
+	} else if lost > 0 {
 		im.note(fmt.Sprintf("the source has lost %s of the rows imported before; the table keeps them", humanize.Comma(lost)))
 	}
 	if slice == nil {
@@ -160,7 +186,7 @@ func (im importer) nextSlice(ctx context.Context, table *catalog.Table) (*catalo
 }
 
 // earlierSlices returns what a table has taken from the source, oldest first.
-func (im importer) earlierSlices(table *catalog.Table) (earlier []catalog.Slice) {
+func (im *importer) earlierSlices(table *catalog.Table) (earlier []catalog.Slice) {
 	own := im.source.Address
 	for _, s := range slices.Concat(table.Retired, liveSources(table)) {
 		switch other, _ := clickhouse.ParseAddress(s.Location); {
@@ -174,7 +200,7 @@ func (im importer) earlierSlices(table *catalog.Table) (earlier []catalog.Slice)
 	return earlier
 }
 
-func (im importer) selectRows(ctx context.Context, table *catalog.Table, slice *catalog.Slice) (*remote.Rows, error) {
+func (im *importer) selectRows(ctx context.Context, table *catalog.Table, slice *catalog.Slice) (*remote.Rows, error) {
 	im.report("counting", 0, 0)
 	table.Reading = im.reading(table.Reading)
 	fields, notes, err := im.source.Fields(ctx, slice.Condition(), table.Reading.Types, settledColumns(table))
@@ -190,13 +216,13 @@ func (im importer) selectRows(ctx context.Context, table *catalog.Table, slice *
 	return im.source.Select(ctx, slice.Condition(), spelledAs(trial.Columns, fields))
 }
 
-func (im importer) record(rows *remote.Rows, slice catalog.Slice) catalog.Source {
-	slice.Rows = rows.Count
+func (im *importer) record(rows *remote.Rows, slice catalog.Slice) catalog.Source {
+	slice.Rows, slice.PrintedSingles = rows.Count, !im.widensSingles
 	return catalog.Source{Location: im.source.Address.String(), Digest: rows.Digest, Slice: &slice}
 }
 
 // add makes the rows a new segment of next, which succeeds current.
-func (im importer) add(ctx context.Context, current, next *catalog.Table, rows *remote.Rows, slice catalog.Slice) error {
+func (im *importer) add(ctx context.Context, current, next *catalog.Table, rows *remote.Rows, slice catalog.Slice) error {
 	if err := im.adoptColumns(next, rows.Fields()); err != nil {
 		return err
 	}
@@ -210,18 +236,17 @@ func (im importer) add(ctx context.Context, current, next *catalog.Table, rows *
 	if next.SamplesOnly {
 		b.segment.Reads = []catalog.Read{{Sources: 1, Columns: b.fields}}
 	}
-	if !rows.Repeatable() {
+	if !im.source.Repeatable() {
 		im.note("the source's rows have no fixed order, so the same seed may draw other samples next time")
 	}
-	member := remote.Untranslatable(next.ColumnSets, next.Columns)
-	if next.SamplesOnly && member != "" {
-		im.note(fmt.Sprintf("ClickHouse samples by columns and date_trunc only, so for %s every row crosses the network", member))
-	}
-	if next.SamplesOnly && member == "" && rows.Count > 0 {
+	if next.SamplesOnly && im.serverSamples(next) && rows.Count > 0 {
 		b.take, err = im.leaveRemote(ctx, next, rows, writer, b)
 	} else {
 		err = im.writeBase(ctx, writer, b.fields, &remoteFeed{rows: rows}, &b.segment)
 		source.Slice.Rows = b.segment.Rows
+		if im.source.Locked("max_threads") {
+			im.note("this user may not read with one thread, so the same seed may draw other samples next time")
+		}
 	}
 	if err != nil {
 		return err
@@ -229,9 +254,22 @@ func (im importer) add(ctx context.Context, current, next *catalog.Table, rows *
 	return im.apply(ctx, current, next, edit{batch: b})
 }
 
+// serverSamples reports whether the server can draw a table's samples, and notes why not.
+func (im *importer) serverSamples(table *catalog.Table) bool {
+	switch member := remote.Untranslatable(table.ColumnSets, table.Columns); {
+	case member != "":
+		im.note(fmt.Sprintf("ClickHouse samples by columns and date_trunc only, so for %s every row crosses the network", member))
+	case !im.source.CanSample():
+		im.note("this user must use the query cache, which allows no random numbers, so every row crosses the network")
+	default:
+		return true
+	}
+	return false
+}
+
 // leaveRemote returns the sampler that has the server sample a batch. A few rows at random
 // tell how many bytes all of them would take, and so what the budget is.
-func (im importer) leaveRemote(ctx context.Context, table *catalog.Table, rows *remote.Rows, scratch *segment.Writer, b *batch) (sampler, error) {
+func (im *importer) leaveRemote(ctx context.Context, table *catalog.Table, rows *remote.Rows, scratch *segment.Writer, b *batch) (sampler, error) {
 	pilot, err := scratch.Put(ctx, "pilot", b.fields, func(emit func([]*column.Vector) error) error {
 		return rows.Any(ctx, strata.Seed(table.Seed, "pilot", strconv.FormatInt(table.Batches, 10)), colfile.DefaultBlockRows, emit)
 	})
@@ -268,6 +306,9 @@ func scanSlice(ctx context.Context, recorded catalog.Source, read catalog.Read, 
 		return err
 	}
 	defer source.Close()
+	if !recorded.Slice.PrintedSingles {
+		source.WidenSingles()
+	}
 	rows, err := source.Select(ctx, recorded.Slice.Condition(), read.Columns)
 	if err != nil {
 		return err
@@ -281,7 +322,7 @@ func scanSlice(ctx context.Context, recorded catalog.Source, read catalog.Read, 
 	return rows.Read(ctx, emit)
 }
 
-// remoteFeed streams all of some rows, and any that have joined them since they were counted.
+// remoteFeed streams all of some rows.
 type remoteFeed struct {
 	rows *remote.Rows
 	done int64
@@ -290,12 +331,8 @@ type remoteFeed struct {
 func (f *remoteFeed) Progress() float64 { return min(1, float64(f.done)/float64(f.rows.Count)) }
 
 func (f *remoteFeed) Read(ctx context.Context, emit func([]*column.Vector) error) error {
-	err := f.rows.Read(ctx, func(columns []*column.Vector) error {
+	return f.rows.Read(ctx, func(columns []*column.Vector) error {
 		f.done += int64(columns[0].Len())
 		return emit(columns)
 	})
-	if err == nil && f.done < f.rows.Count {
-		return remote.ErrChanged
-	}
-	return err
 }

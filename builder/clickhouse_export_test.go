@@ -12,6 +12,7 @@ import (
 	"github.com/glimpse/glimpse/blobs"
 	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/strata"
 	"github.com/glimpse/glimpse/testdata/clickhousetest"
 )
@@ -251,4 +252,82 @@ func TestInterruptedExportLeavesTheOldRows(t *testing.T) {
 	must(exportTo(t, next, server.DB, ExportOptions{}))(t)
 	server.Expect(weights, "5000")
 	server.Expect(privateTables, "0")
+}
+
+// reexport exports table t over an earlier export, checks that the outcome equals
+// that of a first export, and returns the sampled rows that it sent.
+func reexport(t *testing.T, store blobs.Store, db *clickhousetest.DB, o ExportOptions) (sent int64) {
+	t.Helper()
+	fresh := clickhousetest.Open(t)
+	must(exportTo(t, store, fresh, ExportOptions{}))(t)
+	for _, table := range must(exportTo(t, store, db, o))(t).Tables {
+		if table.View {
+			continue
+		}
+		digest := "SELECT count(), toString(sum(cityHash64(formatRow('TSV', *)))) FROM $db." + table.Name
+		db.Expect(digest, fresh.Text(digest))
+		if table.Name == "t__uniform" {
+			sent = table.Sent
+		}
+	}
+	return sent
+}
+
+func TestExportSendsOnlyWhatChanged(t *testing.T) {
+	cluster, sharded, _ := clickhousetest.OpenCluster(t)
+	for cluster, db := range map[string]*clickhousetest.DB{"": clickhousetest.Open(t), cluster: sharded} {
+		store, o := eventStore(t, 8000), ExportOptions{Cluster: cluster}
+		want := func(step string, segments ...int) {
+			t.Helper()
+			var rows int64
+			for _, s := range segments {
+				rows += load(t, store).Segments[s].Families[0].Sample.Rows
+			}
+			if sent := reexport(t, store, db, o); sent != rows {
+				t.Errorf("%s, cluster %q: sent %d rows, want %d", step, cluster, sent, rows)
+			}
+		}
+		want("at first", 0)
+		const identity = "SELECT toString(uuid) FROM system.tables WHERE database = '$db' AND name = 't__uniform'"
+		before := db.Text(identity)
+		want("with no change")
+		db.Expect(identity, before)
+		build(t, store, Options{Sources: sourceOf(t, events(8000, 2000)), Append: true})
+		want("after an append", 1)
+		if cluster == "" {
+			db.Run("DELETE FROM $db.t__uniform WHERE _rank = 3")
+			want("after rows were lost", 0, 1)
+			o.Force = true
+			want("by force", 0, 1)
+			o.Force = false
+		}
+		must(catalog.Commit(t.Context(), store, func(m *catalog.Manifest) error {
+			expired := *m.Table("t")
+			expired.Segments = expired.Segments[1:]
+			m.Put(&expired)
+			return nil
+		}))(t)
+		want("without the first segment")
+	}
+}
+
+func TestExportNamesTheFamiliesThatItLeavesStale(t *testing.T) {
+	db, store := clickhousetest.Open(t), eventStore(t, 200)
+	must(exportTo(t, store, db, ExportOptions{}))(t)
+	build(t, store, Options{Sources: sourceOf(t, events(200, 10)), Append: true})
+	if notes := must(exportTo(t, store, db, ExportOptions{Families: []string{"uniform"}}))(t).Notes; len(notes) != 1 || !strings.Contains(notes[0], `"t__country" stays`) {
+		t.Errorf("notes: %q", notes)
+	}
+}
+
+func TestExportedFarDatesEqualThemselves(t *testing.T) {
+	db, store := clickhousetest.Open(t), newStore()
+	build(t, store, Options{Sources: []string{writeFile(t, "since,until\n2020-01-01,9999-12-31\n2020-01-01,0001-01-01\n2020-01-01,\n")}, ColumnSets: []string{"until"}})
+	if notes := must(exportTo(t, store, db, ExportOptions{}))(t).Notes; len(notes) != 1 || !strings.Contains(notes[0], `"until"`) {
+		t.Errorf("notes: %q", notes)
+	}
+	for _, table := range []string{"t__until", "t__until__strata"} {
+		db.Expect("SELECT countIf(until = '9999-12-31'), countIf(until = '0001-01-01'), count(until) FROM $db."+table, "1 1 2")
+	}
+	db.Expect("SELECT any(since), max("+clickhouse.AsNumber("until", column.Date)+"), min("+clickhouse.AsNumber("until", column.Date)+") FROM $db.t__uniform", "2020-01-01 2932896 -719162")
 }

@@ -308,7 +308,7 @@ func TestScanReadsTheImportedRowsAgain(t *testing.T) {
 
 func TestReadOnlyUserImportsAndLeavesNoPassword(t *testing.T) {
 	db, _, rows := shardedEvents(t, 3000)
-	source := fmt.Sprintf("clickhouse://%s@%s/%s/everywhere", url.UserPassword(clickhousetest.Reader, clickhousetest.ReaderPassword), db.Host, db.Name)
+	source := db.ReaderURL() + "/everywhere"
 	for _, samplesOnly := range []bool{false, true} {
 		store := newStore()
 		if got := build(t, store, Options{Sources: []string{source}, SamplesOnly: samplesOnly, ColumnSets: []string{"country"}}).Rows; got != int64(len(rows)) {

@@ -23,7 +23,7 @@ type ExportOptions struct {
 	Buckets int
 	// Cluster spreads the rows over that cluster's shards, behind Distributed tables.
 	Cluster string
-	// Force replaces tables that no export of this table made.
+	// Force replaces tables that no export of this table made, and sends every row.
 	Force bool
 	// DryRun leaves the server alone.
 	DryRun   bool
@@ -43,11 +43,14 @@ type ExportSummary struct {
 type ExportedTable struct {
 	Name string
 	Rows int64
+	// Sent counts the rows that ClickHouse did not have already.
+	Sent int64
 	View bool
 }
 
 // Export copies a table's samples, strata and outliers into a ClickHouse
-// database. Whatever fails, each table there holds its old rows or its new ones.
+// database. It sends only the segments that are not there yet. Whatever fails,
+// each table there holds its old rows or its new ones.
 func Export(ctx context.Context, store blobs.Store, table *catalog.Table, o ExportOptions) (*ExportSummary, error) {
 	start := time.Now()
 	to, err := clickhouse.ParseAddress(o.To)
@@ -72,20 +75,18 @@ func Export(ctx context.Context, store blobs.Store, table *catalog.Table, o Expo
 		return nil, err
 	}
 	summary := &ExportSummary{DDL: plan.DDL()}
-	var sent, total int64
-	for _, t := range plan.Tables {
-		summary.Tables = append(summary.Tables, ExportedTable{Name: t.Name, Rows: t.Rows, View: t.ViewOf != ""})
-		total += t.Rows
-	}
 	if !o.DryRun {
-		err = plan.Run(ctx, func(rows int64) {
-			if sent += rows; o.Progress != nil {
-				o.Progress(Progress{Stage: "exporting", Done: float64(sent) / float64(total), Rows: sent})
+		err = plan.Run(ctx, func(sent, toSend int64) {
+			if o.Progress != nil {
+				o.Progress(Progress{Stage: "exporting", Done: float64(sent) / float64(toSend), Rows: sent})
 			}
 		})
 		if err != nil {
 			return nil, err
 		}
+	}
+	for _, t := range plan.Tables {
+		summary.Tables = append(summary.Tables, ExportedTable{Name: t.Name, Rows: t.Rows, Sent: t.Sent, View: t.ViewOf != ""})
 	}
 	summary.Notes, summary.Elapsed = plan.Notes, time.Since(start)
 	return summary, nil

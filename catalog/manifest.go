@@ -137,32 +137,6 @@ type Source struct {
 	Rows int64 `json:"rows,omitempty"`
 }
 
-// Slice is the rows that one build or append took from a ClickHouse table.
-type Slice struct {
-	Rows int64 `json:"rows"`
-	// Where is the user's condition, and Range the one that parts these rows from
-	// earlier and later ones. Both are in ClickHouse's SQL, or empty.
-	Where string `json:"where,omitempty"`
-	Range string `json:"range,omitempty"`
-	// The next append starts after these Partitions, or else where the Watermark
-	// column passes the constant Through.
-	Partitions []string `json:"partitions,omitempty"`
-	Watermark  string   `json:"watermark,omitempty"`
-	Through    string   `json:"through,omitempty"`
-}
-
-// Condition returns the SQL that selects the slice's rows.
-func (s Slice) Condition() string {
-	condition := "1"
-	if s.Where != "" {
-		condition += " AND (" + s.Where + "\n)" // it may end with a comment
-	}
-	if s.Range != "" {
-		condition += " AND (" + s.Range + ")"
-	}
-	return condition
-}
-
 // Family is a segment's sample for one column set.
 type Family struct {
 	// Strata has a row for each stratum, with the columns of strata.go.

@@ -21,7 +21,7 @@ var unitMicros = map[string]int64{"microsecond": 1, "millisecond": 1e3, "second"
 func AsNumber(value string, t column.Type) string {
 	switch t {
 	case column.Date:
-		return "toInt64(toInt32(" + value + "))"
+		return "toInt64(toInt32(toDate32(" + value + ")))" // an export holds far dates as times
 	case column.Timestamp:
 		return "toUnixTimestamp64Micro(" + value + ")"
 	}

@@ -19,13 +19,12 @@ import (
 const (
 	attempts   = 3
 	firstPause = 100 * time.Millisecond
-	// A longer statement may pass the server's default limits. Shorter ones leave
-	// them alone, as a read-only user must.
-	longStatement = 100_000
 )
 
 // ErrNoColumn matches the error of a statement that names an unknown column.
 var ErrNoColumn = errors.New("no such column")
+
+const errAccessDenied proto.Error = 497
 
 // The server puts the statement, or its plan, between its reason and its suggestion.
 var repeatedStatement = regexp.MustCompile(`(?s)[.:]? ([Ii]n scope SELECT|while executing) .*?(\. Maybe you meant.*)?$`)
@@ -36,12 +35,15 @@ type Client struct {
 	address  Address
 	received atomic.Int64
 
-	mu   sync.Mutex
-	idle []*ch.Client
+	mu      sync.Mutex
+	idle    []*ch.Client
+	refused map[string]proto.Error // settings that are no longer sent, and why
 }
 
 // NewClient returns a client that the caller must close.
-func NewClient(a Address) *Client { return &Client{address: a} }
+func NewClient(a Address) *Client {
+	return &Client{address: a, refused: map[string]proto.Error{}}
+}
 
 // Close ends the connections. No statement may be in flight.
 func (c *Client) Close() {
@@ -83,15 +85,21 @@ func (c *Client) Insert(ctx context.Context, rows Rows) error {
 	return c.send(ctx, ch.Query{
 		Body:     fmt.Sprintf("INSERT INTO %s (%s) VALUES", c.Qualify(rows.Name), strings.Join(names, ", ")),
 		Input:    encodeRows(rows),
-		Settings: []ch.Setting{{Key: "async_insert", Value: "0"}, {Key: "insert_deduplicate", Value: "0"}},
+		Settings: parseSettings("async_insert=0 insert_deduplicate=0 deduplicate_insert=disable"),
 	}, func() bool { return false })
 }
 
 // Query streams a result to emit, whose vectors are valid only during the call.
-// Columns may have the types of TypeName or any integer type up to 64 bits,
+// Columns may have the types of TypeName, shorter decimals or integers up to 64 bits,
 // Nullable or not. A broken connection is retried until the first row arrives.
 func (c *Client) Query(ctx context.Context, sql string, emit func([]*column.Vector) error, tables ...Rows) error {
-	return c.query(ctx, sql, new(decoder), emit, tables)
+	return c.query(ctx, ch.Query{Body: sql}, new(decoder), emit, tables)
+}
+
+// QueryInOrder is Query on one thread, so that a MergeTree gives its rows in the
+// same order until its parts change, unless max_threads is Locked.
+func (c *Client) QueryInOrder(ctx context.Context, sql string, emit func([]*column.Vector) error) error {
+	return c.query(ctx, ch.Query{Body: sql, Settings: parseSettings("max_threads=1 allow_experimental_parallel_reading_from_replicas=0")}, new(decoder), emit, nil)
 }
 
 // QueryAll returns a whole result, with a vector for each column.
@@ -106,7 +114,7 @@ func (c *Client) QueryAll(ctx context.Context, sql string, tables ...Rows) ([]*c
 			all = append(all, &column.Vector{Type: v.Type})
 		}
 	}
-	err := c.query(ctx, sql, &block, func(columns []*column.Vector) error {
+	err := c.query(ctx, ch.Query{Body: sql}, &block, func(columns []*column.Vector) error {
 		begin()
 		for len(every) < columns[0].Len() {
 			every = append(every, int32(len(every)))
@@ -123,18 +131,19 @@ func (c *Client) QueryAll(ctx context.Context, sql string, tables ...Rows) ([]*c
 	return all, nil
 }
 
-func (c *Client) query(ctx context.Context, sql string, block *decoder, emit func([]*column.Vector) error, tables []Rows) error {
+func (c *Client) query(ctx context.Context, q ch.Query, block *decoder, emit func([]*column.Vector) error, tables []Rows) error {
 	var (
 		begun   bool
 		refused error
 	)
-	q := ch.Query{Body: sql, Result: block, OnResult: func(_ context.Context, b proto.Block) error {
+	q.Result = block
+	q.OnResult = func(_ context.Context, b proto.Block) error {
 		if b.Rows > 0 {
 			begun = true
 			refused = emit(block.columns)
 		}
 		return refused
-	}}
+	}
 	for _, table := range tables {
 		q.ExternalTables = append(q.ExternalTables, ch.ExternalTable{Name: table.Name, Data: encodeRows(table)})
 	}
@@ -148,20 +157,19 @@ func (c *Client) query(ctx context.Context, sql string, block *decoder, emit fun
 // send retries a failure of the network where the statement was not sent, or
 // where repeatable says that sending it again does no harm.
 func (c *Client) send(ctx context.Context, q ch.Query, repeatable func() bool) error {
-	if len(q.Body) > longStatement {
-		for _, limit := range []string{"max_query_size", "max_ast_elements", "max_expanded_ast_elements"} {
-			q.Settings = append(q.Settings, ch.SettingInt(limit, 16*len(q.Body)))
-		}
-	}
-	for attempt := 1; ; attempt++ {
+	for attempt := 1; ; {
 		conn, err := c.take(ctx)
 		sent := err == nil
 		if sent {
-			err = c.run(ctx, conn, q)
+			pinned := c.pin(q)
+			if err = c.run(ctx, conn, pinned); err == nil {
+				return nil
+			}
+			if err = c.giveUpSetting(err, pinned.Settings); err == nil {
+				continue
+			}
 		}
 		switch {
-		case err == nil:
-			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case attempt == attempts || !isBroken(err) || sent && !repeatable():
@@ -172,6 +180,7 @@ func (c *Client) send(ctx context.Context, q ch.Query, repeatable func() bool) e
 		case <-ctx.Done():
 		case <-time.After(firstPause << (2 * (attempt - 1))):
 		}
+		attempt++
 	}
 }
 
@@ -194,6 +203,10 @@ func (c *Client) run(ctx context.Context, conn *ch.Client, q ch.Query) error {
 	err := conn.Do(ctx, q)
 	if !stop() || err != nil {
 		conn.Close()
+		// ch-go cannot read the extremes that a profile may force, which follow the last row.
+		if err != nil && strings.HasSuffix(err.Error(), fmt.Sprintf("unexpected packet %q", proto.ServerCodeExtremes)) {
+			return nil
+		}
 		return err
 	}
 	c.mu.Lock()
@@ -211,7 +224,8 @@ func (c *Client) explain(err error) error {
 	case refusal.IsCode(proto.ErrAuthenticationFailed):
 		err = fmt.Errorf("the user %q could not log in: check the password, in the address or in CLICKHOUSE_PASSWORD", c.address.user)
 	default:
-		reason := repeatedStatement.ReplaceAllString(strings.TrimPrefix(refusal.Message, refusal.Name+": "), "$2")
+		reason, _, _ := strings.Cut(strings.TrimPrefix(refusal.Message, refusal.Name+": "), " Stack trace:")
+		reason = repeatedStatement.ReplaceAllString(reason, "$2")
 		if err = fmt.Errorf("%s (%w)", reason, refusal.Code); refusal.IsCode(proto.ErrUnknownIdentifier, proto.ErrNoSuchColumnInTable) {
 			err = fmt.Errorf("%w: %s", ErrNoColumn, reason)
 		}

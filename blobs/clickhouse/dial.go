@@ -17,19 +17,6 @@ import (
 
 const connectTimeout = 30 * time.Second
 
-// wholeAnswers overrides what a user's profile may set that would leave rows out
-// without an error. Each is ClickHouse's default, so a read-only user may send it.
-var wholeAnswers = []ch.Setting{
-	{Key: "skip_unavailable_shards", Value: "0"},
-	{Key: "use_query_cache", Value: "0"},
-	{Key: "limit", Value: "0"},
-	{Key: "read_overflow_mode", Value: "throw"},
-	{Key: "result_overflow_mode", Value: "throw"},
-	{Key: "timeout_overflow_mode", Value: "throw"},
-	{Key: "group_by_overflow_mode", Value: "throw"},
-	{Key: "sort_overflow_mode", Value: "throw"},
-}
-
 func (c *Client) dial(ctx context.Context) (*ch.Client, error) {
 	a := c.address
 	secure, err := a.tlsConfig()
@@ -46,7 +33,7 @@ func (c *Client) dial(ctx context.Context) (*ch.Client, error) {
 		conn = tls.Client(conn, secure)
 	}
 	options := ch.Options{
-		User: a.user, Password: a.password, ClientName: "glimpse", Settings: wholeAnswers,
+		User: a.user, Password: a.password, ClientName: "glimpse",
 		Compression: ch.CompressionLZ4, ReadTimeout: ch.NoTimeout, HandshakeTimeout: a.timeout,
 	}
 	if a.Table != "" {

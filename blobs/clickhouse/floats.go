@@ -1,8 +1,21 @@
 package clickhouse
 
-import "fmt"
+import (
+	"fmt"
 
-// These functions write SQL in which NaN is above every number and equals itself,
+	"github.com/glimpse/glimpse/blobs/column"
+)
+
+// AsFloat turns a number of the type that TypeName gives into the nearest float,
+// as column.Value.Number does. ClickHouse's own cast may round a decimal twice.
+func AsFloat(x string, t column.Type) string {
+	if !t.IsDecimal() {
+		return "toFloat64(" + x + ")"
+	}
+	return fmt.Sprintf("if(abs(reinterpretAsInt64(%s)) <= %d, reinterpretAsInt64(%[1]s) / %[3]d, toFloat64(toString(%[1]s)))", x, 1<<53, t.One())
+}
+
+// The functions below write SQL in which NaN is above every number and equals itself,
 // as it does in a vector. The aggregates are NULL where there are no values.
 
 // CanonicalFloat is for grouping, which ClickHouse does by a float's bits: they

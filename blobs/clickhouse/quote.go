@@ -55,6 +55,8 @@ func Literal(v column.Value) string {
 		return v.String()
 	case v.Type == column.String:
 		return QuoteText(v.Text)
+	case v.Type.IsDecimal():
+		return fmt.Sprintf("toDecimal128('%s', %d)", v, v.Type.Scale())
 	case v.Type != column.Float:
 		return FromNumber(fmt.Sprintf("toInt64(%d)", v.Int), v.Type)
 	case math.IsNaN(v.Float) || math.IsInf(v.Float, 0):

@@ -32,6 +32,12 @@ func TestEveryTypeIsReadUnderEveryWrapper(t *testing.T) {
 		{"Float32", "1.5", 0, "1.5"}, {"Float64", "nan", 0, "nan"}, {"Float64", "-inf", 0, "-inf"},
 		{"Float64", "1.5", column.Int, "error"}, {"Float64", "1e15", column.Int, "1000000000000000"},
 		{"Decimal(9, 2)", "'-1234567.89'", 0, "-1234567.89"}, {"Decimal(9, 2)", "'1.5'", column.Int, "error"},
+		{"Decimal(18, 2)", "'9999999999999999.99'", 0, "9999999999999999.99"}, {"Decimal(9, 2)", "'0.1'", column.Float, "0.1"},
+		{"Decimal(38, 2)", "'-92233720368547758.07'", 0, "-92233720368547758.07"}, {"Decimal(38, 2)", "'92233720368547758.08'", 0, "error"},
+		{"Decimal(76, 18)", "'1.5'", 0, "1.500000000000000000"}, {"Decimal(9, 3)", "'-0.125'", column.Decimal(2), "-0.13"},
+		{"Float64", "1.005", column.Decimal(2), "1.01"}, {"Float64", "nan", column.Decimal(2), "error"}, {"Int8", "7", column.Decimal(1), "7.0"},
+		{"Float32", "0.05", 0, "0.05"}, {"Float32", "-inf", 0, "-inf"}, {"Float32", "nan", 0, "nan"}, {"Float32", "3.4e38", 0, "3.4e+38"},
+		{"IPv4", "'10.0.0.1'", 0, "10.0.0.1"}, {"IPv6", "'2001:db8::1'", 0, "2001:db8::1"},
 		{"Decimal(18, 0)", "'999999999999999999'", 0, "999999999999999999"}, {"Decimal(38, 0)", "'99999999999999999999'", 0, "error"},
 		{"Decimal(38, 20)", "'0.3'", 0, "0.3"}, {"Decimal(38, 20)", "'1.00000000000000000001'", column.String, "1.00000000000000000001"},
 		{"String", clickhouse.QuoteText(awkward), 0, awkward}, {"FixedString(5)", "'ab'", 0, "ab"},
@@ -44,9 +50,9 @@ func TestEveryTypeIsReadUnderEveryWrapper(t *testing.T) {
 		{"DateTime64(3, 'America/New_York')", "'1950-01-01 00:00:00.123'", 0, "1950-01-01 05:00:00.123"},
 		{"DateTime64(9, 'UTC')", "'2024-01-01 00:00:00.123456789'", 0, "2024-01-01 00:00:00.123456"},
 	} {
-		wrappers := []string{"%s", "Nullable(%s)", "LowCardinality(%s)", "LowCardinality(Nullable(%s))"}
+		wrappers := []string{"%s", "Nullable(%s)", "SimpleAggregateFunction(any, Nullable(%s))", "LowCardinality(%s)", "LowCardinality(Nullable(%s))"}
 		if strings.HasPrefix(c.typeName, "Enum") || strings.HasPrefix(c.typeName, "Decimal") || strings.HasPrefix(c.typeName, "DateTime64") {
-			wrappers = wrappers[:2] // ClickHouse has no LowCardinality of these
+			wrappers = wrappers[:3] // ClickHouse has no LowCardinality of these
 		}
 		for _, wrapper := range wrappers {
 			typeName := fmt.Sprintf(wrapper, c.typeName)
@@ -75,7 +81,7 @@ func TestEveryTypeIsReadUnderEveryWrapper(t *testing.T) {
 }
 
 func TestOtherTypesHaveNoMapping(t *testing.T) {
-	for _, typeName := range []string{"Array(Int64)", "Map(String, String)", "Tuple(a Int8)", "JSON", "Nullable(IPv4)", "AggregateFunction(sum, Int8)"} {
+	for _, typeName := range []string{"Array(Int64)", "Map(String, String)", "Tuple(a Int8)", "JSON", "SimpleAggregateFunction(groupArrayArray, Array(Int8))", "AggregateFunction(sum, Int8)"} {
 		if m := clickhouse.Map("x", typeName); m.Type != 0 {
 			t.Errorf("%s is read as %s", typeName, m.Type)
 		}
@@ -85,12 +91,13 @@ func TestOtherTypesHaveNoMapping(t *testing.T) {
 func TestValuesSurviveAsLiteralsInsertsAndTemporaryTables(t *testing.T) {
 	db := clickhousetest.Open(t)
 	for kind, values := range map[column.Type][]column.Value{
-		column.Bool:      {{Int: 1}, {}},
-		column.Int:       {{Int: math.MinInt64}, {Int: math.MaxInt64}, {}},
-		column.Float:     {{Float: math.NaN()}, {Float: math.Inf(-1)}, {Float: 5e-324}, {Float: math.MaxFloat64}, {Float: 0.1 + 0.7}, {Float: 3}, {Float: math.Copysign(0, -1)}},
-		column.String:    {{Text: awkward}, {}, {Text: `\`}},
-		column.Date:      {{Int: -719162}, {Int: 2932896}, {Int: -1}},
-		column.Timestamp: {{Int: -62135596800000000}, {Int: 253402300799999999}, {Int: -1}},
+		column.Bool:       {{Int: 1}, {}},
+		column.Int:        {{Int: math.MinInt64}, {Int: math.MaxInt64}, {}},
+		column.Float:      {{Float: math.NaN()}, {Float: math.Inf(-1)}, {Float: 5e-324}, {Float: math.MaxFloat64}, {Float: 0.1 + 0.7}, {Float: 3}, {Float: math.Copysign(0, -1)}},
+		column.Decimal(2): {{Int: math.MaxInt64}, {Int: -1}, {Int: 150}},
+		column.String:     {{Text: awkward}, {}, {Text: `\`}},
+		column.Date:       {{Int: -719162}, {Int: 2932896}, {Int: -1}},
+		column.Timestamp:  {{Int: -62135596800000000}, {Int: 253402300799999999}, {Int: -1}},
 	} {
 		rows := clickhouse.Rows{
 			Name:    kind.String() + awkward,

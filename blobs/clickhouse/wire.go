@@ -31,6 +31,21 @@ var wireTypes = map[string]wireType{
 	"Date": {column.Date, 2, false}, "Date32": {column.Date, 4, true}, "DateTime64(6, 'UTC')": {column.Timestamp, 8, true},
 }
 
+func findWireType(typeName string) (_ wireType, known bool) {
+	var precision, scale int
+	if n, _ := fmt.Sscanf(typeName, "Decimal(%d, %d)", &precision, &scale); n < 2 {
+		wire, known := wireTypes[typeName]
+		return wire, known
+	}
+	wire := wireType{into: column.Decimal(scale), width: 16, signed: true}
+	if precision <= 9 {
+		wire.width = 4
+	} else if precision <= intDigits {
+		wire.width = 8
+	}
+	return wire, precision <= 38 && scale <= column.MaxScale
+}
+
 // decoder reads each block of a result into the same vectors.
 type decoder struct {
 	columns []*column.Vector
@@ -66,7 +81,7 @@ func (d *decoder) decodeColumn(r *proto.Reader, version, rows int, v *column.Vec
 		}
 	}
 	inner, nullable := unwrap(typeName, "Nullable")
-	wire, known := wireTypes[inner]
+	wire, known := findWireType(inner)
 	if !known {
 		return fmt.Errorf("cannot read the type %s", typeName)
 	}
@@ -105,11 +120,15 @@ func (d *decoder) decodeStrings(r *proto.Reader, v *column.Vector) error {
 
 // decodeFixed leaves zero under a NULL, where the server may send anything.
 func (w wireType) decodeFixed(raw []byte, v *column.Vector) error {
-	unused := 64 - 8*w.width
+	unused := max(0, 64-8*w.width)
 	for row := range len(raw) / w.width {
 		var bits uint64
 		switch at := raw[row*w.width:]; {
 		case v.IsNull(row):
+		case w.width == 16:
+			if bits = binary.LittleEndian.Uint64(at); int64(binary.LittleEndian.Uint64(at[8:])) != int64(bits)>>63 {
+				return fmt.Errorf("a value has too many digits for %s", w.into)
+			}
 		case w.width == 8:
 			bits = binary.LittleEndian.Uint64(at)
 		case w.width == 4:
@@ -168,16 +187,21 @@ func (e encoder) Type() proto.ColumnType {
 func (e encoder) EncodeColumn(b *proto.Buffer) {
 	v := e.v
 	b.PutRaw(v.Nulls)
-	switch v.Type {
-	case column.Bool:
+	switch {
+	case v.Type.IsDecimal():
+		for _, held := range v.Ints {
+			b.PutInt64(held)
+			b.PutInt64(held >> 63)
+		}
+	case v.Type == column.Bool:
 		b.PutRaw(v.Bools)
-	case column.Float:
+	case v.Type == column.Float:
 		proto.ColFloat64(v.Floats).EncodeColumn(b)
-	case column.String:
+	case v.Type == column.String:
 		for _, code := range v.Codes {
 			b.PutString(v.Dict.At(code))
 		}
-	case column.Date:
+	case v.Type == column.Date:
 		for _, days := range v.Ints {
 			b.PutInt32(int32(days))
 		}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -20,7 +21,8 @@ func exportCommand(a *app) *cobra.Command {
 		Short: "Copy a table's samples into ClickHouse",
 		Long: `Copy a table's samples into ClickHouse: a table for each family, in which
 sum(x * _weight) estimates a total, with the strata and the outliers beside them.
-Readers see each table's old rows or its new ones, never a mix.
+Readers see each table's old rows or its new ones, never a mix. Only the segments
+that ClickHouse lacks are sent.
 
 The password comes from the address or from CLICKHOUSE_PASSWORD.`,
 		Example: `  glimpse export flights --to clickhouse://default@localhost:9000/samples
@@ -37,7 +39,7 @@ The password comes from the address or from CLICKHOUSE_PASSWORD.`,
 	flags.StringArrayVar(&o.Families, "family", nil, "export only the family on `COL[,COL...]`, or uniform; may be repeated")
 	flags.Uint8Var(&bucket, "bucket", 0, "export only the rows with _bucket up to `N`, which counts from 0 (default all)")
 	flags.StringVar(&o.Cluster, "cluster", "", "spread the rows over the shards of the cluster `NAME`, behind Distributed tables")
-	flags.BoolVar(&o.Force, "force", false, "replace tables that no export of this table made")
+	flags.BoolVar(&o.Force, "force", false, "replace tables that no export of this table made, and send every row again")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "print the statements that create the tables, and do not connect")
 	command.RunE = a.withStore(func(ctx context.Context, store blobs.Store, args []string) error {
 		if o.To == "" {
@@ -71,13 +73,19 @@ func (a *app) export(ctx context.Context, store blobs.Store, name string, o buil
 		return a.out.Print(strings.Join(summary.DDL, ";\n\n") + ";")
 	}
 	grid := screen.Grid{screen.Texts("table"), screen.Numbers("rows")}
+	var sent, rows int64
 	for _, t := range summary.Tables {
+		sent, rows = sent+t.Sent, rows+t.Rows
 		if t.View {
 			grid.Add(t.Name, "view")
 		} else {
 			grid.Add(t.Name, humanize.Comma(t.Rows))
 		}
 	}
-	a.log.Event("exported", "table", table.Name, "tables", len(summary.Tables), "elapsed_ms", render.Milliseconds(summary.Elapsed))
-	return a.out.Print(append(grid.Lines(a.out), "exported in "+render.Duration(summary.Elapsed))...)
+	a.log.Event("exported", "table", table.Name, "tables", len(summary.Tables), "sent_rows", sent, "elapsed_ms", render.Milliseconds(summary.Elapsed))
+	outcome := "exported in " + render.Duration(summary.Elapsed)
+	if sent < rows {
+		outcome += fmt.Sprintf("; sent %s of %s rows, as ClickHouse had the rest", humanize.Comma(sent), humanize.Comma(rows))
+	}
+	return a.out.Print(append(grid.Lines(a.out), outcome)...)
 }

@@ -4,12 +4,15 @@ package clickhousetest
 import (
 	"context"
 	"fmt"
+	"html"
 	"math/rand/v2"
 	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/glimpse/glimpse/blobs/clickhouse"
@@ -120,10 +123,46 @@ type Server struct {
 	process                *exec.Cmd
 }
 
-// Launch starts a server that the test may kill, or skips the test.
-func Launch(t testing.TB) *Server {
+// User is a user without a password, with a profile of its own.
+type User struct {
+	Name string
+	// Settings holds NAME=VALUE pairs, parted by spaces. Constraints is XML.
+	Settings, Constraints string
+	// Grants replaces the right to do everything.
+	Grants []string
+}
+
+func usersXML(users []User) string {
+	var profiles, accounts strings.Builder
+	for _, user := range users {
+		fmt.Fprintf(&profiles, "<%s><constraints>%s</constraints>", user.Name, user.Constraints)
+		for pair := range strings.FieldsSeq(user.Settings) {
+			name, value, _ := strings.Cut(pair, "=")
+			fmt.Fprintf(&profiles, "<%s>%s</%[1]s>", name, html.EscapeString(value))
+		}
+		fmt.Fprintf(&profiles, "</%s>", user.Name)
+		fmt.Fprintf(&accounts, "<%s><password/><profile>%[1]s</profile>", user.Name)
+		if user.Grants != nil {
+			fmt.Fprintf(&accounts, "<grants><query>GRANT %s</query></grants>", strings.Join(user.Grants, "</query><query>GRANT "))
+		}
+		fmt.Fprintf(&accounts, "</%s>", user.Name)
+	}
+	return fmt.Sprintf("<clickhouse><profiles>%s</profiles><users>%s</users></clickhouse>", &profiles, &accounts)
+}
+
+// As returns the database's address for another user.
+func (db *DB) As(user string) string { return strings.Replace(db.URL, "//default@", "//"+user+"@", 1) }
+
+// ReaderURL returns the database's address for the read-only user.
+func (db *DB) ReaderURL() string { return db.As(url.UserPassword(Reader, ReaderPassword).String()) }
+
+// Launch starts a server with further users that the test may kill, or skips the test.
+func Launch(t testing.TB, users ...User) *Server {
 	t.Helper()
 	s := &Server{launcher: variable(t, "GLIMPSE_TEST_CLICKHOUSE_LAUNCHER"), folder: t.TempDir()}
+	if err := os.CopyFS(s.folder, fstest.MapFS{"users.d/test.xml": {Data: []byte(usersXML(users))}}); err != nil {
+		t.Fatal(err)
+	}
 	probe, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)

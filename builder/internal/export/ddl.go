@@ -15,10 +15,12 @@ type mark struct {
 	Table string `json:"table"`
 	// Shards names the table that holds a Distributed table's rows.
 	Shards string `json:"shards,omitempty"`
+	// Contents is nil for a view, and for the table behind a Distributed one.
+	Contents *contents `json:"contents,omitempty"`
 }
 
 func (m mark) comment() string {
-	text, _ := json.Marshal(m) // strings always marshal
+	text, _ := json.Marshal(m) // strings and numbers always marshal
 	return "COMMENT " + clickhouse.QuoteText(markPrefix+string(text))
 }
 
@@ -40,14 +42,14 @@ func (p *Plan) createDatabase() string {
 func (p *Plan) DDL() []string {
 	statements := []string{p.createDatabase()}
 	for i, t := range p.Tables {
-		statements = append(statements, p.create(t, t.Name, p.privateName(p.record.ID, i, shardsKind))...)
+		statements = append(statements, p.create(t, t.Name, p.privateName(p.record.ID, i, shardsKind), nil)...)
 	}
 	return statements
 }
 
 // create returns the statements that make a table under a name. A Distributed
 // table comes before the one with its rows, which so never looks abandoned.
-func (p *Plan) create(t *Table, name, shards string) []string {
+func (p *Plan) create(t *Table, name, shards string, held *contents) []string {
 	owned := mark{Table: p.table.Name}
 	if t.ViewOf != "" {
 		// One read of one table, so that the view is as atomic as the table.
@@ -59,9 +61,9 @@ func (p *Plan) create(t *Table, name, shards string) []string {
 		columns = append(columns, fmt.Sprintf("%s Nullable(%s)", clickhouse.QuoteName(field.Name), clickhouse.TypeName(field.Type)))
 	}
 	for _, field := range t.added {
-		columns = append(columns, clickhouse.QuoteName(field.Name)+" "+clickhouse.TypeName(field.Type))
+		columns = append(columns, clickhouse.QuoteName(field.Name)+" "+clickhouse.TypeName(field.Type)+" NOT NULL")
 	}
-	columns = append(columns, p.record.Guard()+" UInt8 ALIAS 1")
+	columns = append(columns, p.record.Guard()+" UInt8 NOT NULL ALIAS 1")
 	for _, field := range t.order {
 		order = append(order, field.Name)
 	}
@@ -71,9 +73,9 @@ func (p *Plan) create(t *Table, name, shards string) []string {
 	// Small granules, since a first bucket has only about a thousand rows.
 	mergeTree := fmt.Sprintf("MergeTree ORDER BY (%s) SETTINGS index_granularity = 1024", strings.Join(order, ", "))
 	if p.options.Cluster == "" {
-		return []string{table(name, mergeTree, owned)}
+		return []string{table(name, mergeTree, mark{Table: p.table.Name, Contents: held})}
 	}
 	distributed := fmt.Sprintf("Distributed(%s, %s, %s)",
 		clickhouse.QuoteText(p.options.Cluster), clickhouse.QuoteText(p.options.To.Database), clickhouse.QuoteText(shards))
-	return []string{table(name, distributed, mark{Table: p.table.Name, Shards: shards}), table(shards, mergeTree, owned)}
+	return []string{table(name, distributed, mark{Table: p.table.Name, Shards: shards, Contents: held}), table(shards, mergeTree, owned)}
 }

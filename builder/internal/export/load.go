@@ -3,6 +3,7 @@ package export
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
@@ -15,14 +16,15 @@ import (
 // Each insert becomes a part, and ClickHouse wants few and large ones.
 const batchBytes = 32 << 20
 
-// load deals a table's rows to the shards in turn, sends each shard's to all its
-// replicas, and checks that every server holds what it was sent.
-func (r *run) load(ctx context.Context, t *Table, into string) error {
+var errCount = errors.New("the servers do not hold the rows that they were given")
+
+// send deals the rows of some parts to the shards in turn, and sends each shard's
+// to all its replicas.
+func (r *run) send(ctx context.Context, t *Table, parts []int, into string) error {
 	var (
 		fields  = t.fields()
 		batches = make([][]*column.Vector, r.shards)
 		picks   = make([][]int32, r.shards)
-		sent    = make([]int64, r.shards)
 		dealt   int
 		bytes   int64
 	)
@@ -38,7 +40,7 @@ func (r *run) load(ctx context.Context, t *Table, into string) error {
 		clear(batches)
 		bytes = 0
 	}
-	err := t.produce(sending, func(columns []*column.Vector) error {
+	deal := func(columns []*column.Vector) error {
 		rows := columns[0].Len()
 		for row := range rows {
 			shard := (dealt + row) % r.shards
@@ -55,32 +57,46 @@ func (r *run) load(ctx context.Context, t *Table, into string) error {
 			for col, v := range batches[shard] {
 				v.AppendRows(columns[col], picked)
 			}
-			sent[shard] += int64(len(picked))
 			picks[shard] = picked[:0]
 		}
 		if bytes += wireBytes(columns); bytes >= batchBytes {
 			flush()
 		}
-		r.progress(int64(rows))
+		r.sent += int64(rows)
+		r.progress(r.sent, r.toSend)
 		return sending.Err()
-	})
-	if err == nil {
-		flush()
 	}
-	if err := cmp.Or(inserts.Wait(), err); err != nil {
-		return err
+	for _, part := range parts {
+		if err := t.produce(sending, part, deal); err != nil {
+			return cmp.Or(inserts.Wait(), err)
+		}
 	}
+	flush()
+	return inserts.Wait()
+}
+
+// count returns errCount unless a table has so many rows over all the shards, and
+// the same number on each replica of a shard.
+func (r *run) count(ctx context.Context, table string, want int64) error {
+	var total int64
+	held := map[int]int64{}
 	for _, n := range r.nodes {
 		if n.shard == noShard {
 			continue
 		}
-		count, err := n.QueryAll(ctx, "SELECT count() FROM "+r.qualify(into))
+		count, err := n.QueryAll(ctx, "SELECT count() FROM "+r.qualify(table))
 		if err != nil {
 			return err
 		}
-		if got := count[0].Ints[0]; got != sent[n.shard] {
-			return fmt.Errorf("ClickHouse at %s holds %d of the %d rows sent to it", n.host, got, sent[n.shard])
+		rows := count[0].Ints[0]
+		if other, seen := held[n.shard]; !seen {
+			held[n.shard], total = rows, total+rows
+		} else if rows != other {
+			return fmt.Errorf("%w: %s has %d, and another replica %d", errCount, n.host, rows, other)
 		}
+	}
+	if total != want {
+		return fmt.Errorf("%w: they have %d of %d", errCount, total, want)
 	}
 	return nil
 }

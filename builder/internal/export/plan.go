@@ -1,5 +1,6 @@
 // Package export copies a table's samples into ClickHouse tables. Each is loaded
 // under a private name, counted, and then exchanged with the one that readers see.
+// Only new segments are sent: the servers copy the others from the old table.
 package export
 
 import (
@@ -52,11 +53,20 @@ type Options struct {
 type Table struct {
 	Name   string
 	Rows   int64
+	Sent   int64  // the rows that a run has to send
 	ViewOf string // the table under a view
 
 	data, added []column.Field // the user's columns, which may be NULL, and the export's
 	order       []column.Field
-	produce     func(context.Context, emitter) error
+	parts       []part
+	produce     func(ctx context.Context, part int, emit emitter) error
+}
+
+func (t *Table) add(p part) { t.parts, t.Rows = append(t.parts, p), t.Rows+p.Rows }
+
+// digest is a short name for some values.
+func digest(values ...any) string {
+	return fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprint(values...)))
 }
 
 // emitter takes rows that are valid only during the call.
@@ -72,7 +82,14 @@ type Plan struct {
 	options Options
 	store   blobs.Store
 	table   *catalog.Table
+	columns []column.Field // the table's, in their exported types
 	record  clickhouse.Export
+}
+
+func (p *Plan) note(text string) {
+	if !slices.Contains(p.Notes, text) {
+		p.Notes = append(p.Notes, text)
+	}
 }
 
 // NewPlan reads a table's strata and settles the names and columns of its export.
@@ -82,7 +99,10 @@ func NewPlan(ctx context.Context, store blobs.Store, table *catalog.Table, o Opt
 	for _, segment := range table.Segments {
 		p.record.Segments = append(p.record.Segments, segment.ID)
 	}
-	p.record.ID = fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprint(p.record.Segments, o.Buckets)))
+	p.record.ID = digest(p.record.Segments, o.Buckets)
+	if err := p.findColumns(ctx); err != nil {
+		return nil, err
+	}
 	for f, name := range p.familyNames() {
 		if o.Families != nil && !slices.Contains(o.Families, f) {
 			continue
@@ -91,9 +111,12 @@ func NewPlan(ctx context.Context, store blobs.Store, table *catalog.Table, o Opt
 		if err != nil {
 			return nil, err
 		}
+		strata, err := p.strataTable(name+strataSuffix, table.ColumnSets[f], samples)
+		if err != nil {
+			return nil, err
+		}
 		p.record.Families[f] = name
-		p.Tables = append(p.Tables, p.familyTable(name, samples), p.strataTable(name+strataSuffix, table.ColumnSets[f], samples),
-			&Table{Name: name + viewSuffix, ViewOf: name})
+		p.Tables = append(p.Tables, p.familyTable(name, samples), strata, &Table{Name: name + viewSuffix, ViewOf: name})
 	}
 	p.Tables = append(p.Tables, p.outlierTable(), p.recordTable())
 	return p, p.checkNames()
@@ -118,7 +141,7 @@ func (p *Plan) familyNames() []string {
 			name = plain + "_" + strconv.Itoa(n)
 		}
 		if name != plain {
-			p.Notes = append(p.Notes, fmt.Sprintf("the family on (%s) is named %q, since %q is taken", strings.Join(set, ", "), name, plain))
+			p.note(fmt.Sprintf("the family on (%s) is named %q, since %q is taken", strings.Join(set, ", "), name, plain))
 		}
 		taken[name], taken[name+strataSuffix], taken[name+viewSuffix] = true, true, true
 		names[f] = name
@@ -152,7 +175,7 @@ func (p *Plan) recordTable() *Table {
 	record, fields := &column.Vector{Type: column.String}, []column.Field{{Name: "record", Type: column.String}}
 	record.Append(column.Value{Text: string(text)})
 	return &Table{
-		Name: clickhouse.ExportTable(p.table.Name), Rows: 1, added: fields, order: fields,
-		produce: func(_ context.Context, emit emitter) error { return emit([]*column.Vector{record}) },
+		Name: clickhouse.ExportTable(p.table.Name), Rows: 1, added: fields, order: fields, parts: []part{{Key: digest(string(text)), Rows: 1}},
+		produce: func(_ context.Context, _ int, emit emitter) error { return emit([]*column.Vector{record}) },
 	}
 }

@@ -31,8 +31,10 @@ const (
 type run struct {
 	*Plan
 	cluster
-	id       string
-	progress func(rows int64)
+	id           string
+	reuses       []reuse // one for each of Tables
+	sent, toSend int64
+	progress     func(sent, toSend int64)
 }
 
 func (p *Plan) privatePrefix() string {
@@ -50,7 +52,7 @@ func (p *Plan) isPrivate(name, kind string) bool {
 // Run makes the tables, telling progress of rows as they are sent. Readers see
 // nothing until all are loaded. It starts by dropping what other runs have
 // staged, so a killed run leaves nothing for long, and a concurrent one fails.
-func (p *Plan) Run(ctx context.Context, progress func(rows int64)) error {
+func (p *Plan) Run(ctx context.Context, progress func(sent, toSend int64)) error {
 	r := &run{Plan: p, id: fmt.Sprintf("%016x", rand.Uint64()), progress: progress}
 	defer r.close()
 	if err := r.find(ctx, p.options.To, p.options.Cluster); err != nil {
@@ -71,12 +73,24 @@ func (p *Plan) Run(ctx context.Context, progress func(rows int64)) error {
 	return err
 }
 
-func (r *run) prepare(ctx context.Context) error {
-	for _, n := range r.nodes {
-		if _, err := r.replaceable(ctx, n); err != nil {
+func (r *run) prepare(ctx context.Context) (err error) {
+	existing := make([]map[string]mark, len(r.nodes))
+	for i, n := range r.nodes {
+		if existing[i], err = r.replaceable(ctx, n); err != nil {
 			return err
 		}
 	}
+	r.reuses = make([]reuse, len(r.Tables))
+	for i, t := range r.Tables {
+		if r.reuses[i], err = r.survey(ctx, t, existing); err != nil {
+			return err
+		}
+		for _, missing := range r.reuses[i].missing {
+			t.Sent += t.parts[missing].Rows
+		}
+		r.toSend += t.Sent
+	}
+	r.noteStale(existing[0])
 	for _, n := range r.nodes {
 		// Asking first spares users who may not create databases.
 		found, err := n.QueryAll(ctx, "SELECT name FROM system.databases WHERE name = "+clickhouse.QuoteText(r.options.To.Database))
@@ -88,6 +102,16 @@ func (r *run) prepare(ctx context.Context) error {
 		}
 	}
 	return r.sweep(ctx, stagedKind)
+}
+
+// noteStale names the families that this export leaves alone, and that hold
+// other rows than the table now has.
+func (r *run) noteStale(existing map[string]mark) {
+	for f, name := range r.familyNames() {
+		if m := existing[name]; r.record.Families[f] == "" && r.owns(m) && (m.Contents == nil || m.Contents.Guard != r.record.Guard()) {
+			r.note(fmt.Sprintf("%q stays as an earlier export left it, with any rows deleted since: export without --family to renew it", name))
+		}
+	}
 }
 
 // replaceable returns a server's tables, if the export may replace those in its way.
@@ -109,9 +133,12 @@ func (r *run) owns(m mark) bool { return strings.EqualFold(m.Table, r.table.Name
 
 func (r *run) stage(ctx context.Context) error {
 	for i, t := range r.Tables {
+		if r.reuses[i].whole {
+			continue
+		}
 		staged, shards := r.privateName(r.id, i, stagedKind), r.privateName(r.id, i, shardsKind)
 		for _, n := range r.nodes {
-			for _, statement := range r.create(t, staged, shards) {
+			for _, statement := range r.create(t, staged, shards, r.contents(t)) {
 				if err := n.Exec(ctx, statement); err != nil {
 					return fmt.Errorf("creating %q: %w", t.Name, err)
 				}
@@ -123,11 +150,21 @@ func (r *run) stage(ctx context.Context) error {
 		if r.options.Cluster != "" {
 			staged = shards
 		}
-		if err := r.load(ctx, t, staged); err != nil {
+		if err := r.load(ctx, t, r.reuses[i], staged); err != nil {
 			return fmt.Errorf("loading %q, which is as it was: %w", t.Name, err)
 		}
 	}
 	return nil
+}
+
+func (r *run) load(ctx context.Context, t *Table, u reuse, into string) error {
+	if err := r.copy(ctx, t, u, into); err != nil {
+		return err
+	}
+	if err := r.send(ctx, t, u.missing, into); err != nil {
+		return err
+	}
+	return r.count(ctx, into, t.Rows)
 }
 
 func (r *run) publish(ctx context.Context) error {
@@ -137,6 +174,9 @@ func (r *run) publish(ctx context.Context) error {
 			return err
 		}
 		for i, t := range r.Tables {
+			if r.reuses[i].whole {
+				continue
+			}
 			statement := "RENAME TABLE %s TO %s"
 			if _, found := existing[t.Name]; found {
 				statement = "EXCHANGE TABLES %s AND %s"

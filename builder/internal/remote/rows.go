@@ -24,8 +24,6 @@ type Rows struct {
 	fields    []column.Field
 	values    []string // the SQL of each field
 	shards    []int64
-	// placed is set where a row is known by its shard, part and offset.
-	placed bool
 }
 
 // Census identifies a set of rows.
@@ -41,17 +39,18 @@ func (t *Table) Select(ctx context.Context, condition string, fields []column.Fi
 	if err != nil {
 		return nil, err
 	}
-	if r.placed, err = t.hasVirtuals(ctx, "_table", "_part", "_part_offset"); err != nil {
+	counted, err := t.QueryAll(ctx, fmt.Sprintf("%s SELECT %s AS _glimpse_shard, count(), toInt64(sum(%s)) %s GROUP BY _glimpse_shard ORDER BY _glimpse_shard",
+		r.with(), t.shard, hash(strings.Split(r.aliases(), ", ")), r.from()))
+	if err != nil {
 		return nil, err
 	}
 	var digest uint64
-	shards, err := r.byShard(ctx)
-	for _, shard := range shards {
-		r.Count, digest = r.Count+shard.rows, digest+shard.digest
-		r.shards, r.placed = append(r.shards, shard.number), r.placed && shard.servers == 1
+	r.shards = counted[0].Ints
+	for i := range r.shards {
+		r.Count, digest = r.Count+counted[1].Ints[i], digest+uint64(counted[2].Ints[i])
 	}
 	r.Digest = fmt.Sprintf("%d:%016x", r.Count, digest)
-	return r, err
+	return r, nil
 }
 
 // As presents the rows under a table's columns: what they lack is NULL.
@@ -77,9 +76,6 @@ func (r *Rows) As(fields []column.Field) (*Rows, error) {
 // Fields returns the columns that the rows are read as.
 func (r *Rows) Fields() []column.Field { return r.fields }
 
-// Repeatable reports whether the same seed draws the same rows again.
-func (r *Rows) Repeatable() bool { return r.placed }
-
 func alias(col int) string { return aliasPrefix + strconv.Itoa(col) }
 
 // with names the values, so that the rest of a statement can use their aliases.
@@ -102,7 +98,7 @@ func (r *Rows) aliases() string {
 // from ends in a condition, so that more can follow after an AND. No statement
 // puts it in a subquery before it has cut the rows down, as a Distributed table
 // would then send them all to one server.
-func (r *Rows) from() string { return "FROM " + r.table.name() + " WHERE " + r.condition }
+func (r *Rows) from() string { return "FROM " + r.table.Where(r.condition) }
 
 // hash never gives NULL, as cityHash64 would for a NULL among its arguments.
 func hash(values []string) string {
@@ -111,27 +107,6 @@ func hash(values []string) string {
 		terms = append(terms, "ifNull(cityHash64("+value+"), 0x9e3779b97f4a7c15)")
 	}
 	return "cityHash64(" + strings.Join(terms, ", ") + ")"
-}
-
-type shard struct {
-	number, rows int64
-	digest       uint64
-	// servers is above one under a Distributed table of Distributed tables, whose
-	// shard numbers repeat.
-	servers int64
-}
-
-func (r *Rows) byShard(ctx context.Context) ([]shard, error) {
-	counted, err := r.table.QueryAll(ctx, fmt.Sprintf("%s SELECT shardNum(), count(), toInt64(sum(%s)), uniqExact(cityHash64(hostName(), tcpPort())) %s GROUP BY 1 ORDER BY 1",
-		r.with(), hash(strings.Split(r.aliases(), ", ")), r.from()))
-	if err != nil {
-		return nil, err
-	}
-	shards := make([]shard, counted[0].Len())
-	for i := range shards {
-		shards[i] = shard{counted[0].Ints[i], counted[1].Ints[i], uint64(counted[2].Ints[i]), counted[3].Ints[i]}
-	}
-	return shards, nil
 }
 
 // Verify returns ErrChanged unless the rows are as they were when selected.
@@ -143,23 +118,32 @@ func (r *Rows) Verify(ctx context.Context) error {
 	return err
 }
 
-// Read streams every row. Shards are read in turn by one thread, so that a
-// MergeTree gives the same order until its parts change.
+// Read streams every row, and any that have joined them since they were counted.
+// It fails unless the server's count bears out the number that came.
 func (r *Rows) Read(ctx context.Context, emit func([]*column.Vector) error) error {
-	sql := fmt.Sprintf("%s SELECT %s %s", r.with(), r.aliases(), r.from())
-	if !r.placed {
-		return r.table.Query(ctx, sql, emit)
-	}
-	locked, err := r.table.QueryAll(ctx, "SELECT getSetting('readonly') = 1")
-	if err != nil {
+	var received int64
+	err := r.stream(ctx, func(columns []*column.Vector) error {
+		received += int64(columns[0].Len())
+		return emit(columns)
+	})
+	if err != nil || received == r.Count {
 		return err
 	}
-	settings := " SETTINGS max_threads = 1"
-	if locked[0].Ints[0] != 0 {
-		settings = "" // this user may change none
+	now, err := r.table.count(ctx, r.condition)
+	if err == nil && (received < r.Count || received > now) {
+		return fmt.Errorf("%w: %d came where the server counted %d", ErrChanged, received, r.Count)
+	}
+	return err
+}
+
+// stream reads the shards in turn, so that the order can be repeated.
+func (r *Rows) stream(ctx context.Context, emit func([]*column.Vector) error) error {
+	sql := fmt.Sprintf("%s SELECT %s %s", r.with(), r.aliases(), r.from())
+	if !r.table.placed {
+		return r.table.Query(ctx, sql, emit)
 	}
 	for _, number := range r.shards {
-		if err := r.table.Query(ctx, fmt.Sprintf("%s AND shardNum() = %d%s", sql, number, settings), emit); err != nil {
+		if err := r.table.QueryInOrder(ctx, fmt.Sprintf("%s AND %s = %d", sql, r.table.shard, number), emit); err != nil {
 			return err
 		}
 	}

@@ -18,8 +18,8 @@ import (
 // sequence for each part. The number is halved to fit a signed threshold.
 func (r *Rows) key(seed uint64) string {
 	random := "rand64()"
-	if r.placed {
-		random = fmt.Sprintf("intHash64(cityHash64(toUInt64(%d), shardNum(), _table, _part) + _part_offset * 0x9e3779b97f4a7c15)", seed)
+	if r.table.placed {
+		random = fmt.Sprintf("intHash64(cityHash64(toUInt64(%d), %s, _table, _part) + _part_offset * 0x9e3779b97f4a7c15)", seed, r.table.shard)
 	}
 	return "toInt64(bitShiftRight(" + random + ", 1))"
 }
@@ -82,8 +82,8 @@ func (r *Rows) Lowest(ctx context.Context, set []string, found tally.File, wants
 func (r *Rows) Tails(ctx context.Context, col, count int) (low, high []float64, _ error) {
 	var tails [2][]float64
 	for i, direction := range []string{"ASC", "DESC"} {
-		values, err := r.table.QueryAll(ctx, fmt.Sprintf("SELECT toFloat64(%s) AS %s %s AND %[2]s IS NOT NULL ORDER BY %[2]s %[4]s LIMIT %d",
-			r.values[col], alias(col), r.from(), direction, count))
+		values, err := r.table.QueryAll(ctx, fmt.Sprintf("SELECT %s AS %s %s AND %[2]s IS NOT NULL ORDER BY %[2]s %[4]s LIMIT %d",
+			clickhouse.AsFloat(r.values[col], r.fields[col].Type), alias(col), r.from(), direction, count))
 		if err != nil {
 			return nil, nil, err
 		}
@@ -97,9 +97,9 @@ func (r *Rows) Tails(ctx context.Context, col, count int) (low, high []float64, 
 // Outside emits the rows in which any of these columns lies outside its level.
 func (r *Rows) Outside(ctx context.Context, levels map[int]catalog.OutlierLevel, emit func([]*column.Vector) error) error {
 	var beyond []string
-	for col := range r.fields {
+	for col, field := range r.fields {
 		if level, listed := levels[col]; listed {
-			beyond = append(beyond, fmt.Sprintf("toFloat64(%s) < %s OR toFloat64(%[1]s) > %[3]s", alias(col),
+			beyond = append(beyond, fmt.Sprintf("%s < %s OR %[1]s > %[3]s", clickhouse.AsFloat(alias(col), field.Type),
 				clickhouse.Literal(column.Value{Type: column.Float, Float: level.Low}), clickhouse.Literal(column.Value{Type: column.Float, Float: level.High})))
 		}
 	}

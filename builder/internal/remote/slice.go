@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/glimpse/glimpse/blobs/clickhouse"
-	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
 )
 
@@ -26,23 +26,49 @@ func Series(all []catalog.Slice, where, watermark string) (series, others []cata
 	return series, others
 }
 
+// Request says which rows an import is to take.
+type Request struct {
+	Where, Watermark string
+	// Now stands for now() in Where.
+	Now time.Time
+	// LeaveNewest leaves the rows with the greatest watermark for the next append.
+	LeaveNewest bool
+}
+
+// Filter returns the slice of all the rows that meet the request's condition.
+func (t *Table) Filter(ctx context.Context, r Request) (*catalog.Slice, error) {
+	s := &catalog.Slice{Where: r.Where}
+	if r.Where == "" {
+		return s, nil
+	}
+	fixed, err := fixClock(r.Where, r.Now, t.Columns)
+	if err != nil {
+		return nil, err
+	}
+	if fixed != r.Where {
+		s.FixedWhere = fixed
+	}
+	// It must parse both bare and in brackets, or it could escape from them.
+	for _, condition := range []string{fixed + "\n", s.Condition()} {
+		if _, err := t.QueryAll(ctx, "SELECT 1 FROM "+t.Where(condition)+" LIMIT 0"); err != nil {
+			return nil, fmt.Errorf("--where must be a condition in ClickHouse's SQL: %w", err)
+		}
+	}
+	return s, nil
+}
+
 // Next returns the slice with the rows that follow the earlier ones, which have
 // the same filter and watermark. Its bounds keep out rows that arrive later. It
 // returns nil where nothing can follow.
-func (t *Table) Next(ctx context.Context, where, watermark string, earlier []catalog.Slice) (*catalog.Slice, error) {
-	s := &catalog.Slice{Where: where}
-	if where != "" {
-		// It must parse both bare and in brackets, or it could escape from them.
-		for _, condition := range []string{where + "\n", s.Condition()} {
-			if _, err := t.QueryAll(ctx, fmt.Sprintf("SELECT 1 FROM %s WHERE %s LIMIT 0", t.name(), condition)); err != nil {
-				return nil, fmt.Errorf("--where must be a condition in ClickHouse's SQL: %w", err)
-			}
-		}
+func (t *Table) Next(ctx context.Context, r Request, earlier []catalog.Slice) (*catalog.Slice, error) {
+	s, err := t.Filter(ctx, r)
+	if err != nil {
+		return nil, err
 	}
-	if watermark != "" {
-		return t.nextByWatermark(ctx, s, watermark, earlier)
+	if r.Watermark != "" {
+		return t.nextByWatermark(ctx, s, r, earlier)
 	}
-	partitioned, err := t.hasVirtuals(ctx, "_partition_id")
+	partitioned, err := t.HasHidden(ctx, t.Table, "_partition_id")
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +88,7 @@ func (t *Table) nextByPartition(ctx context.Context, s *catalog.Slice, earlier [
 			seen[id] = true
 		}
 	}
-	ids, err := t.QueryAll(ctx, fmt.Sprintf("SELECT DISTINCT CAST(_partition_id, 'String') FROM %s WHERE %s ORDER BY 1", t.name(), s.Condition()))
+	ids, err := t.QueryAll(ctx, fmt.Sprintf("SELECT DISTINCT CAST(_partition_id, 'String') AS _glimpse_id FROM %s ORDER BY _glimpse_id", t.Where(s.Condition())))
 	if err != nil {
 		return nil, err
 	}
@@ -75,6 +101,10 @@ func (t *Table) nextByPartition(ctx context.Context, s *catalog.Slice, earlier [
 	switch {
 	case len(quoted) > 0:
 		s.Range = "_partition_id IN (" + strings.Join(quoted, ", ") + ")"
+		if t.Final {
+			// The server would skip the other partitions, and with them the rows that supersede these.
+			s.Range += " OR ignore(" + clickhouse.QuoteName(t.Columns[0].Name) + ")"
+		}
 	case len(earlier) > 0:
 		return nil, nil
 	default:
@@ -83,58 +113,23 @@ func (t *Table) nextByPartition(ctx context.Context, s *catalog.Slice, earlier [
 	return s, nil
 }
 
-// nextByWatermark lets the server spell the greatest value, so that the bound is
-// exact whatever the column's width and precision. NULLs go in the first slice.
-func (t *Table) nextByWatermark(ctx context.Context, s *catalog.Slice, watermark string, earlier []catalog.Slice) (*catalog.Slice, error) {
-	c, err := t.column(watermark)
-	if err != nil {
-		return nil, fmt.Errorf("--watermark: %w", err)
-	}
-	if c.Type == column.Float || c.Type == column.Bool {
-		return nil, fmt.Errorf("--watermark: column %q is %s: use an integer, a date, a time or a string that only grows", c.Name, c.TypeName)
-	}
-	s.Watermark = c.Field
-	name := clickhouse.QuoteName(c.Name)
-	above, greatest := name+" IS NOT NULL", "assumeNotNull(max("+name+"))"
-	if len(earlier) > 0 && earlier[len(earlier)-1].Through != "" {
-		above = name + " > " + earlier[len(earlier)-1].Through
-	}
-	if c.Type == column.Timestamp {
-		greatest = "toTimeZone(" + greatest + ", 'UTC')" // a local time can be ambiguous
-	}
-	found, err := t.QueryAll(ctx, fmt.Sprintf("SELECT toString(%[1]s), CAST(toTypeName(%[1]s), 'String') FROM %s WHERE %s AND %s HAVING count() > 0",
-		greatest, t.name(), s.Condition(), above))
-	if err != nil {
-		return nil, err
-	}
-	var ranges []string
-	if found[0].Len() > 0 {
-		s.Through = fmt.Sprintf("CAST(%s, %s)", clickhouse.Literal(found[0].Value(0)), clickhouse.Literal(found[1].Value(0)))
-		ranges = append(ranges, fmt.Sprintf("%s AND %s <= %s", above, name, s.Through))
-	}
-	if len(earlier) == 0 {
-		ranges = append(ranges, name+" IS NULL")
-	}
-	if s.Range = strings.Join(ranges, " OR "); s.Range == "" {
-		return nil, nil
-	}
-	return s, nil
-}
-
 // Recount returns how many rows the latest of some slices have gained and lost.
-func (t *Table) Recount(ctx context.Context, earlier []catalog.Slice) (gained, lost int64, _ error) {
+// filter is their condition as it reads now, which the clock may have changed.
+func (t *Table) Recount(ctx context.Context, filter catalog.Slice, earlier []catalog.Slice) (gained, lost int64, _ error) {
 	earlier = slices.DeleteFunc(slices.Clone(earlier), func(s catalog.Slice) bool { return s.Rows == 0 && s.Watermark == "" })
 	earlier = earlier[max(0, len(earlier)-recountedSlices):]
 	if len(earlier) == 0 {
 		return 0, 0, nil
 	}
-	var counts, ranges []string
+	var counts, conditions []string
 	for i, s := range earlier {
-		within := catalog.Slice{Range: s.Range}.Condition()
-		counts, ranges = append(counts, fmt.Sprintf("countIf(ifNull(%s, 0)) AS %s%d", within, aliasPrefix, i)), append(ranges, within)
+		within := s.Condition()
+		if filter.Range = s.Range; filter.FixedWhere != "" {
+			within += " OR " + filter.Condition()
+		}
+		counts, conditions = append(counts, fmt.Sprintf("countIf(ifNull(%s, 0)) AS %s%d", within, aliasPrefix, i)), append(conditions, within)
 	}
-	now, err := t.QueryAll(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE %s AND (%s)",
-		strings.Join(counts, ", "), t.name(), catalog.Slice{Where: earlier[0].Where}.Condition(), strings.Join(ranges, " OR ")))
+	now, err := t.QueryAll(ctx, fmt.Sprintf("SELECT %s FROM %s", strings.Join(counts, ", "), t.Where("("+strings.Join(conditions, " OR ")+")")))
 	if err != nil {
 		return 0, 0, err
 	}
@@ -155,9 +150,5 @@ func (t *Table) Overlap(ctx context.Context, s catalog.Slice, others []catalog.S
 	if len(conditions) == 0 {
 		return 0, nil
 	}
-	count, err := t.QueryAll(ctx, fmt.Sprintf("SELECT count() FROM %s WHERE %s AND (%s)", t.name(), s.Condition(), strings.Join(conditions, " OR ")))
-	if err != nil {
-		return 0, err
-	}
-	return count[0].Ints[0], nil
+	return t.count(ctx, s.Condition()+" AND ("+strings.Join(conditions, " OR ")+")")
 }

@@ -3,7 +3,9 @@ package remote
 import (
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/clickhouse"
@@ -15,6 +17,10 @@ import (
 
 // stratumHash names a column of Strata's result by which Lowest knows a stratum.
 const stratumHash = "hash"
+
+// statisticsColumns keeps a statement within max_query_size, even as the shards
+// get it, with every alias written out.
+const statisticsColumns = 50
 
 var truncation = regexp.MustCompile(`(?s)^date_trunc\('(\w+)', (.+)\)$`)
 
@@ -70,22 +76,47 @@ func (r *Rows) members(set []string) []string {
 // Strata returns a column set's strata with their sizes and statistics, in no
 // order, or any limit+1 of them where there are more than limit.
 func (r *Rows) Strata(ctx context.Context, set []string, limit int) (tally.File, error) {
+	file := tally.File{}
+	for first := 0; first < len(r.fields); first += statisticsColumns {
+		part, err := r.someStatistics(ctx, set, limit, first, min(first+statisticsColumns, len(r.fields)))
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range []string{stratumHash, catalog.StratumSize} {
+			if first > 0 && !slices.Equal(file[name].Ints, part[name].Ints) {
+				return nil, ErrChanged
+			}
+		}
+		maps.Copy(file, part)
+	}
+	var rows int64
+	for _, size := range file[catalog.StratumSize].Ints {
+		rows += size
+	}
+	if file[stratumHash].Len() <= limit && rows != r.Count {
+		return nil, ErrChanged
+	}
+	return file, nil
+}
+
+// someStatistics is Strata for a range of the columns, in the order of the strata's hashes.
+func (r *Rows) someStatistics(ctx context.Context, set []string, limit, first, beyond int) (tally.File, error) {
 	var names, terms []string
 	add := func(name, term string) {
 		names, terms = append(names, name), append(terms, fmt.Sprintf("%s AS %sfigure%d", term, aliasPrefix, len(terms)))
 	}
 	members, grouping := r.members(set), ""
+	add(stratumHash, "toInt64("+hash(members)+")")
 	for m, member := range members {
-		add(catalog.StratumKey(m), member)
+		names, terms = append(names, catalog.StratumKey(m)), append(terms, member) // the old analyzer loses a key under a second alias
 	}
 	if len(members) > 0 {
-		grouping = " GROUP BY " + strings.Join(members, ", ")
+		grouping = " GROUP BY " + strings.Join(members, ", ") + " ORDER BY " + aliasPrefix + "figure0"
 	}
-	add(stratumHash, "toInt64("+hash(members)+")")
 	add(catalog.StratumSize, "count()")
-	for col, field := range r.fields {
-		for _, s := range statistics(field.Type) {
-			add(s.statistic.Of(field.Name), strings.ReplaceAll(s.term, "$", alias(col)))
+	for col := first; col < beyond; col++ {
+		for _, s := range statistics(r.fields[col].Type) {
+			add(s.statistic.Of(r.fields[col].Name), strings.ReplaceAll(s.term, "$", alias(col)))
 		}
 	}
 	columns, err := r.table.QueryAll(ctx, fmt.Sprintf("%s SELECT %s %s%s LIMIT %d", r.with(), strings.Join(terms, ", "), r.from(), grouping, limit+1))
@@ -95,13 +126,6 @@ func (r *Rows) Strata(ctx context.Context, set []string, limit int) (tally.File,
 	file := tally.File{}
 	for i, name := range names {
 		file[name] = columns[i]
-	}
-	var rows int64
-	for _, size := range file[catalog.StratumSize].Ints {
-		rows += size
-	}
-	if columns[0].Len() <= limit && rows != r.Count {
-		return nil, ErrChanged
 	}
 	return file, nil
 }
@@ -113,19 +137,21 @@ type statisticTerm struct {
 
 func statistics(t column.Type) []statisticTerm {
 	terms := []statisticTerm{{catalog.Count, "count($)"}}
-	switch t {
-	case column.Float:
+	if t == column.Float {
 		return append(terms,
 			statisticTerm{catalog.Min, clickhouse.MinFloat("$")},
 			statisticTerm{catalog.Max, clickhouse.MaxFloat("$")},
 			statisticTerm{catalog.SumHigh, clickhouse.SumFloat("$")},
 			statisticTerm{catalog.SumLow, "0."})
-	case column.Int:
-		terms = append(terms,
-			statisticTerm{catalog.SumHigh, "toInt64(bitShiftRight(sum(toInt128($)), 64))"},
-			statisticTerm{catalog.SumLow, "toInt64(sum(toInt128($)))"})
-		fallthrough
-	case column.Date, column.Timestamp:
+	}
+	if t.Numeric() {
+		sum := "sum(toInt128($))"
+		if t.IsDecimal() {
+			sum = "sum(toInt128(reinterpretAsInt64($)))"
+		}
+		terms = append(terms, statisticTerm{catalog.SumHigh, "toInt64(bitShiftRight(" + sum + ", 64))"}, statisticTerm{catalog.SumLow, "toInt64(" + sum + ")"})
+	}
+	if t.Numeric() || t == column.Date || t == column.Timestamp {
 		terms = append(terms, statisticTerm{catalog.Min, "min($)"}, statisticTerm{catalog.Max, "max($)"})
 	}
 	return terms

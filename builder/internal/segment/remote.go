@@ -102,9 +102,11 @@ func (f *fetcher) rank(ctx context.Context, pilot *pilot) error {
 			continue
 		}
 		f.Progress("ranking", float64(col)/float64(len(f.plan.Fields)), 0)
-		low, high, err := f.source.Tails(ctx, col, longest+1)
-		if err != nil {
-			return err
+		low, high := []float64{least}, []float64{greatest}
+		if longest > 0 {
+			if low, high, err = f.source.Tails(ctx, col, longest+1); err != nil {
+				return err
+			}
 		}
 		var probes []float64
 		for row, v := 0, pilot.columns[col]; row < v.Len(); row++ {
