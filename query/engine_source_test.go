@@ -91,16 +91,19 @@ func TestExactAnswersComeFromTheSourceTable(t *testing.T) {
 	remote := openOn(t, importRequests(t, db, o), query.Options{})
 	db.Run("INSERT INTO $db.part (id, size) VALUES (1000000, 500)") // after the watermark
 	for statement, streamed := range map[string]bool{
-		"SELECT country, count(*), count(latency), sum(size), avg(size), sum(price), avg(latency) FROM t WHERE size > 10 GROUP BY 1":                    false,
-		"SELECT odd, cached, min(country), max(ts), min(latency), bool_or(size = 3), count(DISTINCT size) FROM t GROUP BY 1, 2":                         false,
-		"SELECT size % 400, min(odd), max(odd), sum(odd), avg(odd), count(DISTINCT odd) FROM t WHERE id < 900 GROUP BY 1":                               false,
-		"SELECT CAST(ts AS date) AS day, 1, sum(huge), count(*) FILTER (cached), sum(size) FILTER (size < 0) FROM t GROUP BY 1, 2 HAVING count(*) > 99": false,
-		"SELECT size % 300, stddev(latency), var_pop(size), covar_samp(latency, price), corr(size, id) FROM t WHERE id < 700 GROUP BY 1":                false,
-		"SELECT count(*), sum(size), avg(size), min(odd), max(latency), count(DISTINCT id), stddev(size) FROM t WHERE size + id < 0":                    false,
-		"SELECT count(*), count(*) + 0, sum(1) FROM t WHERE country IS NULL AND size < 500":                                                             false,
-		"SELECT country, median(latency) FROM t WHERE size > 10 GROUP BY 1":                                                                             true,
-		"SELECT count(*) FROM t WHERE sin(size) > 0 AND cached":                                                                                         true,
-		"SELECT * FROM t WHERE size = 8 ORDER BY latency DESC, id LIMIT 5":                                                                              false,
+		"SELECT country, count(*), count(latency), sum(size), avg(size), sum(price), avg(latency) FROM t WHERE size > 10 GROUP BY 1":                            false,
+		"SELECT odd, cached, min(country), max(ts), min(latency), bool_or(size = 3), count(DISTINCT size) FROM t GROUP BY 1, 2":                                 false,
+		"SELECT size % 400, min(odd), max(odd), sum(odd), avg(odd), count(DISTINCT odd) FROM t WHERE id < 900 GROUP BY 1":                                       false,
+		"SELECT CAST(ts AS date) AS day, 1, sum(huge), count(*) FILTER (cached), sum(size) FILTER (size < 0) FROM t GROUP BY 1, 2 HAVING count(*) > 99":         false,
+		"SELECT size % 300, stddev(latency), var_pop(size), covar_samp(latency, price), corr(size, id) FROM t WHERE id < 700 GROUP BY 1":                        false,
+		"SELECT count(*), sum(size), avg(size), min(odd), max(latency), count(DISTINCT id), stddev(size) FROM t WHERE size + id < 0":                            false,
+		"SELECT count(*), count(*) + 0, sum(1) FROM t WHERE country IS NULL AND size < 500":                                                                     false,
+		"SELECT round(price), sum(price * size), avg(price), max(price), var_pop(price), sum(price * 1e0) FROM t WHERE price * 2 > 150.5 GROUP BY 1":            false,
+		"SELECT sum(price * 900000000000000) FROM t WHERE size > 0":                                                                                             false,
+		"SELECT cached, stddev_pop(1700000000000 + size % 10), var_samp(1.7e12 + size % 10), corr(huge, size), covar_pop(latency, 1e15 + id) FROM t GROUP BY 1": false,
+		"SELECT country, median(latency) FROM t WHERE size > 10 GROUP BY 1":                                                                                     true,
+		"SELECT count(*) FROM t WHERE sin(size) > 0 AND cached":                                                                                                 true,
+		"SELECT * FROM t WHERE size = 8 ORDER BY latency DESC, id LIMIT 5":                                                                                      false,
 		"SELECT 1 FROM t LIMIT 3": false,
 	} {
 		notes := strings.Join(answerAlike(t, remote, local, statement).Notes, "\n")
@@ -111,5 +114,16 @@ func TestExactAnswersComeFromTheSourceTable(t *testing.T) {
 	db.Run("ALTER TABLE $db.part DELETE WHERE id = 1 SETTINGS mutations_sync = 1")
 	if _, err := remote.Query(t.Context(), "SELECT sum(size * id) FROM t"); err == nil || !strings.Contains(err.Error(), "build the table again") {
 		t.Errorf("a source that lost a row gave %v", err)
+	}
+}
+
+func TestExactAnswersReadTheSourceAsTheImportDid(t *testing.T) {
+	db := clickhousetest.Open(t)
+	db.Run("CREATE TABLE $db.requests (id Int64, rate Float32) ENGINE = ReplacingMergeTree ORDER BY id", "SYSTEM STOP MERGES $db.requests",
+		"INSERT INTO $db.requests SELECT number, 0.05 FROM numbers(40000)", "INSERT INTO $db.requests SELECT number, 0.07 FROM numbers(30000)")
+	remote := openOn(t, importRequests(t, db, builder.Options{SamplesOnly: true, Budget: "10KB"}), query.Options{})
+	result, err := remote.Query(t.Context(), "SELECT count(*) FROM t WHERE rate = 0.05")
+	if err != nil || result.Rows[0][0].Value.Int != 10_000 {
+		t.Errorf("got %+v, %v", result, err)
 	}
 }

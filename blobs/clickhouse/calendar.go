@@ -17,8 +17,12 @@ const cycleStart, cycleDays = -25567, 146097
 
 var unitMicros = map[string]int64{"microsecond": 1, "millisecond": 1e3, "second": 1e6, "minute": 60e6, "hour": 3600e6, "day": MicrosPerDay}
 
-// AsNumber turns a date or a timestamp into its number, and leaves other values.
+// AsNumber turns a date, a timestamp or a decimal into the int that holds it in a
+// vector, and leaves other values.
 func AsNumber(value string, t column.Type) string {
+	if t.IsDecimal() {
+		return "reinterpretAsInt64(" + value + ")"
+	}
 	switch t {
 	case column.Date:
 		return "toInt64(toInt32(toDate32(" + value + ")))" // an export holds far dates as times
@@ -28,7 +32,7 @@ func AsNumber(value string, t column.Type) string {
 	return value
 }
 
-// FromNumber is the inverse of AsNumber.
+// FromNumber is the inverse of AsNumber for dates and timestamps.
 func FromNumber(number string, t column.Type) string {
 	switch t {
 	case column.Date:

@@ -9,10 +9,15 @@ import (
 // AsFloat turns a number of the type that TypeName gives into the nearest float,
 // as column.Value.Number does. ClickHouse's own cast may round a decimal twice.
 func AsFloat(x string, t column.Type) string {
-	if !t.IsDecimal() {
-		return "toFloat64(" + x + ")"
+	if t.IsDecimal() {
+		return HeldAsFloat(AsNumber(x, t), t)
 	}
-	return fmt.Sprintf("if(abs(reinterpretAsInt64(%s)) <= %d, reinterpretAsInt64(%[1]s) / %[3]d, toFloat64(toString(%[1]s)))", x, 1<<53, t.One())
+	return "toFloat64(" + x + ")"
+}
+
+// HeldAsFloat is AsFloat for the int that holds a decimal.
+func HeldAsFloat(held string, t column.Type) string {
+	return fmt.Sprintf("if(abs(%s) <= %d, %[1]s / %[3]d, toFloat64(toString(%[1]s) || 'e-%[4]d'))", held, 1<<53, t.One(), t.Scale())
 }
 
 // The functions below write SQL in which NaN is above every number and equals itself,

@@ -63,6 +63,7 @@ var meaningSettings = parseSettings(`
 // helpfulSettings are those that a statement can do without, or fails without.
 var helpfulSettings = parseSettings(`
 	dialect=clickhouse allow_experimental_analyzer=1 enable_global_with_statement=1 short_circuit_function_evaluation=enable
+	serialize_query_plan=0 make_distributed_plan=0
 	use_query_cache=0 extremes=0 describe_compact_output=0 enforce_strict_identifier_format=0
 	output_format_native_encode_types_in_binary_format=0 input_format_native_decode_types_in_binary_format=0
 	inject_random_order_for_select_without_order_by=0 ignore_drop_queries_probability=0 data_type_default_nullable=0`)

@@ -145,10 +145,7 @@ func statistics(t column.Type) []statisticTerm {
 			statisticTerm{catalog.SumLow, "0."})
 	}
 	if t.Numeric() {
-		sum := "sum(toInt128($))"
-		if t.IsDecimal() {
-			sum = "sum(toInt128(reinterpretAsInt64($)))"
-		}
+		sum := "sum(toInt128(" + clickhouse.AsNumber("$", t) + "))"
 		terms = append(terms, statisticTerm{catalog.SumHigh, "toInt64(bitShiftRight(" + sum + ", 64))"}, statisticTerm{catalog.SumLow, "toInt64(" + sum + ")"})
 	}
 	if t.Numeric() || t == column.Date || t == column.Timestamp {

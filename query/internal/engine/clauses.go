@@ -48,7 +48,7 @@ func typed(value string, t column.Type) string {
 	return fmt.Sprintf("CAST(%s, 'Nullable(%s)')", value, clickhouse.TypeName(wireType(t)))
 }
 
-// retype makes dates and timestamps of the numbers that stand for them.
+// retype makes dates, timestamps and decimals of the ints that stand for them.
 func retype(columns []*column.Vector, nodes []*expr.Node) {
 	for i, n := range nodes {
 		columns[i].Type = n.Type

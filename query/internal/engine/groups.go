@@ -16,19 +16,10 @@ import (
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
-// secondOrder has the rows that each function needs, and its form.
-var secondOrder = map[aggregate.Func]struct {
-	rows int
-	form string
-}{
-	aggregate.VarSamp: {2, "varSampStable($1)"}, aggregate.VarPop: {1, "varPopStable($1)"},
-	aggregate.StddevSamp: {2, "stddevSampStable($1)"}, aggregate.StddevPop: {1, "stddevPopStable($1)"},
-	aggregate.CovarSamp: {2, "covarSampStable($1, $2)"}, aggregate.CovarPop: {1, "covarPopStable($1, $2)"},
-	aggregate.Corr: {1, "ifNotFinite(corrStable($1, $2), nan)"},
-}
-
 // sumsInts reports whether an aggregate comes as text, since it may pass 64 bits.
-func sumsInts(a aggregate.Call) bool { return a.Func == aggregate.Sum && a.Args[0].Type == column.Int }
+func sumsInts(a aggregate.Call) bool {
+	return a.Func == aggregate.Sum && a.Args[0].Type != column.Float
+}
 
 // arguments returns an aggregate's arguments, as NULL where its FILTER fails.
 // That of count(*) is a constant.
@@ -47,7 +38,7 @@ func (t *translator) arguments(a aggregate.Call) []string {
 	return args
 }
 
-func (t *translator) aggregate(a aggregate.Call) string {
+func (t *translator) aggregate(a aggregate.Call, from string) string {
 	args := t.arguments(a)
 	x, floats := args[0], len(a.Args) > 0 && a.Args[0].Type == column.Float
 	switch {
@@ -70,11 +61,9 @@ func (t *translator) aggregate(a aggregate.Call) string {
 	case a.Func == aggregate.Avg && floats:
 		return fill("$2 / count($1)", x, clickhouse.SumFloat(x))
 	case a.Func == aggregate.Avg:
-		return fill("toFloat64(sum(toInt128($1))) / count($1)", x)
-	case a.Func.SecondOrder():
-		f := secondOrder[a.Func]
-		x, y := call("toFloat64", x), call("toFloat64", args[len(args)-1])
-		return fill(fmt.Sprintf("if(count($1 + $2) < %d, NULL, %s)", f.rows, f.form), x, y)
+		return fill("toFloat64(sum(toInt128($1))) / $2 / count($1)", x, fmt.Sprint(a.Args[0].Type.One()))
+	case secondOrder[a.Func].form != "":
+		return secondMoment(a, args, from)
 	}
 	return t.refuse(a.Text)
 }
@@ -82,6 +71,7 @@ func (t *translator) aggregate(a aggregate.Call) string {
 // GroupsSQL selects the query's keys and aggregates, or fails with ErrCannotSend.
 func (s *Source) GroupsSQL() (string, error) {
 	t := translator{columns: s.values}
+	from := s.from(t.all(s.query.Where))
 	var terms []string
 	for _, key := range s.query.Keys {
 		terms = append(terms, typed(t.key(key), key.Type))
@@ -90,9 +80,9 @@ func (s *Source) GroupsSQL() (string, error) {
 		if sumsInts(a) {
 			a.Type = column.String
 		}
-		terms = append(terms, typed(t.aggregate(a), a.Type))
+		terms = append(terms, typed(t.aggregate(a, from), a.Type))
 	}
-	sql := s.statement(append(terms, "count()"), t.all(s.query.Where)) + groupBy(len(s.query.Keys))
+	sql := statement(append(terms, "count()"), from) + groupBy(len(s.query.Keys))
 	return sql, t.err
 }
 
@@ -110,7 +100,7 @@ func (s *Source) Groups(ctx context.Context, sql string, skip *output.Groups, bu
 		skipped.Assign(skip.Slots[:len(q.Keys)], skip.Count)
 	}
 	finder := skipped.Finder()
-	return groups, s.client.Query(ctx, sql, func(columns []*column.Vector) error {
+	err := s.client.Query(ctx, sql, func(columns []*column.Vector) error {
 		retype(columns, q.Keys)
 		rows := expr.Rows(0, columns[0].Len())
 		if skipped.Len() > 0 {
@@ -125,7 +115,7 @@ func (s *Source) Groups(ctx context.Context, sql string, skip *output.Groups, bu
 		for slot, into := range groups.Slots {
 			if i := slot - len(q.Keys); i < 0 || !sumsInts(q.Aggregates[i]) {
 				into.AppendRows(columns[slot], rows)
-			} else if err := appendSums(groups, slot, columns[slot], rows); err != nil {
+			} else if err := appendSums(groups, slot, q.Aggregates[i].Args[0].Type, columns[slot], rows); err != nil {
 				return err
 			}
 			held += scan.Size(into)
@@ -133,9 +123,10 @@ func (s *Source) Groups(ctx context.Context, sql string, skip *output.Groups, bu
 		groups.Count += len(rows)
 		return account.Hold(held)
 	})
+	return groups, recognize(err)
 }
 
-func appendSums(groups *output.Groups, slot int, digits *column.Vector, rows []int32) error {
+func appendSums(groups *output.Groups, slot int, of column.Type, digits *column.Vector, rows []int32) error {
 	into := groups.Slots[slot]
 	for _, row := range rows {
 		text := digits.Value(int(row))
@@ -144,8 +135,9 @@ func appendSums(groups *output.Groups, slot int, digits *column.Vector, rows []i
 		case sum == nil:
 			into.Append(column.Value{Null: true})
 		case into.Type == column.Float:
-			nearest, _ := sum.Float64()
-			groups.SetDigits(into.Len(), slot, sum.String())
+			whole := new(big.Rat).SetFrac(sum, big.NewInt(of.One()))
+			nearest, _ := whole.Float64()
+			groups.SetDigits(into.Len(), slot, whole.FloatString(of.Scale()))
 			into.Append(column.Value{Float: nearest})
 		case sum.IsInt64():
 			into.Append(column.Value{Int: sum.Int64()})

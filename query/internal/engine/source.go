@@ -19,10 +19,13 @@ type Source struct {
 	Address clickhouse.Address
 
 	client *clickhouse.Client
+	table  *clickhouse.Table
 	query  *join.Block
 	slots  []int  // those that the query reads
 	rows   string // the condition that selects the imported rows
 	values []string
+	// printedSingles is that of every slice.
+	printedSingles bool
 }
 
 // FindSource returns nil unless the query reads one table, whose every batch came
@@ -42,10 +45,10 @@ func FindSource(q *join.Block) *Source {
 		}
 		for _, source := range segment.Sources {
 			address, err := clickhouse.ParseAddress(source.Location)
-			if err != nil || source.Slice == nil || len(conditions) > 0 && address != s.Address {
+			if err != nil || source.Slice == nil || len(conditions) > 0 && (address != s.Address || source.Slice.PrintedSingles != s.printedSingles) {
 				return nil
 			}
-			s.Address, conditions = address, append(conditions, source.Slice.Condition())
+			s.Address, s.printedSingles, conditions = address, source.Slice.PrintedSingles, append(conditions, source.Slice.Condition())
 		}
 	}
 	if len(conditions) == 0 {
@@ -56,20 +59,22 @@ func FindSource(q *join.Block) *Source {
 }
 
 // Open finds the source's columns. The caller must close it, even after an error.
-func (s *Source) Open(ctx context.Context) error {
+func (s *Source) Open(ctx context.Context) (err error) {
 	s.client = clickhouse.NewClient(s.Address)
-	described, err := s.client.Describe(ctx)
-	if err != nil {
+	if s.table, err = s.client.Inspect(ctx); err != nil {
 		return err
+	}
+	if !s.printedSingles {
+		s.table.WidenSingles()
 	}
 	fields := s.query.Tables[0].Columns
 	s.values = make([]string, len(fields))
 	for _, slot := range s.slots {
-		i := slices.IndexFunc(described, func(c clickhouse.Column) bool { return strings.EqualFold(c.Field, fields[slot].Name) })
+		i := slices.IndexFunc(s.table.Columns, func(c clickhouse.Column) bool { return strings.EqualFold(c.Field, fields[slot].Name) })
 		if i < 0 {
 			return fmt.Errorf("%s no longer has the column %q", s.Address, fields[slot].Name)
 		}
-		if s.values[slot], err = described[i].Select(fields[slot].Type); err != nil {
+		if s.values[slot], err = s.table.Columns[i].Select(fields[slot].Type); err != nil {
 			return err
 		}
 	}
@@ -79,14 +84,18 @@ func (s *Source) Open(ctx context.Context) error {
 // Close ends the connection.
 func (s *Source) Close() { s.client.Close() }
 
-// statement selects from the imported rows.
-func (s *Source) statement(terms, conditions []string) string {
-	return fmt.Sprintf("SELECT %s\nFROM %s\nWHERE %s", selectList(terms), s.client.Qualify(s.Address.Table), conjunction(append([]string{s.rows}, conditions...)))
+// from is what follows FROM in a statement on the imported rows that meet some conditions.
+func (s *Source) from(conditions []string) string {
+	return s.table.Where(conjunction(append([]string{s.rows}, conditions...)))
+}
+
+func statement(terms []string, from string) string {
+	return "SELECT " + selectList(terms) + "\nFROM " + from
 }
 
 // Check fails unless the source still has as many rows as were imported.
 func (s *Source) Check(ctx context.Context) error {
-	count, err := s.client.QueryAll(ctx, s.statement([]string{"count()"}, nil))
+	count, err := s.client.QueryAll(ctx, statement([]string{"count()"}, s.from(nil)))
 	if err != nil {
 		return err
 	}
@@ -109,16 +118,16 @@ func (s *Source) RowsSQL() string {
 			conditions = append(conditions, text)
 		}
 	}
-	return s.statement(append(terms, "true"), conditions)
+	return statement(append(terms, "true"), s.from(conditions))
 }
 
 // Rows streams the result of RowsSQL. A piece is valid only during the call.
 func (s *Source) Rows(ctx context.Context, take func(scan.Piece) error) error {
 	vectors := make([]*column.Vector, len(s.values))
-	return s.client.Query(ctx, s.RowsSQL(), func(columns []*column.Vector) error {
+	return recognize(s.client.Query(ctx, s.RowsSQL(), func(columns []*column.Vector) error {
 		for i, slot := range s.slots {
 			vectors[slot] = columns[i]
 		}
 		return take(scan.Piece{Vectors: vectors, Runs: []scan.Run{{To: int32(columns[0].Len())}}})
-	})
+	}))
 }

@@ -60,7 +60,7 @@ func fill(form string, args ...string) string {
 func call(name string, args ...string) string { return name + "(" + strings.Join(args, ", ") + ")" }
 
 // translator writes expressions in ClickHouse's SQL, so that they have the values
-// that they have here. Dates and timestamps are their numbers throughout.
+// that they have here. Dates, timestamps and decimals are their ints throughout.
 type translator struct {
 	columns []string // the SQL of each slot
 	// err is the first refusal. What is written after it means nothing.
@@ -115,13 +115,16 @@ func literal(v column.Value) string {
 func float(x float64) string { return literal(column.Value{Type: column.Float, Float: x}) }
 
 func wireType(t column.Type) column.Type {
-	if t == column.Date || t == column.Timestamp {
+	if t == column.Date || t == column.Timestamp || t.IsDecimal() {
 		return column.Int
 	}
 	return t
 }
 
 func (t *translator) operation(n *expr.Node, args []string) string {
+	if (isDecimal(n) || slices.ContainsFunc(n.Args, isDecimal)) && !slices.Contains(likeInts, n.Op) {
+		return t.decimal(n, args)
+	}
 	if form, plain := forms[n.Op]; plain {
 		return fill(form, args...)
 	}
@@ -194,8 +197,13 @@ func member(n *expr.Node, args []string) string {
 
 // narrowed takes 128 bits to 64, or fails. ClickHouse's checked casts give NULL for
 // a Nullable, or lose their check once compiled. The lambda spares repeating $1.
-var narrowed = strings.ReplaceAll("arrayMap(@ -> toInt64(@ + "+failIf("toInt64(@) != @", "integer overflow: cast an operand to DOUBLE")+"), [$1])[1]",
-	"@", clickhouse.AliasPrefix+"wide")
+func narrowed(wide string, to column.Type) string {
+	message := "integer overflow: cast an operand to DOUBLE"
+	if to.IsDecimal() {
+		message = expr.ErrDecimalRange.Error()
+	}
+	return fill("arrayMap($2 -> toInt64($2 + "+failIf("toInt64($2) != $2", message)+"), [$1])[1]", wide, clickhouse.AliasPrefix+"wide")
+}
 
 func (t *translator) arithmetic(n *expr.Node, args []string) string {
 	form := map[expr.Op]string{
@@ -209,7 +217,7 @@ func (t *translator) arithmetic(n *expr.Node, args []string) string {
 		return fill(form, args...)
 	}
 	args[0] = call("toInt128", args[0])
-	return fill(narrowed, fill(form, args...))
+	return narrowed(fill(form, args...), n.Type)
 }
 
 // round takes halves away from zero, where ClickHouse's takes them to even.

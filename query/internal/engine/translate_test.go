@@ -53,6 +53,8 @@ func edgeRows() clickhouse.Rows {
 	add("s t", column.String, texts)
 	add("d", column.Date, days)
 	add("ts until", column.Timestamp, moments)
+	add("m n", column.Decimal(2), ints(0, 5, -5, 10, 49, 50, -50, 149, -250, 12345))
+	add("w", column.Decimal(3), ints(math.MaxInt64, 1<<53+1, -9007199254740999005, 5))
 	return rows
 }
 
@@ -97,6 +99,8 @@ func compareWithEvaluator(t *testing.T, settings string) {
 		length(s); strlen(s); strpos(s, t); contains(s, t); starts_with(s, t); ends_with(s, t); s || t; s || i; concat(s, t, '$2'); concat(s); replace(s, 'a', '$1'); replace(s, t, 'x')
 		lower(s); upper(nullif(s, 'ß')); left(s, 2); left(s, 0); substring(s, 2); substring(s, 2, 1); substring(s, 9, 0)
 		s LIKE 'a_b'; s LIKE 'a\%'; s LIKE '%\'; s LIKE '_日%'; s NOT LIKE ''; s ILIKE 'aB'; s ILIKE '%οδοσ'; regexp_matches(s, '^a.b$'); regexp_matches(s, 'b|日')
+		m + n; m - i; m * n * i; -m; abs(m); m % n; m / n; m * 0.5; m + x; w + m; w * w; sign(m); m = 0.05; m < n; m > 0.104; m = i; m IN (0.05, 1); nullif(m, n); coalesce(m, i); least(m, n, 1)
+		CASE WHEN p THEN m ELSE 1.125 END; round(m); round(m, 1); round(w, 2); round(m, 5); floor(m); ceil(m); trunc(m); CAST(m AS int); CAST(w AS double); CAST(m AS double); sqrt(abs(m))
 		d + 1; d - DATE '2000-01-01'; d < ts; ts - INTERVAL 90 MINUTE; epoch(ts); epoch_ms(ts); epoch_us(ts); year(d); date_trunc('month', d)`, "\n")
 	for _, op := range []string{"=", "<>", "<", "<=", ">", ">="} {
 		cases = append(cases, "x "+op+" y")
@@ -159,6 +163,7 @@ func TestWhatWouldDifferIsRefusedByName(t *testing.T) {
 	for text, name := range map[string]string{
 		"pow(x, y)": "pow", "x % y": "% of floats", "trim(s)": "trim", "CAST(s AS int)": "cast from string to int", "s LIKE t": "like", "round(x, i)": "round",
 		"ts + INTERVAL 1 MONTH": "adding months", "date_trunc('century', ts)": "date_trunc by century", "1 + sin(x)": "sin",
+		"CAST(m AS text)": "cast from decimal", "round(m, -1)": "round of a decimal",
 		strings.Repeat("sign(", 30) + "x" + strings.Repeat(")", 30): "so large",
 	} {
 		translation := translator{columns: make([]string, len(fields))}
