@@ -42,7 +42,7 @@ type selection struct {
 // Sum is a sampler.Engine.
 func (e *Exported) Sum(ctx context.Context, o sampler.Order) (moments.Sums, error) {
 	table := o.Plan.Driver.Table.Table
-	t := &translator{}
+	t := &translator{fields: table.Columns}
 	switch {
 	case len(o.Plan.Steps) > 0:
 		t.refuse("a join")
@@ -76,7 +76,7 @@ func (e *Exported) Sum(ctx context.Context, o sampler.Order) (moments.Sums, erro
 	}
 	columns, err := e.Client.QueryAll(ctx, sql, rows.temporary...)
 	if err != nil {
-		return moments.Sums{}, err
+		return moments.Sums{}, recognize(err)
 	}
 	return decodeSums(o, rows, columns)
 }
@@ -189,7 +189,7 @@ func within(t *translator, threshold sampler.OutlierThreshold, segment string) s
 			return float(of(level))
 		})
 	}
-	return fmt.Sprintf("ifNull(toFloat64(%s) BETWEEN %s AND %s OR isNaN(%[1]s), 1)", t.columns[threshold.Column],
+	return fmt.Sprintf("ifNull(%s BETWEEN %s AND %s OR isNaN(%[1]s), 1)", clickhouse.AsFloat(t.columns[threshold.Column], t.fields[threshold.Column].Type),
 		end(math.Inf(-1), func(level catalog.OutlierLevel) float64 { return level.Low }),
 		end(math.Inf(1), func(level catalog.OutlierLevel) float64 { return level.High }))
 }

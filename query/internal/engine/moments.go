@@ -25,7 +25,7 @@ func (t *translator) terms(spec *moments.Spec) (terms []string) {
 			present = append(present, call("isNotNull", arg))
 		}
 		for _, f := range m.Factors {
-			factors = append(factors, fmt.Sprintf("(toFloat64(assumeNotNull(%s)) - %s)", args[f], float(input.Shifts[f])))
+			factors = append(factors, fmt.Sprintf("(assumeNotNull(%s) - %s)", t.number(input.Args[f]), float(input.Shifts[f])))
 		}
 		presence, product := cmp.Or(strings.Join(present, " AND "), "1"), "0."
 		if len(factors) > 0 {
