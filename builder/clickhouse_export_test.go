@@ -276,7 +276,8 @@ func reexport(t *testing.T, store blobs.Store, db *clickhousetest.DB, o ExportOp
 func TestExportSendsOnlyWhatChanged(t *testing.T) {
 	cluster, sharded, _ := clickhousetest.OpenCluster(t)
 	for cluster, db := range map[string]*clickhousetest.DB{"": clickhousetest.Open(t), cluster: sharded} {
-		store, o := eventStore(t, 8000), ExportOptions{Cluster: cluster}
+		store, o := newStore(), ExportOptions{Cluster: cluster}
+		build(t, store, Options{Sources: sourceOf(t, events(0, 2000)), Budget: "10MB"})
 		want := func(step string, segments ...int) {
 			t.Helper()
 			var rows int64
@@ -292,7 +293,7 @@ func TestExportSendsOnlyWhatChanged(t *testing.T) {
 		before := db.Text(identity)
 		want("with no change")
 		db.Expect(identity, before)
-		build(t, store, Options{Sources: sourceOf(t, events(8000, 2000)), Append: true})
+		build(t, store, Options{Sources: sourceOf(t, events(2000, 1000)), Append: true})
 		want("after an append", 1)
 		if cluster == "" {
 			db.Run("DELETE FROM $db.t__uniform WHERE _rank = 3")

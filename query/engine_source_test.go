@@ -101,6 +101,8 @@ func TestExactAnswersComeFromTheSourceTable(t *testing.T) {
 		"SELECT round(price), sum(price * size), avg(price), max(price), var_pop(price), sum(price * 1e0) FROM t WHERE price * 2 > 150.5 GROUP BY 1":            false,
 		"SELECT sum(price * 900000000000000) FROM t WHERE size > 0":                                                                                             false,
 		"SELECT cached, stddev_pop(1700000000000 + size % 10), var_samp(1.7e12 + size % 10), corr(huge, size), covar_pop(latency, 1e15 + id) FROM t GROUP BY 1": false,
+		"SELECT (SELECT max(ts) FROM t WHERE size > 5), sum(price) FROM t WHERE size > (SELECT avg(size) FROM t WHERE cached)":                                  false,
+		"SELECT id FROM t WHERE size = 8 AND id < 9000 UNION ALL SELECT size FROM t WHERE id + size = 5000 ORDER BY 1":                                          false,
 		"SELECT country, median(latency) FROM t WHERE size > 10 GROUP BY 1":                                                                                     true,
 		"SELECT count(*) FROM t WHERE sin(size) > 0 AND cached":                                                                                                 true,
 		"SELECT * FROM t WHERE size = 8 ORDER BY latency DESC, id LIMIT 5":                                                                                      false,

@@ -8,11 +8,8 @@ import (
 	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/aggregate"
-	"github.com/glimpse/glimpse/query/internal/exact"
 	"github.com/glimpse/glimpse/query/internal/expr"
-	"github.com/glimpse/glimpse/query/internal/group"
 	"github.com/glimpse/glimpse/query/internal/memory"
-	"github.com/glimpse/glimpse/query/internal/output"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
@@ -86,63 +83,49 @@ func (s *Source) GroupsSQL() (string, error) {
 	return sql, t.err
 }
 
-// Groups runs GroupsSQL, and leaves out the groups with skip's keys, if any.
-func (s *Source) Groups(ctx context.Context, sql string, skip *output.Groups, budget *memory.Budget) (*output.Groups, error) {
-	q, groups, account := s.query, new(output.Groups), budget.Open("its groups")
+// Groups runs GroupsSQL, and returns a vector for each key and aggregate.
+func (s *Source) Groups(ctx context.Context, sql string, budget *memory.Budget) (groups []*column.Vector, count int, _ error) {
+	q, account := s.query, budget.Open("its groups")
+	defer account.Release()
 	for _, key := range q.Keys {
-		groups.Slots = append(groups.Slots, &column.Vector{Type: key.Type})
+		groups = append(groups, &column.Vector{Type: key.Type})
 	}
 	for _, a := range q.Aggregates {
-		groups.Slots = append(groups.Slots, &column.Vector{Type: a.Type})
+		groups = append(groups, &column.Vector{Type: a.Type})
 	}
-	skipped := group.NewTable(expr.Types(q.Keys))
-	if skip != nil && len(q.Keys) > 0 {
-		skipped.Assign(skip.Slots[:len(q.Keys)], skip.Count)
-	}
-	finder := skipped.Finder()
 	err := s.client.Query(ctx, sql, func(columns []*column.Vector) error {
-		retype(columns, q.Keys)
 		rows := expr.Rows(0, columns[0].Len())
-		if skipped.Len() > 0 {
-			rows = nil
-			for row, g := range finder.Find(columns[:len(q.Keys)], columns[0].Len()) {
-				if g < 0 {
-					rows = append(rows, int32(row))
-				}
-			}
-		}
 		var held int64
-		for slot, into := range groups.Slots {
+		for slot, into := range groups {
 			if i := slot - len(q.Keys); i < 0 || !sumsInts(q.Aggregates[i]) {
+				columns[slot].Type = into.Type // a date or a decimal comes as its int
 				into.AppendRows(columns[slot], rows)
-			} else if err := appendSums(groups, slot, q.Aggregates[i].Args[0].Type, columns[slot], rows); err != nil {
+			} else if err := appendSums(into, q.Aggregates[i].Args[0].Type, columns[slot]); err != nil {
 				return err
 			}
 			held += scan.Size(into)
 		}
-		groups.Count += len(rows)
+		count += len(rows)
 		return account.Hold(held)
 	})
-	return groups, recognize(err)
+	return groups, count, recognize(err)
 }
 
-func appendSums(groups *output.Groups, slot int, of column.Type, digits *column.Vector, rows []int32) error {
-	into := groups.Slots[slot]
-	for _, row := range rows {
-		text := digits.Value(int(row))
-		sum, _ := new(big.Int).SetString(text.Text, 10)
+// appendSums reads the digits of sums of the ints that hold a type.
+func appendSums(into *column.Vector, of column.Type, digits *column.Vector) error {
+	for row := range digits.Len() {
+		sum, _ := new(big.Int).SetString(digits.Value(row).Text, 10)
 		switch {
 		case sum == nil:
 			into.Append(column.Value{Null: true})
-		case into.Type == column.Float:
+		case into.Type == column.Float || into.Type == column.String:
 			whole := new(big.Rat).SetFrac(sum, big.NewInt(of.One()))
 			nearest, _ := whole.Float64()
-			groups.SetDigits(into.Len(), slot, whole.FloatString(of.Scale()))
-			into.Append(column.Value{Float: nearest})
+			into.Append(column.Value{Float: nearest, Text: whole.FloatString(of.Scale())})
 		case sum.IsInt64():
 			into.Append(column.Value{Int: sum.Int64()})
 		default:
-			return exact.ErrWideSum
+			return aggregate.ErrWideSum
 		}
 	}
 	return nil

@@ -21,15 +21,15 @@ type Source struct {
 	client *clickhouse.Client
 	table  *clickhouse.Table
 	query  *join.Block
-	slots  []int  // those that the query reads
-	rows   string // the condition that selects the imported rows
-	values []string
+	slots  []int    // those that the query reads
+	rows   string   // the condition that selects the imported rows
+	values []string // the SQL of each slot
 	// printedSingles is that of every slice.
 	printedSingles bool
 }
 
 // FindSource returns nil unless the query reads one table, whose every batch came
-// from one ClickHouse table with all the columns that it needs.
+// from one ClickHouse table with all the columns that it needs, and has lost no days.
 func FindSource(q *join.Block) *Source {
 	s := &Source{query: q, slots: expr.Slots(q.Needs(), q.Where)}
 	if len(q.Tables) != 1 {
@@ -39,7 +39,8 @@ func FindSource(q *join.Block) *Source {
 	var conditions []string
 	for _, segment := range table.Segments {
 		for _, read := range segment.Reads {
-			if slices.ContainsFunc(s.slots, func(slot int) bool { return column.Find(read.Columns, table.Columns[slot].Name) < 0 }) {
+			lacks := func(slot int) bool { return column.Find(read.Columns, table.Columns[slot-table.Offset].Name) < 0 }
+			if len(read.Omitted) > 0 || slices.ContainsFunc(s.slots, lacks) {
 				return nil
 			}
 		}
@@ -67,14 +68,15 @@ func (s *Source) Open(ctx context.Context) (err error) {
 	if !s.printedSingles {
 		s.table.WidenSingles()
 	}
-	fields := s.query.Tables[0].Columns
-	s.values = make([]string, len(fields))
+	stored := s.query.Tables[0]
+	s.values = make([]string, stored.Offset+len(stored.Columns))
 	for _, slot := range s.slots {
-		i := slices.IndexFunc(s.table.Columns, func(c clickhouse.Column) bool { return strings.EqualFold(c.Field, fields[slot].Name) })
+		field := stored.Columns[slot-stored.Offset]
+		i := slices.IndexFunc(s.table.Columns, func(c clickhouse.Column) bool { return strings.EqualFold(c.Field, field.Name) })
 		if i < 0 {
-			return fmt.Errorf("%s no longer has the column %q", s.Address, fields[slot].Name)
+			return fmt.Errorf("%s no longer has the column %q", s.Address, field.Name)
 		}
-		if s.values[slot], err = s.table.Columns[i].Select(fields[slot].Type); err != nil {
+		if s.values[slot], err = s.table.Columns[i].Select(field.Type); err != nil {
 			return err
 		}
 	}
@@ -123,10 +125,11 @@ func (s *Source) RowsSQL() string {
 
 // Rows streams the result of RowsSQL. A piece is valid only during the call.
 func (s *Source) Rows(ctx context.Context, take func(scan.Piece) error) error {
-	vectors := make([]*column.Vector, len(s.values))
+	stored := s.query.Tables[0]
+	vectors := make([]*column.Vector, len(stored.Columns))
 	return recognize(s.client.Query(ctx, s.RowsSQL(), func(columns []*column.Vector) error {
 		for i, slot := range s.slots {
-			vectors[slot] = columns[i]
+			vectors[slot-stored.Offset] = columns[i]
 		}
 		return take(scan.Piece{Vectors: vectors, Runs: []scan.Run{{To: int32(columns[0].Len())}}})
 	}))

@@ -131,9 +131,9 @@ func (o *grouping) atSource(ctx context.Context, run *opened) (tables []table, e
 			run.Notes = append(run.Notes, fmt.Sprintf("%v, so the rows crossed the network", refusal))
 			return nil
 		}
-		groups, err := run.remote.Groups(ctx, text, nil, o.Budget)
+		groups, count, err := run.remote.Groups(ctx, text, o.Budget)
 		if err == nil {
-			tables, run.RowsRead = []table{{groups.Slots, groups.Count}}, run.plan.Driver.Rows()
+			tables, run.RowsRead = []table{{groups, count}}, run.plan.Driver.Rows()
 		}
 		return err
 	})

@@ -79,7 +79,7 @@ func (o *pipeline) route(ctx context.Context, p *join.Plan, loader *join.Loader,
 			r = route{Report: Report{Source: FromSample, Family: c.ColumnSet(), Bucket: bucket, Buckets: c.Family.Buckets}, cover: c, pieces: whole}
 		}
 	}
-	if r.rescan && driver.Offset == 0 {
+	if r.rescan {
 		r.remote = engine.FindSource(p.Query)
 	}
 	return r, nil
