@@ -3,6 +3,8 @@
 package bind
 
 import (
+	"strconv"
+
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/expr"
@@ -122,6 +124,11 @@ func (b *binder) rowCount(e *sql.Expr, otherwise int64) (int64, error) {
 	}
 	b.suppose(e, column.Int)
 	n, err := b.newSelection(oneRow(), environment{}).bind(e, inLimit)
+	if err == nil && n.Op == expr.Constant && n.Type == column.String { // some drivers quote every argument
+		if whole, notWhole := strconv.ParseInt(n.Value.Text, 10, 64); notWhole == nil {
+			n = integer(whole)
+		}
+	}
 	switch {
 	case err != nil:
 		return 0, err

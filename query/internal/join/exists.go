@@ -26,7 +26,7 @@ func (s *stage) exists(ctx context.Context, in Batch, keys []*column.Vector) (ou
 	for position, key := range found {
 		s.has[position] = 0
 		switch {
-		case key < 0 || s.screened != nil && s.screened[key+1] == noPartner || from.starts[key] == from.starts[key+1]:
+		case len(s.partnersOf(from, position, key)) == 0 || s.screened != nil && s.screened[key+1] == noPartner:
 		case s.checked:
 			s.open = append(s.open, int32(position))
 		default:
@@ -68,7 +68,7 @@ func (s *stage) exists(ctx context.Context, in Batch, keys []*column.Vector) (ou
 func (s *stage) tryPartners(ctx context.Context, in Batch, from *side, found []int32) error {
 	for first, last := 0, 1; len(s.open) > 0; first, last = last, last+min(last+1, batchRows) {
 		for _, position := range s.open {
-			partners := from.list(found[position])
+			partners := s.partnersOf(from, int(position), found[position])
 			for _, partner := range partners[first:min(last, len(partners))] {
 				s.positions, s.partners = append(s.positions, position), append(s.partners, partner)
 			}
@@ -83,7 +83,7 @@ func (s *stage) tryPartners(ctx context.Context, in Batch, from *side, found []i
 		}
 		still := s.open[:0]
 		for _, position := range s.open {
-			if s.has[position] == 0 && len(from.list(found[position])) > last {
+			if s.has[position] == 0 && len(s.partnersOf(from, int(position), found[position])) > last {
 				still = append(still, position)
 			}
 		}

@@ -149,7 +149,9 @@ func (l *Loader) Whole(ctx context.Context, p *Plan, step *Step) error {
 		table.index, table.keys = x, step.Build
 	}
 	step.sides, step.Sample, step.screening = []*side{new(table.side)}, nil, new(screening)
-	return nil
+	var err error
+	step.band, err = newBand(ctx, step, step.sides[0])
+	return err
 }
 
 // read returns all rows of a step's table, without an index.

@@ -13,7 +13,7 @@ import (
 // products, with a driver that is no dimension, with the largest driver.
 func Orders(q *Block) (plans []*Plan) {
 	for _, driver := range drivers(q) {
-		plans = append(plans, order(q, driver))
+		plans = append(plans, drivenBy(q, driver))
 	}
 	slices.SortStableFunc(plans, func(a, b *Plan) int { return cmp.Compare(a.crossProducts(), b.crossProducts()) })
 	return plans
@@ -21,7 +21,7 @@ func Orders(q *Block) (plans []*Plan) {
 
 // Best returns the first of Orders, and spares the others where it can.
 func Best(q *Block) *Plan {
-	if p := order(q, drivers(q)[0]); p.crossProducts() == 0 || len(q.Tables) > mostTried {
+	if p := drivenBy(q, drivers(q)[0]); p.crossProducts() == 0 || len(q.Tables) > mostTried {
 		return p
 	}
 	return Orders(q)[0]
@@ -55,8 +55,8 @@ func (p *Plan) crossProducts() (count int) {
 	return count
 }
 
-// order joins next, each time, the table that is predicted to leave the fewest rows.
-func order(q *Block, driver *Table) *Plan {
+// drivenBy joins next, each time, the table that is predicted to leave the fewest rows.
+func drivenBy(q *Block, driver *Table) *Plan {
 	p := &Plan{Query: q, Driver: driver}
 	if len(q.Tables) == 1 {
 		p.Filter = q.Where

@@ -60,6 +60,7 @@ type stage struct {
 	matched             []bool
 	absent              []uint8 // flags the pairs with noPartner; empty where there are none
 	present, kept       []int32
+	candidates          candidates
 	existence
 }
 
@@ -168,7 +169,7 @@ func (l *Pipeline) push(ctx context.Context, i int, in Batch, sink func(Batch) e
 	if err != nil {
 		return err
 	}
-	if !s.Table.Kind.Pairs() {
+	if s.candidates.find(s.band, in); !s.Table.Kind.Pairs() {
 		out, err := s.exists(ctx, in, keys)
 		if err != nil {
 			return err
@@ -211,10 +212,7 @@ func (l *Pipeline) match(s *stage, from *side, in Batch, keys []*column.Vector, 
 		return flush()
 	}
 	for position, key := range found {
-		var partners []int32
-		if key >= 0 {
-			partners = from.list(key)
-		}
+		partners := s.partnersOf(from, position, key)
 		if walks && len(partners) > 0 {
 			s.Sample.arrive(key, l.pathWeight(s, in.Slots, int(in.Rows[position])), in.Slots, in.Rows[position])
 			partners = []int32{s.Sample.step(key, partners)}

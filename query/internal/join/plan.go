@@ -33,6 +33,7 @@ type Step struct {
 	// sides holds the table's rows: all at once, or a ripple's increments.
 	sides     []*side
 	screening *screening
+	band      *band
 	Sample    *Sample // nil where the table is read whole
 }
 
@@ -91,7 +92,7 @@ func (p *Plan) Unloaded() *Plan {
 	fresh := p.With(p.Filter, nil)
 	for _, step := range p.Steps {
 		own := *step
-		own.sides, own.Sample, own.screening = nil, nil, nil
+		own.sides, own.Sample, own.screening, own.band = nil, nil, nil, nil
 		fresh.Steps = append(fresh.Steps, &own)
 	}
 	return fresh

@@ -14,13 +14,13 @@ import (
 
 // Block returns the block of an Aggregate, with all its keys, and of the joins and filters under it.
 func (r *Runner) Block(ctx context.Context, types plan.Types, n *plan.Aggregate) (*join.Block, error) {
-	f, err := planner{r, types}.flatten(ctx, n.Input, groupedBlock(n), false, false)
+	f, err := planner{r, types, map[*plan.Join]bool{}}.flatten(ctx, n.Input, groupedBlock(n), false, false)
 	return f.Block, err
 }
 
 // Listing returns the block of some joins and filters, of which these slots are read.
 func (r *Runner) Listing(ctx context.Context, types plan.Types, n plan.Node, read plan.Set) (*join.Block, error) {
-	f, err := planner{r, types}.flatten(ctx, n, &join.Block{Listed: read.List()}, true, false)
+	f, err := planner{r, types, map[*plan.Join]bool{}}.flatten(ctx, n, &join.Block{Listed: read.List()}, true, false)
 	return f.Block, err
 }
 
@@ -133,7 +133,7 @@ const leastNarrowed = 1 << 16
 // narrow filters a joined table before it is indexed, where that spares much: rows, text or
 // memory. Any other is indexed whole, so that the cache can keep its index for later queries.
 func (f *flattened) narrow() {
-	const mostShare, bytesPerRow = 0.25, 128
+	const mostShare = 0.25
 	best := join.Best(f.Block)
 	for i := range f.Tables {
 		t := &f.Tables[i]
@@ -144,7 +144,7 @@ func (f *flattened) narrow() {
 		early := picked(*conditions, safeOn(t))
 		readsText := slices.ContainsFunc(plan.Read(early...).List(), func(slot int) bool { return f.types[slot] == column.String })
 		spares := (t.Share <= mostShare || readsText) && !stratifiedBy(best, t)
-		if len(early) > 0 && (spares || t.Size*bytesPerRow > float64(f.Budget.Limit)) {
+		if len(early) > 0 && (spares || t.Size*heldRowBytes > float64(f.Budget.Limit)) {
 			*conditions = slices.DeleteFunc(slices.Clone(*conditions), safeOn(t))
 			f.nodes[i], t.Table, t.Offset, t.Sample = plan.Filtered(f.nodes[i], early...), f.Snapshot.Blank(), 0, nil
 		}

@@ -23,7 +23,7 @@ type pipeline struct {
 }
 
 func (p planner) pipeline(ctx context.Context, n plan.Node, block *join.Block, ordered bool) (*pipeline, error) {
-	f, err := p.flatten(ctx, n, block, ordered, true)
+	f, err := p.flatten(ctx, p.balance(ctx, n, plan.SetOf(block.Needs()...), ordered), block, ordered, true)
 	if err != nil {
 		return nil, err
 	}

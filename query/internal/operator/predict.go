@@ -22,7 +22,7 @@ const (
 
 // predict gives each of a block's tables its size, share and distinct values.
 func (f *flattened) predict(ctx context.Context, narrow bool) error {
-	p := &predictor{planner: f.planner, ctx: ctx, sources: map[int]storedColumn{}}
+	p := f.predictor(ctx)
 	for i, n := range f.nodes {
 		t := &f.Tables[i]
 		t.Size = p.rows(n)
@@ -32,6 +32,10 @@ func (f *flattened) predict(ctx context.Context, narrow bool) error {
 		t.Distinct = func(slots []int) float64 { return p.distinct(slots, t.Size) }
 	}
 	return p.err
+}
+
+func (p planner) predictor(ctx context.Context) *predictor {
+	return &predictor{planner: p, ctx: ctx, sources: map[int]storedColumn{}}
 }
 
 type predictor struct {

@@ -69,7 +69,7 @@ type Query struct {
 // Plan chooses operators for a tree that has been rewritten. The rows of an Aggregate come
 // out in the order of its keys, set by set.
 func (r *Runner) Plan(ctx context.Context, types plan.Types, n plan.Node, outputs []*expr.Node) (*Query, error) {
-	p := planner{r, types}
+	p := planner{r, types, map[*plan.Join]bool{}}
 	root, err := p.operator(ctx, n, plan.Read(outputs...), true)
 	return &Query{p, root, outputs}, err
 }
@@ -90,6 +90,8 @@ func (q *Query) Collect(ctx context.Context, account *memory.Account) (columns [
 type planner struct {
 	*Runner
 	types plan.Types
+	// balanced has the joins that balance has made, which it must leave alone.
+	balanced map[*plan.Join]bool
 }
 
 // operator returns the operator of a node, of which these slots are read, and perhaps the order of rows.
