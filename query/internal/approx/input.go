@@ -55,8 +55,8 @@ type input struct {
 
 // slice is what the loop keeps about one of a sample's slices.
 type slice struct {
-	// gap is the worst among the values that rest on it.
-	gap selector.Gap
+	// gap is the worst among the values that rest on it, and shownGap among those of the rows that are shown.
+	gap, shownGap selector.Gap
 	// before is its effective size when the selector was last asked, and rowsBefore its rows.
 	before, rowsBefore int64
 	// seen counts its groups.

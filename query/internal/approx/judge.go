@@ -81,16 +81,19 @@ func (l *Loop) evaluate(ctx context.Context) (_ bool, err error) {
 }
 
 // eachValue visits the estimates that must meet the bound: the cells, and what chooses and orders the rows.
-func (l *Loop) eachValue(visit func(*intervals.Quantity)) {
+func (l *Loop) eachValue(visit func(q *intervals.Quantity, rival bool)) {
 	for _, cells := range l.result.Cells {
 		for _, q := range cells {
 			if q != nil {
-				visit(q)
+				visit(q, false)
 			}
 		}
 	}
 	for _, q := range l.result.Pending {
-		visit(q)
+		visit(q, false)
+	}
+	for _, q := range l.result.Rivals {
+		visit(q, true)
 	}
 }
 
@@ -99,7 +102,7 @@ func (l *Loop) eachValue(visit func(*intervals.Quantity)) {
 // share of shown intervals that miss is α again (Benjamini and Yekutieli, 2005).
 func (l *Loop) countClaims() float64 {
 	r, separate := l.result, 1
-	l.eachValue(func(q *intervals.Quantity) { separate = max(separate, q.Intervals()) })
+	l.eachValue(func(q *intervals.Quantity, _ bool) { separate = max(separate, q.Intervals()) })
 	claims := float64(separate * max(r.Contenders, 1))
 	if !l.Goal.Joint {
 		return claims / float64(max(r.Rows, 1))
@@ -119,17 +122,22 @@ func (l *Loop) findGaps() {
 	for _, in := range l.inputs {
 		byNumber[in.number], in.cause = in, cause{}
 		for i := range in.slices {
-			if in.slices[i].gap = (selector.Gap{}); in.slices[i].seen == 0 && !in.sample.Slices[i].Whole {
-				in.slices[i].gap = intervals.Unseen
+			s := &in.slices[i]
+			if s.gap = (selector.Gap{}); s.seen == 0 && !in.sample.Slices[i].Whole {
+				s.gap = intervals.Unseen
 			}
+			s.shownGap = s.gap
 		}
 	}
 	l.missed = Look{}
 	var worst selector.Gap
-	l.eachValue(func(q *intervals.Quantity) {
+	l.eachValue(func(q *intervals.Quantity, rival bool) {
 		gap := q.Gap(l.bound)
 		if gap.Met() {
 			return
+		}
+		if rival && !math.IsInf(gap.Least, 1) {
+			gap.Least = 0 // it may never have to meet the bound
 		}
 		l.missed.Open, worst = l.missed.Open+1, worst.Worse(gap)
 		q.Apportion(gap.Miss, func(g *estimate.Group, miss float64) {
@@ -137,7 +145,10 @@ func (l *Loop) findGaps() {
 			if own.Miss = miss; miss < gap.Miss && !math.IsInf(gap.Miss, 1) {
 				own.Least *= miss / gap.Miss
 			}
-			in.slices[g.Slice].gap = in.slices[g.Slice].gap.Worse(own)
+			s := &in.slices[g.Slice]
+			if s.gap = s.gap.Worse(own); !rival {
+				s.shownGap = s.shownGap.Worse(own)
+			}
 			in.cause.add(q)
 		})
 	})

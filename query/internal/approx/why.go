@@ -90,14 +90,21 @@ func (in *input) shortfall(set string) string {
 			continue
 		}
 		reading := in.Sampler.Reading(i)
-		reading.Gap = in.slices[i].gap
+		if reading.Gap = in.slices[i].shownGap; reading.Gap.Met() && in.slices[i].exhausted {
+			reading.Gap = in.slices[i].gap
+		}
+		if reading.Gap.Met() || reading.Whole && in.scanRows == 0 {
+			continue
+		}
 		own := reading.Gap.Miss
 		if in.scanRows == 0 && reading.Read < reading.Stored {
 			own *= reading.Shrinkage(float64(reading.Stored))
 		}
 		// The rows needed are n·m² of an endless table, and fewer of one that runs out.
 		share := float64(reading.Stored) / float64(reading.Size)
-		miss, growth = max(miss, own), max(growth, own*own/(1-share+share*own*own))
+		if miss = max(miss, own); own > 1 && own < math.Inf(1) {
+			growth = max(growth, own*own/(1-share+share*own*own))
+		}
 	}
 	bound := in.loop.looser(margin * max(miss, 1))
 	switch {

@@ -254,12 +254,16 @@ func (x *estimation) try(ctx context.Context, g approx.Grouping, index int) (_ *
 	return &other, other.stored.Forecasts(x.loop.Gaps(g)), settle, nil
 }
 
-// maySwitch reports whether a grouping could turn to another of its covers. Groups
-// that its own names, and may have run out on, must not be lost unseen in the other.
+// maySwitch reports whether a grouping could turn to another of its covers.
 func (x *estimation) maySwitch(a *aggregation, c *choice, index int) bool {
-	goal := x.statement.Goal
-	return bounded(goal) && goal.Within == 0 && !c.known && a.unestimable == "" && index != c.Index && !slices.Contains(c.tried, index) &&
-		!slices.ContainsFunc(c.covers[c.Index].Keys, func(key int) bool { return !slices.Contains(c.covers[index].Keys, key) })
+	goal, own, other := x.statement.Goal, c.covers[c.Index], c.covers[index]
+	switch {
+	case !bounded(goal) || goal.Within > 0 || c.known || a.unestimable != "" || index == c.Index || slices.Contains(c.tried, index):
+		return false
+	case slices.ContainsFunc(own.Keys, func(key int) bool { return !slices.Contains(other.Keys, key) }):
+		return false // groups that its own names, and may have run out on, would be lost unseen
+	}
+	return sampler.MayServe(other, own)
 }
 
 // switchFamily gives a grouping whose family has run out another that is predicted to meet the bound, if there is one.

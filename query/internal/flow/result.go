@@ -20,6 +20,8 @@ type Result struct {
 	Unseen []bool
 	// Pending are the values, shown or not, that must meet the bound for these rows to stand.
 	Pending []*intervals.Quantity
+	// Rivals are the same for the rows that only their estimates drop. More rows may drop those for sure first.
+	Rivals []*intervals.Quantity
 
 	// Contenders counts the rows that may be in the true answer. CloseCalls counts those that a condition leaves open.
 	Contenders, CloseCalls int
@@ -56,7 +58,7 @@ func (t *Tree) Evaluate(ctx context.Context, groups map[*plan.Aggregate][]*Group
 	}
 	for _, own := range r.rows {
 		if result.Contested = result.Contested || own.undecided; own.absent {
-			result.Pending = append(result.Pending, own.pending...)
+			result.Rivals = append(result.Rivals, own.pending...)
 		}
 		if own.called {
 			result.CloseCalls++

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/query/internal/cover"
+	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/intervals"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/selectivity"
@@ -49,4 +50,13 @@ func Choose(ctx context.Context, p *join.Plan, covers []*cover.Cover, goal sql.G
 	rows := float64(p.Driver.Rows())
 	need := columns.need(goal, demands, deepest) / min(max(matching/fewest, 0.01), 1)
 	return selector.Choose(candidates, min(need, rows), rows), nil
+}
+
+// MayServe reports whether a cover is worth a first look, where another has run out. Its sample must have a good part as many matching rows.
+func MayServe(c, exhausted *cover.Cover) bool {
+	const leastShare = 0.5
+	rate := func(c *cover.Cover) float64 {
+		return float64(effectiveSize(c, expr.Rows(0, len(c.Strata)), c.Stored)) / float64(c.Size())
+	}
+	return rate(c) > leastShare*rate(exhausted)
 }
