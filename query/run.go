@@ -49,7 +49,7 @@ func (db *DB) Run(ctx context.Context, request Request) (result *Result, err err
 		result, err = c.answer(ctx)
 	}
 	if err == nil && request.Stream != nil && len(result.Rows) > 0 {
-		err, result.Rows = request.Stream(&Result{Columns: result.Columns, Rows: result.Rows}), nil
+		err, result.Rows = request.Stream(&Result{Columns: result.Columns, Rows: result.Rows, Plan: result.Plan}), nil
 	}
 	if err != nil {
 		return nil, located(err, request.SQL)
@@ -129,7 +129,7 @@ func (c *call) attempt(ctx context.Context, options bind.Options) (result *Resul
 	account := budget.Open("its result")
 	err = e.Run(ctx, bound, func(batch execute.Batch) error {
 		if c.request.Stream != nil {
-			return c.stream(columns, batch, &account)
+			return c.stream(columns, bound.Goal, batch, &account)
 		}
 		if err := account.Grow(cellBytes(batch)); err != nil {
 			return err
@@ -145,8 +145,9 @@ func (c *call) attempt(ctx context.Context, options bind.Options) (result *Resul
 }
 
 // stream hands a batch to the caller, in parts whose cells take little memory.
-func (c *call) stream(columns []Column, batch execute.Batch, account *memory.Account) error {
+func (c *call) stream(columns []Column, goal sql.Goal, batch execute.Batch, account *memory.Account) error {
 	const partBytes = 2 << 20
+	asked := Plan{RelativeError: goal.Relative, AbsoluteError: goal.Absolute, Confidence: goal.Confidence}
 	step := max(int(int64(batch.Rows)*partBytes/cellBytes(batch)), 1)
 	for from := 0; from < batch.Rows; from += step {
 		part := sliced(batch, from, min(from+step, batch.Rows))
@@ -154,7 +155,7 @@ func (c *call) stream(columns []Column, batch execute.Batch, account *memory.Acc
 			return err
 		}
 		c.streamed = true
-		if err := c.request.Stream(&Result{Columns: columns, Rows: cellsOf(part)}); err != nil {
+		if err := c.request.Stream(&Result{Columns: columns, Rows: cellsOf(part), Plan: asked}); err != nil {
 			return err
 		}
 	}
