@@ -25,15 +25,25 @@ func demoCommand(a *app) *cobra.Command {
 approximate answers beside exact ones. If the name is taken, the table is demo_2, and so on.`,
 		Args: arguments(),
 	}
+	command.Flags().SortFlags = false
 	rows := command.Flags().Int("rows", 4_000_000, "rows to generate")
+	serve := command.Flags().Bool("serve", false, "serve the table, as glimpse serve does, in place of the comparison")
+	serving := addServeFlags(command.Flags())
 	config.AddFlags(command.Flags(), "workers")
 	command.RunE = a.withStore(func(ctx context.Context, store blobs.Store, _ []string) error {
 		if *rows < leastDemoRows {
 			return wrongCallf("--rows must be at least %d", leastDemoRows)
 		}
+		options, err := serving.options()
+		if err != nil {
+			return err
+		}
 		table, err := a.demoTable(ctx, store, *rows)
 		if err != nil {
 			return err
+		}
+		if *serve {
+			return a.serve(ctx, store, options)
 		}
 		db, err := query.Open(ctx, store, a.queryOptions())
 		if err != nil {

@@ -24,6 +24,7 @@ var commands = []func(*app) *cobra.Command{
 	demoCommand,
 	buildCommand,
 	queryCommand,
+	serveCommand,
 	tablesCommand,
 	describeCommand,
 	adviseCommand,
