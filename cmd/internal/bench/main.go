@@ -43,6 +43,10 @@ var sections = []section{
 	{"tablesample", (*bench).tableSample},
 	{"analyze", (*bench).analyze},
 	{"joins", (*bench).joins},
+	{"serve/wire", (*bench).wire},
+	{"serve/clients", (*bench).clients},
+	{"serve/scan", (*bench).besideScan},
+	{"serve/soak", (*bench).soak},
 }
 
 // bench is one run of the program.
@@ -137,7 +141,7 @@ func (b *bench) parse(args []string) (parts []string, err error) {
 }
 
 func partNames() string {
-	names := []string{"all", "build", "queries"}
+	names := []string{"all", "build", "queries", "serve"}
 	for _, s := range sections {
 		names = append(names, s.name)
 	}
