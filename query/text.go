@@ -2,7 +2,6 @@ package query
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/bind"
@@ -29,13 +28,16 @@ func CheckClause(clause string) error {
 type Outline struct {
 	// Kind is "SELECT" for any query, or "EXPLAIN", "ANALYZE", "DESCRIBE" or "SHOW".
 	Kind string
-	// Clause is its error or time clause as written, or "", and Bare the statement without it.
-	Clause, Bare string
 	// Tables has each name in a FROM, which may also be that of a view or of a query of WITH.
-	Tables []string
-	// Sampled says that one of them has a table sample.
-	Sampled    bool
+	Tables     []string
 	Parameters int
+	// Joint says that its error clause holds for all cells at once.
+	Joint bool
+	// Untrimmed is the statement with its outermost LIMIT, OFFSET, QUALIFY and HAVING letting every
+	// row through, so far as that leaves the values of the other rows as they are.
+	Untrimmed string
+	// Flat says that it is one SELECT, without subqueries, windows or DISTINCT ON.
+	Flat bool
 }
 
 // Inspect parses a statement. Its error is a *SQLError.
@@ -44,7 +46,7 @@ func Inspect(statement string) (Outline, error) {
 	if err != nil {
 		return Outline{}, located(err, statement)
 	}
-	o := Outline{Kind: "SELECT", Clause: statement[parsed.Goal.Start:parsed.Goal.End], Parameters: parsed.Parameters}
+	o := Outline{Kind: "SELECT", Parameters: parsed.Parameters, Joint: parsed.Goal.Joint, Untrimmed: statement}
 	switch {
 	case parsed.Explain:
 		o.Kind = "EXPLAIN"
@@ -54,18 +56,12 @@ func Inspect(statement string) (Outline, error) {
 		o.Kind = "DESCRIBE"
 	case parsed.ShowTables:
 		o.Kind = "SHOW"
+	default:
+		o.Untrimmed, o.Flat = sql.Untrim(statement, parsed.Query)
 	}
-	var bare strings.Builder
-	from := 0
-	for _, clause := range parsed.Clauses {
-		bare.WriteString(statement[from:clause.Start])
-		from = clause.End
-	}
-	o.Bare = bare.String() + statement[from:]
 	for _, table := range parsed.Tables {
-		if o.Sampled = o.Sampled || table.Sample != nil; !slices.Contains(o.Tables, table.Text) {
-			o.Tables = append(o.Tables, table.Text)
-		}
+		o.Tables = append(o.Tables, table.Text)
 	}
+	o.Tables = slices.Compact(slices.Sorted(slices.Values(o.Tables)))
 	return o, nil
 }

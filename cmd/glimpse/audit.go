@@ -33,6 +33,7 @@ each answer against the exact one. Exits 1 if a query breaks its promise.`,
 	flags.Uint64Var(&o.FirstSeed, "seed", 1, "seed of the first rebuild")
 	flags.StringVar(&o.DefaultClause, "clause", "WITH ERROR 5% CONFIDENCE 95%", "`clause` for the queries that have none")
 	page := flags.String("html", "", "also write a page with plots to this `file`")
+	params := addParamFlag(flags)
 	config.AddFlags(flags, "format", "fallback", "join", "memory", "cache", "workers", "temp-dir")
 	command.RunE = a.withStore(func(ctx context.Context, store blobs.Store, args []string) (err error) {
 		if o.Rebuilds < 0 {
@@ -47,6 +48,10 @@ each answer against the exact one. Exits 1 if a query breaks its promise.`,
 		if o.Statements, err = readStatements(ctx, args, *file); err != nil {
 			return err
 		}
+		if err := params.check(o.Statements); err != nil {
+			return err
+		}
+		o.Params = params.values()
 		o.Build, o.Query = a.builderOptions(""), a.queryOptions()
 		o.Build.Progress, o.Query.Engine = nil, "" // an engine holds the stored samples, not the redrawn ones
 		o.Progress = func(stage string, done float64) { a.log.Progress("audit", stage, done, 0) }

@@ -24,12 +24,14 @@ func queryCommand(a *app) *cobra.Command {
 		Long: `Answer the SQL of the argument, a file or standard input. With none of them, on a
 terminal, start the shell. A statement without an error or time clause is exact.`,
 		Example: `  glimpse query "SELECT carrier, avg(distance) FROM flights GROUP BY carrier WITH ERROR 5% CONFIDENCE 95%"
+  glimpse query --param JFK 'SELECT count(*) FROM flights WHERE origin = $1'
   glimpse query -f report.sql --format json
   glimpse query`,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
 	file := flags.StringP("file", "f", "", "read the statements from this `file`, or - for standard input")
+	params := addParamFlag(flags)
 	config.AddFlags(flags, "format", "raw", "fallback", "strict", "progressive", "join", "engine", "memory", "cache", "workers", "log-workload", "history")
 	command.RunE = a.withStore(func(ctx context.Context, store blobs.Store, args []string) (err error) {
 		interactive := len(args) == 0 && *file == "" && inputIsTerminal() && a.out.Terminal
@@ -40,6 +42,9 @@ terminal, start the shell. A statement without an error or time clause is exact.
 		} else if statements, err = readStatements(ctx, args, *file); err != nil {
 			return err
 		}
+		if err := params.check(statements); err != nil {
+			return err
+		}
 		delayFirstCollection()
 		options := a.queryOptions()
 		options.LogWorkload = a.config.LogWorkload
@@ -48,7 +53,7 @@ terminal, start the shell. A statement without an error or time clause is exact.
 			return err
 		}
 		defer func() { err = errors.Join(err, db.Close()) }()
-		s := &session.Session{DB: db, Out: a.out, Log: a.log, Format: a.config.Format, CSV: a.csvOptions(), Progressive: a.config.Progressive}
+		s := &session.Session{DB: db, Out: a.out, Log: a.log, Format: a.config.Format, CSV: a.csvOptions(), Progressive: a.config.Progressive, Params: params.values()}
 		if interactive {
 			return shell.Run(ctx, s, store, a.historyFile())
 		}
@@ -59,20 +64,16 @@ terminal, start the shell. A statement without an error or time clause is exact.
 
 // runScript stops at the first failure. Unmet cells, under --strict, fail only after everything is printed.
 func (a *app) runScript(ctx context.Context, s *session.Session, statements []string) error {
-	var unmet int64
 	for i, sql := range statements {
-		result, err := s.Run(ctx, sql)
+		_, err := s.Run(ctx, sql)
 		if err != nil && len(statements) > 1 {
 			return fmt.Errorf("statement %d: %w", i+1, err)
 		} else if err != nil {
 			return err
 		}
-		if result != nil {
-			unmet += render.Unmet(result)
-		}
 	}
-	if a.config.Strict && unmet > 0 {
-		return fmt.Errorf("%s unmet, which --strict does not allow", render.Count(unmet, "cell is", "cells are"))
+	if a.config.Strict && s.Unmet > 0 {
+		return fmt.Errorf("%s unmet, which --strict does not allow", render.Count(s.Unmet, "cell is", "cells are"))
 	}
 	return nil
 }

@@ -6,11 +6,14 @@ import (
 	"io"
 	"os"
 
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/cmd/glimpse/internal/session"
 	"github.com/glimpse/glimpse/query"
 )
 
@@ -45,6 +48,41 @@ func readStatements(ctx context.Context, args []string, file string) ([]string, 
 		return nil, wrongCallf("no SQL statement was given")
 	}
 	return statements, nil
+}
+
+// params has the text of each --param.
+type params []string
+
+func addParamFlag(flags *pflag.FlagSet) *params {
+	return (*params)(flags.StringArray("param", nil, "`value` of $1 or the first ?; repeat it for $2 and so on"))
+}
+
+// values are all text, which a statement reads as the type of what each meets.
+func (p params) values() []column.Value {
+	values := make([]column.Value, len(p))
+	for i, text := range p {
+		values[i] = column.Value{Type: column.String, Text: text}
+	}
+	return values
+}
+
+// check finds a value that no statement would use.
+func (p params) check(statements []string) error {
+	if len(p) == 0 || len(statements) == 0 {
+		return nil
+	}
+	used := 0
+	for _, sql := range statements {
+		outline, err := query.Inspect(sql)
+		if err != nil && !session.IsSet(sql) {
+			return nil // running it reports the error
+		}
+		used = max(used, outline.Parameters)
+	}
+	if used < len(p) {
+		return wrongCallf("--param %q has no $%d in the SQL; in a shell, put the SQL in single quotes to keep its $", p[used], used+1)
+	}
+	return nil
 }
 
 func readScript(ctx context.Context, file string) (string, error) {

@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/glimpse/glimpse/blobs"
+	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/blobs/scratch"
 	"github.com/glimpse/glimpse/builder"
 	"github.com/glimpse/glimpse/catalog"
-	"github.com/glimpse/glimpse/cmd/glimpse/internal/sqltext"
+	"github.com/glimpse/glimpse/cmd/glimpse/internal/session"
 	"github.com/glimpse/glimpse/query"
 )
 
@@ -22,6 +24,7 @@ type Options struct {
 	Statements []string
 	// DefaultClause closes the statements that have no clause.
 	DefaultClause string
+	Params        []column.Value
 	// Rebuilds is the number of redraws, whose seeds count up from FirstSeed.
 	// With 0, the samples in the store are tried, once.
 	Rebuilds  int
@@ -73,11 +76,27 @@ func Run(ctx context.Context, store blobs.Store, o Options) (*Report, error) {
 			return nil, fmt.Errorf("rebuild %d: %w", round+1, err)
 		}
 	}
+	if err := a.nothingRan(); err != nil {
+		return nil, err
+	}
 	report := &Report{Rebuilds: o.Rebuilds, FirstSeed: o.FirstSeed}
 	for _, c := range a.checks {
 		report.Queries = append(report.Queries, c.finding())
 	}
 	return report, nil
+}
+
+// nothingRan returns the first statement's failure where no other could be audited in its place.
+func (a *auditor) nothingRan() (first error) {
+	for i, c := range a.checks {
+		if c.skipped == "" {
+			return nil
+		}
+		if c.failure != nil && first == nil {
+			first = fmt.Errorf("statement %d: %w", i+1, c.failure)
+		}
+	}
+	return first
 }
 
 // inOverlay gives work a view of the store whose changes are thrown away.
@@ -108,11 +127,12 @@ func (a *auditor) prepare(ctx context.Context, view blobs.Store) (err error) {
 	defer func() { err = errors.Join(err, db.Close()) }()
 	for i, sql := range a.Statements {
 		a.Progress("exact answers", float64(i)/float64(len(a.Statements)*(a.Rebuilds+1)))
-		c, err := newCheck(ctx, db, query.Request{SQL: sql, DefaultClause: a.DefaultClause})
+		c := &check{request: session.Request(sql, a.DefaultClause, a.Params), cells: map[cellName]int{}}
+		err := c.prepare(ctx, db, a.Query.Views)
 		if err == nil && c.skipped == "" && !a.planRedraws(c, manifest) {
 			err = c.try(ctx, db)
 		}
-		if err != nil {
+		if err := c.passOver(ctx, err); err != nil {
 			return fmt.Errorf("statement %d: %w", i+1, err)
 		}
 		a.checks = append(a.checks, c)
@@ -125,7 +145,7 @@ func (a *auditor) prepare(ctx context.Context, view blobs.Store) (err error) {
 func (a *auditor) planRedraws(c *check, manifest *catalog.Manifest) bool {
 	var tables []string
 	for _, table := range manifest.Tables {
-		if !sqltext.Mentions(c.request.SQL, table.Name) {
+		if !slices.Contains(c.names, strings.ToLower(table.Name)) {
 			continue
 		}
 		if table.SamplesOnly {
@@ -156,10 +176,10 @@ func (a *auditor) rebuild(ctx context.Context, view blobs.Store, seed uint64) (e
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 	for i, c := range a.checks {
-		if !c.redrawn {
+		if !c.redrawn || c.skipped != "" {
 			continue
 		}
-		if err := c.try(ctx, db); err != nil {
+		if err := c.passOver(ctx, c.try(ctx, db)); err != nil {
 			return fmt.Errorf("statement %d: %w", i+1, err)
 		}
 	}

@@ -71,6 +71,7 @@ func TestVerdicts(t *testing.T) {
 		"a lost group, said impossible": {40, 1, answer(true, goodB), nil, broken},
 		"a group that LIMIT displaced":  {40, 1, answer(true, goodB), func(c *check) { c.trimmed = true }, held},
 		"a group that does not exist":   {40, 1, answer(false, row("c", 1, 1, query.Met)), nil, broken},
+		"a row that a subquery let in":  {40, 1, answer(false, row("c", 1, 1, query.Met)), func(c *check) { c.trimmed, c.nested = true, true }, held},
 		"JOINT counts whole rounds":     {40, 8, outside, func(c *check) { c.joint = true }, broken},
 	} {
 		if f := audited(t, test.rounds, test.bad, test.answer, test.adjust); f.Verdict != test.want {
@@ -106,12 +107,18 @@ func TestNullsHoldOnlyAgainstNulls(t *testing.T) {
 	}
 }
 
-func TestUntrim(t *testing.T) {
-	const head = `SELECT g, 'limit 1', "having", offset FROM t /* limit 2 */ GROUP BY g `
-	for tail, want := range map[string]bool{"": false, "ORDER BY 1": false, "order\nby 2 limit 3 WITH ERROR 5%": true, "HAVING (count(*) > 1)": true, "OFFSET 2": true} {
-		if got, trimmed := untrim(head + tail); got != head || trimmed != want {
-			t.Errorf("%q: got %q, %v", tail, got, trimmed)
-		}
+func TestExactDecimalsAreComparedToTheLastDigit(t *testing.T) {
+	cents := func(digits string) *query.Result {
+		r := answer(true, row("a", 1e15, 0, query.Exact))
+		r.Rows[0][1].Digits = digits
+		return r
+	}
+	f := audited(t, 1, 1, cents("1000000000000000.02"), func(c *check) {
+		c.truths, _ = render.Groups(cents("1000000000000000.01"))
+		c.expected = c.truths
+	})
+	if f.Verdict != broken || !strings.Contains(f.Notes[0], ".02, but is 1000000000000000.01") {
+		t.Errorf("got %s, %q", f.Verdict, f.Notes)
 	}
 }
 

@@ -1,16 +1,15 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/render"
-	"github.com/glimpse/glimpse/cmd/glimpse/internal/sqltext"
 	"github.com/glimpse/glimpse/query"
 )
 
@@ -26,12 +25,14 @@ const (
 // check collects what the answers to one statement got right and wrong.
 type check struct {
 	request query.Request
-	skipped string // why it cannot be audited
+	skipped string   // why it cannot be audited
+	failure error    // that made it so, if any
+	names   []string // of its tables and views, in lower case
 	redrawn bool
 	joint   bool
-	// trimmed is set where HAVING, LIMIT or OFFSET picks among the groups, so that
-	// an estimate may rightly show others than the exact answer does.
-	trimmed bool
+	// trimmed is set where a filter or a LIMIT may pick among the groups, so that an estimate may
+	// rightly show others than the exact answer does. If nested is too, truths may lack some of those.
+	trimmed, nested bool
 	// truths has every group; expected has those of the exact answer.
 	truths, expected map[string][]query.Cell
 	exactTime        time.Duration
@@ -43,6 +44,7 @@ type check struct {
 	errors                    []float64        // relative, of each estimate
 	estimates, misses, unmet  int
 	missing, displaced, extra int
+	unchecked                 int
 	plots                     []scatter // for each column
 	faults, notes             []string
 }
@@ -65,57 +67,6 @@ type point struct {
 	group                   string
 	truth, value, low, high float64
 	held                    bool
-}
-
-func newCheck(ctx context.Context, db *query.DB, request query.Request) (*check, error) {
-	c := &check{request: request, cells: map[cellName]int{}}
-	if word := sqltext.FirstWord(request.SQL); word == "EXPLAIN" || word == "ANALYZE" || word == "SET" {
-		c.skipped = "it is not a query"
-		return c, nil
-	}
-	exact, err := runWarm(ctx, db, query.Request{SQL: request.SQL, Exact: true})
-	if err != nil {
-		return nil, err
-	}
-	if exact.Plan.Source == "tablesample" {
-		c.skipped = "a table sample has no exact answer"
-		return c, nil
-	}
-	whole := exact
-	if untrimmed, trimmed := untrim(request.SQL); trimmed && slices.ContainsFunc(exact.Columns, func(c query.Column) bool { return c.Aggregate }) {
-		if whole, err = db.Run(ctx, query.Request{SQL: untrimmed, Exact: true}); err != nil {
-			return nil, err
-		}
-		c.trimmed = true
-	}
-	if c.truths, err = render.Groups(whole); err == nil {
-		c.expected, err = render.Groups(exact)
-	}
-	if err != nil {
-		c.skipped = err.Error()
-	}
-	c.exactTime, c.plots = exact.Elapsed, make([]scatter, len(exact.Columns))
-	c.joint = regexp.MustCompile(`(?i)[\d%]\s*JOINT\b`).MatchString(sqltext.Code(request.SQL))
-	return c, nil
-}
-
-// untrim cuts a statement before its HAVING, ORDER BY, LIMIT or OFFSET, and
-// reports whether that can add groups.
-func untrim(sql string) (untrimmed string, trimmed bool) {
-	code := sqltext.Code(sql)
-	cut, depth := len(sql), 0
-	for _, at := range regexp.MustCompile(`(?i)[()]|\b(HAVING\b|ORDER\s+BY\b|(LIMIT|OFFSET)\s+\d)`).FindAllStringIndex(code, -1) {
-		switch first := code[at[0]:at[1]]; {
-		case first == "(":
-			depth++
-		case first == ")":
-			depth--
-		case depth == 0:
-			cut = min(cut, at[0])
-			trimmed = trimmed || first[1] != 'R' && first[1] != 'r'
-		}
-	}
-	return sql[:cut], trimmed
 }
 
 // runWarm returns the fastest of a few runs, so that neither side pays for a cold
@@ -172,6 +123,10 @@ func (c *check) observe(answer *query.Result) {
 	for _, row := range answer.Rows {
 		group := render.GroupKey(answer.Columns, row)
 		truth := c.truths[group]
+		if truth == nil && c.nested {
+			c.unchecked++
+			continue
+		}
 		if truth == nil || shown[group] {
 			c.extra++
 			c.fault("the group (%s) is not in the table, or was given twice", group)
@@ -181,7 +136,7 @@ func (c *check) observe(answer *query.Result) {
 		for i, col := range answer.Columns {
 			if col.Aggregate {
 				c.plots[i].column = col.Name
-				c.observeCell(&r, &c.plots[i], cellName{group, col.Name}, row[i], truth[i].Value)
+				c.observeCell(&r, &c.plots[i], cellName{group, col.Name}, row[i], truth[i])
 			}
 		}
 	}
@@ -200,11 +155,14 @@ func (c *check) observe(answer *query.Result) {
 	c.rounds = append(c.rounds, r)
 }
 
-func (c *check) observeCell(r *round, plot *scatter, name cellName, cell query.Cell, truth column.Value) {
-	held := holds(cell, truth, c.plan)
+func (c *check) observeCell(r *round, plot *scatter, name cellName, cell, exact query.Cell) {
+	truth, held := exact.Value, holds(cell, exact.Value, c.plan)
+	if cell.Digits != "" && exact.Digits != "" {
+		held = cell.Digits == exact.Digits
+	}
 	if cell.Status == query.Exact {
 		if !held {
-			c.fault("%s was given as exactly %s, but is %s", name, cell.Value, truth)
+			c.fault("%s was given as exactly %s, but is %s", name, cmp.Or(cell.Digits, cell.Value.String()), cmp.Or(exact.Digits, truth.String()))
 		}
 		return
 	}

@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/mathext"
 
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/render"
-	"github.com/glimpse/glimpse/cmd/glimpse/internal/sqltext"
 )
 
 // falseAlarm is the chance that a query whose intervals are true is called broken.
@@ -63,7 +62,7 @@ type Finding struct {
 }
 
 func (c *check) finding() Finding {
-	f := Finding{SQL: sqltext.OneLine(c.request.SQL), PValue: 1}
+	f := Finding{SQL: render.OneLine(c.request.SQL), PValue: 1}
 	if c.skipped != "" {
 		f.Verdict, f.Notes = skipped, []string{c.skipped}
 		return f
@@ -97,7 +96,10 @@ func (c *check) finding() Finding {
 		f.Notes = append(f.Notes, "small groups were missing, as the answers said they might be; a column set on the grouping keeps them all")
 	}
 	if c.displaced > 0 {
-		f.Notes = append(f.Notes, render.Count(int64(c.displaced), "time", "times")+", a group of the exact answer was not among those that HAVING or LIMIT kept")
+		f.Notes = append(f.Notes, render.Count(int64(c.displaced), "time", "times")+", a group of the exact answer was not among those that the statement's filters or LIMIT kept")
+	}
+	if c.unchecked > 0 {
+		f.Notes = append(f.Notes, render.Count(int64(c.unchecked), "time", "times")+", a row was kept that the exact answer leaves out, so its cells could not be checked")
 	}
 	return f
 }
@@ -122,7 +124,7 @@ func (c *check) judge() (verdict, float64) {
 	switch {
 	case len(c.faults) > 0:
 		return broken, pValue
-	case c.estimates == 0 && c.missing+c.displaced == 0:
+	case c.estimates == 0 && c.missing+c.displaced+c.unchecked == 0:
 		return exact, pValue
 	case tests*atLeast(rounds, rounds, rate) >= falseAlarm:
 		c.notes = append(c.notes, fmt.Sprintf("%s cannot show a broken promise", render.Count(int64(rounds), "round", "rounds")))

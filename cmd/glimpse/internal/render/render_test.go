@@ -222,3 +222,9 @@ a        █████████├──●──┤   80   ± 20
 b  ███████                 -40
 c        ██├●───────────→   20.0 [10.0, ?] unmet`)
 }
+
+func TestOneLineKeepsQuotedText(t *testing.T) {
+	if got := OneLine("/* it's */ -- a\n  select '--x' , \"a'b\" -- c\n from t"); got != `select '--x' , "a'b" from t` {
+		t.Errorf("got %q", got)
+	}
+}

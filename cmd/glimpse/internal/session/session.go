@@ -3,15 +3,16 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/render"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/screen"
-	"github.com/glimpse/glimpse/cmd/glimpse/internal/sqltext"
 	"github.com/glimpse/glimpse/query"
 )
 
@@ -26,46 +27,137 @@ type Session struct {
 	Format      string // "table", "csv" or "json"
 	CSV         render.CSVOptions
 	Progressive bool
-	// Screenful cuts tables short, for a person who can ask for the rest.
+	// Screenful cuts tables short and keeps results whole, for a person who can ask for the rest.
 	Screenful bool
 	// DefaultClause closes aggregate queries that have no clause. SET changes it.
 	DefaultClause string
+	// Params has the values of $1, $2 and so on. Each statement takes as many as it needs.
+	Params []column.Value
+	// Unmet counts the cells so far that missed what was asked.
+	Unmet int64
 
 	printed bool
 }
 
-// Run executes one statement and prints its result. SET has none. A progressive
-// query that is interrupted gives its last estimate.
+// IsSet reports whether a statement is a SET, which the session answers itself.
+func IsSet(sql string) bool {
+	const longestStatement = 1 << 20
+	tokens := query.Tokens(sql[:min(len(sql), longestStatement)])
+	return len(tokens) > 0 && tokens[0].Kind == query.WordToken && strings.EqualFold(tokens[0].Text, "set")
+}
+
+// Request returns the request for a statement, with those of params that it needs.
+func Request(sql, defaultClause string, params []column.Value) query.Request {
+	if len(params) > 0 {
+		outline, _ := query.Inspect(sql) // running it reports the error
+		params = params[:min(outline.Parameters, len(params))]
+	}
+	return query.Request{SQL: sql, DefaultClause: defaultClause, Params: params}
+}
+
+// Run executes one statement and prints its result, which keeps its rows only under Screenful.
+// SET has none. A progressive query that is interrupted gives its last estimate.
 func (s *Session) Run(ctx context.Context, sql string) (*query.Result, error) {
-	if sqltext.FirstWord(sql) == "SET" {
+	if IsSet(sql) {
 		if err := s.set(sql); err != nil || s.format() != "json" {
 			return nil, err
 		}
-		return nil, s.print(new(query.Result)) // scripts count on a line for each statement
+		return nil, render.JSON(s.Out, new(query.Result), false) // scripts count on a line for each statement
 	}
-	request := query.Request{SQL: sql, DefaultClause: s.DefaultClause}
-	var estimate *query.Result
-	var printErr error
-	if s.Progressive {
+	p := &printing{Session: s}
+	result, err := p.run(ctx, Request(sql, s.DefaultClause, s.Params))
+	if p.estimate != nil && p.writer == nil && errors.Is(err, context.Canceled) {
+		result = new(*p.estimate)
+		result.Notes = slices.Concat(result.Notes, []string{"interrupted: this is the last estimate"})
+		err = p.end(result)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Out.Print()) // an estimate must not stay on screen as if it were the answer
+	}
+	return result, nil
+}
+
+// printing is the output of one statement.
+type printing struct {
+	*Session
+	// writer is nil until something of the answer is to be printed.
+	writer render.Writer
+	// estimate is the last one that was shown.
+	estimate *query.Result
+}
+
+func (p *printing) run(ctx context.Context, request query.Request) (*query.Result, error) {
+	var progressErr error
+	if p.Progressive {
 		request.Progress = func(r *query.Result) {
-			estimate = r
-			if s.format() == "json" {
-				printErr = errors.Join(printErr, render.JSON(s.Out, r, true))
-			} else {
-				s.Out.Draw(render.Head(s.Out, r, screenfulRows)...)
+			if p.estimate = r; p.format() != "json" {
+				p.Out.Draw(render.Head(p.Out, r, screenfulRows)...)
+			} else if progressErr == nil {
+				progressErr = render.JSON(p.Out, r, true)
 			}
 		}
 	}
-	result, err := s.DB.Run(ctx, request)
-	if estimate != nil && errors.Is(err, context.Canceled) {
-		kept := *estimate
-		kept.Notes = slices.Concat(kept.Notes, []string{"interrupted: this is the last estimate"})
-		result, err = &kept, nil
+	if !p.Screenful {
+		request.Stream = func(batch *query.Result) error {
+			defer p.Out.Until(ctx)()
+			return p.rows(batch)
+		}
 	}
-	if err = errors.Join(err, printErr); err != nil {
-		return nil, errors.Join(err, s.Out.Print()) // an estimate must not stay on screen as if it were the answer
+	result, err := p.DB.Run(ctx, request)
+	if err = cmp.Or(err, progressErr); err != nil {
+		return nil, err
 	}
-	return result, s.print(result)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	defer p.Out.Until(ctx)()
+	return result, p.end(result)
+}
+
+func (p *printing) rows(batch *query.Result) error {
+	if err := p.begin(); err != nil {
+		return err
+	}
+	p.Unmet += render.Unmet(batch)
+	return p.writer.Rows(batch)
+}
+
+func (p *printing) begin() (err error) {
+	if p.writer != nil {
+		return nil
+	}
+	switch p.format() {
+	case "json":
+		p.writer = render.NewJSONWriter(p.Out)
+		return nil
+	case "csv":
+		p.writer = render.NewCSVWriter(p.Out, p.CSV)
+	default:
+		p.writer = render.NewTableWriter(p.Out)
+	}
+	if p.printed {
+		err = p.Out.Print("")
+	}
+	p.printed = true
+	return err
+}
+
+func (p *printing) end(r *query.Result) error {
+	err := p.begin()
+	switch p.Unmet += render.Unmet(r); {
+	case err != nil:
+	case p.Screenful && p.format() == "table" && len(r.Rows) > screenfulRows && len(r.Explanation) == 0:
+		err = p.Out.Print(render.Head(p.Out, r, screenfulRows)...)
+		defer p.Log.Note(`\all shows every row`)
+	default:
+		err = p.writer.End(r)
+	}
+	if err == nil && p.format() != "json" {
+		for _, note := range r.Notes {
+			p.Log.Note(note)
+		}
+	}
+	return err
 }
 
 // format is JSON where estimates cannot replace each other: only it can tell them from the answer.
@@ -76,34 +168,11 @@ func (s *Session) format() string {
 	return s.Format
 }
 
-func (s *Session) print(r *query.Result) (err error) {
-	if s.format() == "json" {
-		return render.JSON(s.Out, r, false)
-	}
-	if s.printed {
-		err = s.Out.Print("")
-	}
-	s.printed = true
-	switch {
-	case s.format() == "csv":
-		err = errors.Join(err, render.CSV(s.Out, r, s.CSV))
-	case s.Screenful && len(r.Rows) > screenfulRows && len(r.Explanation) == 0:
-		err = errors.Join(err, s.Out.Print(render.Head(s.Out, r, screenfulRows)...))
-		defer s.Log.Note(`\all shows every row`)
-	default:
-		err = errors.Join(err, s.Out.Print(render.Table(s.Out, r)...))
-	}
-	for _, note := range r.Notes {
-		s.Log.Note(note)
-	}
-	return err
-}
-
 // Separated says that the next result needs no blank line to set it off from the last.
 func (s *Session) Separated() { s.printed = false }
 
 func (s *Session) set(sql string) error {
-	words := strings.Fields(strings.TrimSuffix(strings.ToUpper(sqltext.OneLine(sql)), ";"))[1:]
+	words := strings.Fields(strings.TrimSuffix(strings.ToUpper(render.OneLine(sql)), ";"))[1:]
 	clause := strings.Join(words, " ")
 	switch {
 	case clause == "ERROR OFF" || clause == "WITHIN OFF":

@@ -10,7 +10,7 @@ import (
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/overview"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/render"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/screen"
-	"github.com/glimpse/glimpse/query"
+	"github.com/glimpse/glimpse/cmd/glimpse/internal/session"
 )
 
 var (
@@ -55,7 +55,7 @@ func (sh *shell) command(ctx context.Context, line string) error {
 	case `\exact`:
 		return sh.exact(ctx)
 	case `\all`:
-		return sh.all()
+		return sh.all(ctx)
 	case `\chart`:
 		return sh.chart(argument)
 	}
@@ -116,7 +116,9 @@ func (sh *shell) exact(ctx context.Context) error {
 	if sh.lastResult == nil {
 		return errNoQuery
 	}
-	exact, err := sh.DB.Run(ctx, query.Request{SQL: sh.lastSQL, Exact: true})
+	request := session.Request(sh.lastSQL, "", sh.Params)
+	request.Exact = true
+	exact, err := sh.DB.Run(ctx, request)
 	if err != nil {
 		return err
 	}
@@ -128,11 +130,12 @@ func (sh *shell) exact(ctx context.Context) error {
 	return sh.Out.Print(lines...)
 }
 
-func (sh *shell) all() error {
+func (sh *shell) all(ctx context.Context) error {
 	if sh.lastResult == nil {
 		return errNoQuery
 	}
-	return sh.Out.Print(render.Table(sh.Out, sh.lastResult)...)
+	defer sh.Out.Until(ctx)()
+	return render.NewTableWriter(sh.Out).End(sh.lastResult)
 }
 
 func (sh *shell) chart(column string) error {

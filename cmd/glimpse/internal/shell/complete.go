@@ -8,7 +8,6 @@ import (
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/screen"
-	"github.com/glimpse/glimpse/cmd/glimpse/internal/sqltext"
 	"github.com/glimpse/glimpse/query"
 	"github.com/glimpse/glimpse/query/expression"
 )
@@ -69,7 +68,13 @@ func complete(manifest *catalog.Manifest, pending, line string, cursor int) (hea
 
 // columnsOf returns the columns of the tables that the SQL mentions, or else of all tables.
 func columnsOf(manifest *catalog.Manifest, sql string) (names []string) {
-	tables := slices.DeleteFunc(slices.Clone(manifest.Tables), func(t *catalog.Table) bool { return !sqltext.Mentions(sql, t.Name) })
+	tokens := query.Tokens(sql)
+	if strings.Count(sql, `"`)%2 == 1 { // the name being typed must not swallow the rest
+		tokens = query.Tokens(strings.ReplaceAll(sql, `"`, " "))
+	}
+	tables := slices.DeleteFunc(slices.Clone(manifest.Tables), func(t *catalog.Table) bool {
+		return !slices.ContainsFunc(tokens, func(token query.Token) bool { return strings.EqualFold(token.Text, t.Name) })
+	})
 	if len(tables) == 0 {
 		tables = manifest.Tables
 	}

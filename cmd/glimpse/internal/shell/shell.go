@@ -17,7 +17,6 @@ import (
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/render"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/screen"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/session"
-	"github.com/glimpse/glimpse/cmd/glimpse/internal/sqltext"
 	"github.com/glimpse/glimpse/query"
 )
 
@@ -150,8 +149,8 @@ func (sh *shell) asCommand(line string) (command string, ok bool) {
 		}
 	}
 	// Within an open quote or comment, a backslash is text.
-	code := sqltext.Code(sh.pending + command)
-	return command, strings.HasPrefix(code[len(sh.pending):], `\`)
+	opens := func(t query.Token) bool { return t.Start == len(sh.pending) }
+	return command, strings.HasPrefix(command, `\`) && slices.ContainsFunc(query.Tokens(sh.pending+command), opens)
 }
 
 func (sh *shell) statements(ctx context.Context, line string) error {
@@ -161,14 +160,14 @@ func (sh *shell) statements(ctx context.Context, line string) error {
 	}
 	text := sh.pending + line + "\n"
 	statements, rest := query.Split(text)
-	if sqltext.FirstWord(rest) == "SET" { // one line, with or without its semicolon
+	if session.IsSet(rest) { // one line, with or without its semicolon
 		statements, rest = append(statements, rest), ""
 	}
 	if sh.pending = rest; rest != "" && !strings.HasSuffix(rest, "\n") {
 		sh.pending += "\n"
 	}
 	for _, sql := range statements {
-		sh.history.add(sqltext.OneLine(sql) + ";")
+		sh.history.add(render.OneLine(sql) + ";")
 	}
 	sh.Separated()
 	for _, sql := range statements {
