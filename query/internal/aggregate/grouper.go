@@ -62,9 +62,16 @@ func (g *Grouper) Release() {
 }
 
 func (g *Grouper) dismiss(i int) {
-	if g.workers[i] != nil {
-		g.workers[i].account.Release()
-		g.workers[i] = nil
+	w := g.workers[i]
+	if g.workers[i] = nil; w == nil {
+		return
+	}
+	w.account.Release()
+	w.keys.Release()
+	for call, filter := range w.filters {
+		if w.inputs[call].Release(); filter != nil {
+			filter.Release()
+		}
 	}
 }
 
@@ -73,13 +80,13 @@ func (g *Grouper) worker(i int) *worker {
 		return g.workers[i]
 	}
 	w := &worker{
-		account: g.budget.Open("its groups"), keys: expr.NewEvaluators(g.keys),
+		account: g.budget.Open("its groups"), keys: expr.NewEvaluators(g.keys).Charge(g.budget),
 		groups: group.NewTable(expr.Types(g.keys)), filters: make([]*expr.Evaluator, len(g.calls)),
 	}
 	for i, call := range g.calls {
-		w.inputs, w.states = append(w.inputs, expr.NewEvaluators(call.Inputs())), append(w.states, newState(call))
+		w.inputs, w.states = append(w.inputs, expr.NewEvaluators(call.Inputs()).Charge(g.budget)), append(w.states, newState(call))
 		if call.Filter != nil {
-			w.filters[i] = expr.NewEvaluator(call.Filter)
+			w.filters[i] = expr.NewEvaluator(call.Filter).Charge(g.budget)
 		}
 	}
 	if len(g.keys) == 0 {

@@ -106,7 +106,8 @@ func (l *Layout) evaluate(ctx context.Context, node *expr.Node, rows []int32, ac
 	if node.Op == expr.Slot && len(rows) > 0 && len(rows) == l.slots[node.Slot].Len() {
 		return l.slots[node.Slot], nil
 	}
-	all, evaluator, held := &column.Vector{Type: node.Type}, expr.NewEvaluator(node), int64(0)
+	all, evaluator, held := &column.Vector{Type: node.Type}, expr.NewEvaluator(node).Charge(account.Budget()), int64(0)
+	defer evaluator.Release()
 	for from := 0; from < len(rows); from += stride {
 		batch := rows[from:min(from+stride, len(rows))]
 		values, err := evaluator.Eval(l.slots, batch)

@@ -27,7 +27,7 @@ func Compute(ctx context.Context, w *plan.Window, slots []*column.Vector, rows i
 	defer account.Release()
 	layout, err := Arrange(ctx, w, slots, rows, &account)
 	for i := 0; err == nil && i < len(results); i++ {
-		c := &computation{Layout: layout, WindowCall: w.Calls[i], ctx: ctx, budget: budget, account: budget.Open("a window")}
+		c := &computation{Layout: layout, WindowCall: w.Calls[i], ctx: ctx, account: budget.Open("a window")}
 		results[i], err = c.compute()
 		if c.account.Release(); err == nil {
 			err = cmp.Or(ctx.Err(), account.Grow(bytesOf(results[i])))
@@ -41,7 +41,6 @@ type computation struct {
 	*Layout
 	plan.WindowCall
 	ctx     context.Context
-	budget  *memory.Budget
 	account memory.Account
 }
 
@@ -284,7 +283,7 @@ func (c *computation) aggregate() (*column.Vector, error) {
 		picks[c.Rows[place]] = int32(different - 1)
 	}
 	frames.Spans = frames.Spans[:different*frames.Parts]
-	values, err := aggregate.OverFrames(c.ctx, *c.Aggregate, inputs, len(s.rows), frames, c.budget)
+	values, err := aggregate.OverFrames(c.ctx, *c.Aggregate, inputs, len(s.rows), frames, c.account.Budget())
 	if err == nil {
 		err = c.account.Grow(bytesOf(values))
 	}

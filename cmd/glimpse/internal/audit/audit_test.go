@@ -71,7 +71,7 @@ func TestVerdicts(t *testing.T) {
 		"a lost group, said impossible": {40, 1, answer(true, goodB), nil, broken},
 		"a group that LIMIT displaced":  {40, 1, answer(true, goodB), func(c *check) { c.trimmed = true }, held},
 		"a group that does not exist":   {40, 1, answer(false, row("c", 1, 1, query.Met)), nil, broken},
-		"a row that a subquery let in":  {40, 1, answer(false, row("c", 1, 1, query.Met)), func(c *check) { c.trimmed, c.nested = true, true }, held},
+		"a row that a subquery let in":  {40, 1, answer(false, row("c", 1, 1, query.Met)), func(c *check) { c.trimmed, c.partial = true, true }, held},
 		"JOINT counts whole rounds":     {40, 8, outside, func(c *check) { c.joint = true }, broken},
 	} {
 		if f := audited(t, test.rounds, test.bad, test.answer, test.adjust); f.Verdict != test.want {

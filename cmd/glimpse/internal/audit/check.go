@@ -31,8 +31,8 @@ type check struct {
 	redrawn bool
 	joint   bool
 	// trimmed is set where a filter or a LIMIT may pick among the groups, so that an estimate may
-	// rightly show others than the exact answer does. If nested is too, truths may lack some of those.
-	trimmed, nested bool
+	// rightly show others than the exact answer does. If partial is too, truths may lack some of those.
+	trimmed, partial bool
 	// truths has every group; expected has those of the exact answer.
 	truths, expected map[string][]query.Cell
 	exactTime        time.Duration
@@ -123,7 +123,7 @@ func (c *check) observe(answer *query.Result) {
 	for _, row := range answer.Rows {
 		group := render.GroupKey(answer.Columns, row)
 		truth := c.truths[group]
-		if truth == nil && c.nested {
+		if truth == nil && c.partial {
 			c.unchecked++
 			continue
 		}

@@ -23,7 +23,7 @@ func (c *check) prepare(ctx context.Context, db *query.DB, views map[string]stri
 	case err != nil:
 		return err
 	}
-	c.joint, c.nested = outline.Joint, !outline.Flat
+	c.joint, c.partial = outline.Joint, !outline.Flat
 	c.follow(c.request.SQL, outline, views)
 	if c.skipped != "" {
 		return nil
@@ -41,13 +41,14 @@ func (c *check) prepare(ctx context.Context, db *query.DB, views map[string]stri
 		return nil
 	}
 	c.exactTime, c.plots = exact.Elapsed, make([]scatter, len(exact.Columns))
-	if c.truths, c.trimmed = c.expected, c.nested; outline.Untrimmed == request.SQL {
+	if c.truths, c.trimmed = c.expected, c.partial; outline.Untrimmed == request.SQL {
 		return nil
 	}
 	request.SQL, c.trimmed = outline.Untrimmed, true
 	whole, err := db.Run(ctx, request)
 	if err != nil {
-		return err
+		c.partial = true // the rows that it would add, which may be too many, go unchecked
+		return ctx.Err()
 	}
 	if c.truths, err = render.Groups(whole); err != nil {
 		c.skipped = err.Error()
@@ -71,7 +72,7 @@ func (c *check) follow(sql string, outline query.Outline, views map[string]strin
 		for view, body := range views {
 			if strings.EqualFold(view, name) {
 				inner, _ := query.Inspect(body) // running the statement reports the error
-				c.nested = true
+				c.partial = true
 				c.follow(body, inner, views)
 			}
 		}
