@@ -34,6 +34,3 @@ func Vectors(fields []column.Field) []*column.Vector {
 	}
 	return vectors
 }
-
-// Widen makes into the floats nearest to the ints or decimals of from, which may be into itself.
-func Widen(into, from *column.Vector) { into.Widen(from, column.Float) }
