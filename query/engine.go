@@ -6,7 +6,7 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/query/internal/engine"
+	"github.com/glimpse/glimpse/query/internal/pushdown"
 )
 
 // openEngine returns a client that has not yet connected, or nil for no address.
@@ -25,7 +25,7 @@ func openEngine(location string) (*clickhouse.Client, error) {
 }
 
 // reportEngine adds to a result, which may be nil, what the engine did for it.
-func reportEngine(exported *engine.Exported, result *Result) {
+func reportEngine(exported *pushdown.Exported, result *Result) {
 	if result == nil {
 		return
 	}

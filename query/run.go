@@ -11,12 +11,12 @@ import (
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/bind"
-	"github.com/glimpse/glimpse/query/internal/engine"
 	"github.com/glimpse/glimpse/query/internal/execute"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/operator"
 	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/pushdown"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
@@ -110,7 +110,7 @@ func (c *call) attempt(ctx context.Context, options bind.Options) (result *Resul
 	defer budget.Close()
 	e := c.execution(budget)
 	if c.db.engine != nil && bound.Goal.Confidence > 0 {
-		exported := &engine.Exported{Client: c.db.engine}
+		exported := &pushdown.Exported{Client: c.db.engine}
 		e.Engine = exported.Sum
 		defer func() { reportEngine(exported, result) }()
 	}

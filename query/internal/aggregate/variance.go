@@ -2,7 +2,6 @@ package aggregate
 
 import (
 	"math"
-	"slices"
 
 	"github.com/glimpse/glimpse/strata/estimate"
 )
@@ -54,9 +53,4 @@ func init() {
 		exact:     func(m centred) (float64, bool) { return m.correlation(), true },
 		estimated: func(s sampled) estimate.Estimate { return s.correlation() },
 	})
-}
-
-// SecondOrder reports whether a function is a variance, a deviation, a covariance or a correlation.
-func (f Func) SecondOrder() bool {
-	return slices.Contains([]Func{VarSamp, VarPop, StddevSamp, StddevPop, CovarSamp, CovarPop, Corr}, f)
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/approx"
 	"github.com/glimpse/glimpse/query/internal/cover"
-	"github.com/glimpse/glimpse/query/internal/exact"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/flow"
 	"github.com/glimpse/glimpse/query/internal/intervals"
@@ -20,6 +19,7 @@ import (
 	"github.com/glimpse/glimpse/query/internal/sampler"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sql"
+	"github.com/glimpse/glimpse/query/internal/statistics"
 	"github.com/glimpse/glimpse/query/internal/workload"
 	"github.com/glimpse/glimpse/selector"
 )
@@ -169,7 +169,7 @@ func (x *estimation) chooseTableSample(ctx context.Context, a *aggregation, bloc
 func (x *estimation) source(ctx context.Context, a *aggregation, c *choice) (s approx.Source, err error) {
 	p, chosen, goal := c.plan, c.covers[c.Index], x.statement.Goal
 	calls := p.Query.Aggregates
-	if s.Known, err = x.statistics(ctx, c); err != nil {
+	if s.Known, err = x.known(ctx, c); err != nil {
 		return s, err
 	}
 	known := make([]bool, len(calls))
@@ -203,17 +203,17 @@ func (x *estimation) source(ctx context.Context, a *aggregation, c *choice) (s a
 	return s, nil
 }
 
-// statistics returns, for each call that the chosen cover's statistics give, its value in each slice.
-func (x *estimation) statistics(ctx context.Context, c *choice) ([]*column.Vector, error) {
+// known returns, for each call that the chosen cover's statistics give, its value in each slice.
+func (x *estimation) known(ctx context.Context, c *choice) ([]*column.Vector, error) {
 	p, chosen := c.plan, c.covers[c.Index]
-	if x.listing || c.picked != nil || !slices.ContainsFunc(p.Query.Aggregates, func(call aggregate.Call) bool { return exact.Known(p, chosen, call) }) {
+	if x.listing || c.picked != nil || !slices.ContainsFunc(p.Query.Aggregates, func(call aggregate.Call) bool { return statistics.Known(p, chosen, call) }) {
 		return make([]*column.Vector, len(p.Query.Aggregates)), nil
 	}
-	groups, err := exact.FromStatistics(ctx, p, chosen)
+	columns, _, err := statistics.Groups(ctx, p, chosen)
 	if err != nil {
 		return nil, err
 	}
-	return groups.Slots[len(p.Query.Keys):], nil
+	return columns[len(p.Query.Keys):], nil
 }
 
 // betterSet returns the column set that names a block's groups and the values that it asks for, or nil if the table has it.

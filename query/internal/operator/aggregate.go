@@ -10,11 +10,11 @@ import (
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/cover"
-	"github.com/glimpse/glimpse/query/internal/exact"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/order"
 	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
+	"github.com/glimpse/glimpse/query/internal/statistics"
 )
 
 // grouping computes an Aggregate. All its grouping sets share one pass over the rows.
@@ -114,11 +114,11 @@ func (o *grouping) fromStatistics(ctx context.Context, run *opened) (tables []ta
 				return nil, err
 			}
 		}
-		groups, err := exact.FromStatistics(ctx, p, c)
+		columns, groups, err := statistics.Groups(ctx, p, c)
 		if err != nil {
 			return nil, err
 		}
-		tables = append(tables, table{groups.Slots, groups.Count})
+		tables = append(tables, table{columns, groups})
 	}
 	return tables, nil
 }

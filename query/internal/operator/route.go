@@ -6,10 +6,10 @@ import (
 
 	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/cover"
-	"github.com/glimpse/glimpse/query/internal/engine"
-	"github.com/glimpse/glimpse/query/internal/exact"
 	"github.com/glimpse/glimpse/query/internal/join"
+	"github.com/glimpse/glimpse/query/internal/pushdown"
 	"github.com/glimpse/glimpse/query/internal/scan"
+	"github.com/glimpse/glimpse/query/internal/statistics"
 )
 
 // route is the cheapest way to the rows of a stored driver. Running a block and explaining it both ask for it.
@@ -20,7 +20,7 @@ type route struct {
 	pieces []scan.Piece
 	// rescan says that the rows come from the table's sources, and remote that those are in ClickHouse.
 	rescan bool
-	remote *engine.Source
+	remote *pushdown.Source
 }
 
 // covers holds the driver's families against a plan. That takes its joined tables, so it is
@@ -39,7 +39,7 @@ func covers(ctx context.Context, p *join.Plan, loader *join.Loader) ([]*cover.Co
 func Known(p *join.Plan, covers []*cover.Cover) *cover.Cover {
 	for _, c := range covers {
 		if p.Query.Grouped && c.Decided && len(c.Keys) == len(p.Query.Keys) &&
-			!slices.ContainsFunc(p.Query.Aggregates, func(a aggregate.Call) bool { return !exact.Known(p, c, a) }) {
+			!slices.ContainsFunc(p.Query.Aggregates, func(a aggregate.Call) bool { return !statistics.Known(p, c, a) }) {
 			return c
 		}
 	}
@@ -80,7 +80,7 @@ func (o *pipeline) route(ctx context.Context, p *join.Plan, loader *join.Loader,
 		}
 	}
 	if r.rescan {
-		r.remote = engine.FindSource(p.Query)
+		r.remote = pushdown.FindSource(p.Query)
 	}
 	return r, nil
 }

@@ -1,7 +1,7 @@
-// Package engine has ClickHouse do a query's reading: the moments of exported
+// Package pushdown has ClickHouse do a query's reading: the moments of exported
 // samples, and exact answers from the table that samples were imported from. It
 // chooses no buckets and makes no estimates.
-package engine
+package pushdown
 
 import (
 	"errors"

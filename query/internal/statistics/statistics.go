@@ -1,5 +1,5 @@
-// Package exact computes groups from the statistics of strata. It reads no rows.
-package exact
+// Package statistics computes groups from the statistics of strata. It reads no rows.
+package statistics
 
 import (
 	"context"
@@ -11,7 +11,6 @@ import (
 	"github.com/glimpse/glimpse/query/internal/cover"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/join"
-	"github.com/glimpse/glimpse/query/internal/output"
 )
 
 // Known reports whether a cover's strata give an aggregate exactly, for each group.
@@ -30,24 +29,21 @@ func Known(p *join.Plan, c *cover.Cover, a aggregate.Call) bool {
 	return a.Func == aggregate.Count || total || extreme && arg.Type != column.String && arg.Type != column.Bool
 }
 
-// FromStatistics returns a group for each slice of a cover. An aggregate that is not Known has a nil slot.
-func FromStatistics(ctx context.Context, p *join.Plan, c *cover.Cover) (*output.Groups, error) {
-	groups := &output.Groups{Slots: slices.Clone(c.Slices.Keys), Count: c.Slices.Len()}
-	if len(p.Query.Keys) == 0 {
-		groups.Count = 1
+// Groups returns the keys and the aggregates of a group for each slice of a cover. An aggregate that is not Known is nil.
+func Groups(ctx context.Context, p *join.Plan, c *cover.Cover) (columns []*column.Vector, groups int, err error) {
+	if columns, groups = slices.Clone(c.Slices.Keys), c.Slices.Len(); len(p.Query.Keys) == 0 {
+		groups = 1
 	}
 	for _, a := range p.Query.Aggregates {
-		if !Known(p, c, a) {
-			groups.Slots = append(groups.Slots, nil)
-			continue
+		var values *column.Vector
+		if Known(p, c, a) {
+			if values, err = summarise(ctx, p, c, a, groups); err != nil {
+				return nil, 0, err
+			}
 		}
-		values, err := summarise(ctx, p, c, a, groups.Count)
-		if err != nil {
-			return nil, err
-		}
-		groups.Slots = append(groups.Slots, values)
+		columns = append(columns, values)
 	}
-	return groups, nil
+	return columns, groups, nil
 }
 
 // summarise computes a Known aggregate for each of a cover's groups.
