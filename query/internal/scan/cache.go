@@ -69,6 +69,9 @@ func (c *cached[T]) get() *T {
 	return value
 }
 
+// firstMiss notes that an empty place was wanted, and reports whether it never was before.
+func (c *cached[T]) firstMiss() bool { return !c.used.Swap(true) }
+
 // fill reports whether the place was empty.
 func (c *cached[T]) fill(value *T) bool { return c.value.CompareAndSwap(nil, value) }
 

@@ -84,29 +84,14 @@ func (f *File) corrupt(format string, args ...any) error {
 	return fmt.Errorf("%s: %w: %s", f.name, colfile.ErrCorrupt, fmt.Sprintf(format, args...))
 }
 
-// block returns a decoded block. With a spare vector it decodes into that, so
-// that a long scan does not flush the cache.
-func (f *File) block(ctx context.Context, block, col int, spare *column.Vector) (*column.Vector, error) {
+// slot returns the place in the cache for a block of a table's column.
+func (f *File) slot(block, col int) *cached[column.Vector] {
 	slots := f.blocks[col].Load()
 	if slots == nil {
 		slots = f.slots(typedColumn{f.columns[col], f.table.Columns[col].Type})
 		f.blocks[col].Store(slots)
 	}
-	slot := &(*slots)[block]
-	if vector := slot.get(); vector != nil {
-		return vector, nil
-	}
-	if spare != nil {
-		return spare, f.decode(ctx, block, col, spare)
-	}
-	vector := new(column.Vector)
-	if err := f.decode(ctx, block, col, vector); err != nil {
-		return nil, err
-	}
-	if slot.fill(vector) {
-		f.table.shelf.cache.admit(resident{slot: slot, owner: &f.lifetime, bytes: vector.Bytes(), dict: vector.Dict})
-	}
-	return vector, nil
+	return &(*slots)[block]
 }
 
 func (f *File) decode(ctx context.Context, block, col int, into *column.Vector) error {

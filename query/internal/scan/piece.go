@@ -67,18 +67,24 @@ func (c *cutter) add(file *File, segment int, from, to int64, stratum int32, ran
 	}
 }
 
+// Filling fresh memory with more rows than this takes a good part of a scan's
+// time, which a process that runs one query never wins back.
+const largeRows = 500_000
+
 // Loader loads pieces for one goroutine.
 type Loader struct {
 	columns []int
-	long    bool
+	long    bool // beside the cache, which it would flush
+	large   bool // beside largeRows
 	spares  []column.Vector
 	rows    []int32
 }
 
 // NewLoader returns a loader of these columns of a table, which will be given
-// about this many rows. Only what is small beside the cache is cached.
+// about this many rows. Only what is small beside the cache is cached, and
+// of a large scan only the blocks that have been read before.
 func (t *Table) NewLoader(columns []int, rows int64) *Loader {
-	return &Loader{columns: columns, long: rows*8*int64(len(columns)) > t.shelf.cache.limit/4}
+	return &Loader{columns: columns, long: rows*8*int64(len(columns)) > t.shelf.cache.limit/4, large: rows > largeRows}
 }
 
 // Load puts a piece's block into vectors, by table column, and returns its rows.
@@ -92,24 +98,39 @@ func (l *Loader) Load(ctx context.Context, piece *Piece, vectors []*column.Vecto
 	} else {
 		rows = l.runRows(piece.Runs)
 	}
-	uncached := l.long || piece.Stray
-	if uncached && l.spares == nil {
-		l.spares = make([]column.Vector, len(l.columns))
-	}
 	for i, col := range l.columns {
 		if piece.Vectors != nil {
 			vectors[col] = piece.Vectors[col]
 			continue
 		}
-		var spare *column.Vector
-		if uncached {
-			spare = &l.spares[i]
-		}
-		if vectors[col], err = piece.File.block(ctx, piece.Block, col, spare); err != nil {
+		if vectors[col], err = l.block(ctx, piece, i); err != nil {
 			return nil, err
 		}
 	}
 	return rows, nil
+}
+
+// block returns the loader's column i of a piece's block.
+func (l *Loader) block(ctx context.Context, piece *Piece, i int) (*column.Vector, error) {
+	file, col := piece.File, l.columns[i]
+	slot := file.slot(piece.Block, col)
+	if vector := slot.get(); vector != nil {
+		return vector, nil
+	}
+	if l.long || piece.Stray || l.large && slot.firstMiss() {
+		if l.spares == nil {
+			l.spares = make([]column.Vector, len(l.columns))
+		}
+		return &l.spares[i], file.decode(ctx, piece.Block, col, &l.spares[i])
+	}
+	vector := new(column.Vector)
+	if err := file.decode(ctx, piece.Block, col, vector); err != nil {
+		return nil, err
+	}
+	if slot.fill(vector) {
+		file.table.shelf.cache.admit(resident{slot: slot, owner: &file.lifetime, bytes: vector.Bytes(), dict: vector.Dict})
+	}
+	return vector, nil
 }
 
 func (l *Loader) runRows(runs []Run) []int32 {

@@ -267,3 +267,23 @@ func TestParallelTurnsAPanicIntoItsError(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestLargeScanIsCachedFromItsSecondTime(t *testing.T) {
+	for rows, want := range map[int64]int{largeRows: 1, largeRows + 1: 2} {
+		s := newWatchedStore(t)
+		table := NewSnapshot(s, manifestOf(column.Int, s.segment("a", whole(7))), 1<<30).Table("t")
+		pieces, err := table.Base(t.Context())
+		s.check(err)
+		decoded := 0
+		for range 4 {
+			vectors, before := make([]*column.Vector, 1), s.reads.Load()
+			_, err := table.NewLoader([]int{0}, rows).Load(t.Context(), &pieces[0], vectors)
+			if s.check(err); vectors[0].Ints[0] == 7 && s.reads.Load() > before {
+				decoded++
+			}
+		}
+		if decoded != want {
+			t.Errorf("four scans of %d rows decoded a block %d times, want %d", rows, decoded, want)
+		}
+	}
+}
