@@ -1,7 +1,6 @@
 package builder
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -9,8 +8,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/colfile"
@@ -51,7 +48,7 @@ func (j *job) runImport(ctx context.Context) (*Summary, error) {
 	defer source.Close()
 	im := &importer{job: j, source: source, request: remote.Request{Where: j.Where, Watermark: j.Watermark, Now: j.started}}
 	propose := im.replace
-	if j.Append {
+	if j.Append || j.Sync {
 		propose = im.append
 	}
 	summary, err := j.run(ctx, im.patiently(propose))
@@ -88,7 +85,11 @@ func (im *importer) replace(ctx context.Context, current *catalog.Table) (*catal
 	if err != nil {
 		return nil, err
 	}
-	slice, err := im.source.Next(ctx, im.request, nil)
+	filter, err := im.source.Filter(ctx, im.request)
+	if err != nil {
+		return nil, err
+	}
+	slice, err := im.source.Next(ctx, *filter, im.request, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -106,104 +107,20 @@ func (im *importer) replace(ctx context.Context, current *catalog.Table) (*catal
 			return kept, err
 		}
 	}
-	return next, im.add(ctx, blank, next, rows, *slice)
+	if current != nil && current.Deleted > 0 {
+		im.note("the table is built anew, so it has the rows that were deleted from it if ClickHouse does")
+	}
+	return next, im.add(ctx, blank, next, rows, *slice, edit{})
 }
 
 func sameSlice(a, b catalog.Source) bool {
 	return a.Location == b.Location && a.Digest == b.Digest && reflect.DeepEqual(a.Slice, b.Slice)
 }
 
-// append adds the rows that follow those of the table's earlier imports.
-func (im *importer) append(ctx context.Context, current *catalog.Table) (*catalog.Table, error) {
-	if current == nil && im.first != nil {
-		return nil, im.conflict()
-	}
-	if current == nil {
-		current = im.blank(nil)
-	}
-	next, err := im.inherit(current)
-	if err != nil {
-		return nil, err
-	}
-	slice, err := im.nextSlice(ctx, current)
-	if err != nil {
-		return nil, err
-	}
-	if slice == nil {
-		if err := im.adoptColumnSets(next); err != nil {
-			return nil, err
-		}
-		return next, im.apply(ctx, current, next, edit{})
-	}
-	rows, err := im.selectRows(ctx, next, slice)
-	if err != nil {
-		return nil, err
-	}
-	return next, im.add(ctx, current, next, rows, *slice)
-}
-
-// nextSlice returns nil where the source has nothing new. The filter and the
-// watermark are by default those of the last import.
-func (im *importer) nextSlice(ctx context.Context, table *catalog.Table) (*catalog.Slice, error) {
-	earlier := im.earlierSlices(table)
-	if len(earlier) > 0 {
-		last := earlier[len(earlier)-1]
-		im.request.Where, im.request.Watermark = cmp.Or(im.Where, last.Where), cmp.Or(im.Watermark, last.Watermark)
-		if im.widensSingles = !last.PrintedSingles; im.widensSingles {
-			im.source.WidenSingles()
-		}
-	}
-	series, others := remote.Series(earlier, im.request.Where, im.request.Watermark)
-	slice, err := im.source.Next(ctx, im.request, series)
-	if err != nil {
-		return nil, err
-	}
-	filter, err := im.source.Filter(ctx, im.request)
-	if err != nil {
-		return nil, err
-	}
-	gained, lost, err := im.source.Recount(ctx, *filter, series)
-	if err != nil {
-		return nil, err
-	}
-	if gained > 0 {
-		im.note(fmt.Sprintf("the source has gained %s rows among those imported before, which an append cannot add: build the table again, with a --watermark column that only grows", humanize.Comma(gained)))
-	}
-	if lost > 0 && im.source.Final {
-		im.note(fmt.Sprintf("%s of the rows imported before have been superseded or removed in the source; the table counts them beside their successors until it is built again", humanize.Comma(lost)))
-	} else if lost > 0 {
-		im.note(fmt.Sprintf("the source has lost %s of the rows imported before; the table keeps them", humanize.Comma(lost)))
-	}
-	if slice == nil {
-		return nil, nil
-	}
-	repeated, err := im.source.Overlap(ctx, *slice, others)
-	if err == nil && repeated > 0 {
-		err = fmt.Errorf("table %s already has %s of these rows, from an import with another --where or --watermark: leave those options out, or build it again without --append",
-			table.Name, humanize.Comma(repeated))
-	}
-	return slice, err
-}
-
-// earlierSlices returns what a table has taken from the source, oldest first.
-func (im *importer) earlierSlices(table *catalog.Table) (earlier []catalog.Slice) {
-	own := im.source.Address
-	for _, s := range slices.Concat(table.Retired, liveSources(table)) {
-		switch other, _ := clickhouse.ParseAddress(s.Location); {
-		case s.Slice == nil || other.Database != own.Database || other.Table != own.Table:
-		case other.Host == own.Host:
-			earlier = append(earlier, *s.Slice)
-		default:
-			im.note(fmt.Sprintf("the table has rows from the same table at %s, which is taken to hold other rows than %s", other.Host, own.Host))
-		}
-	}
-	return earlier
-}
-
-func (im *importer) selectRows(ctx context.Context, table *catalog.Table, slice *catalog.Slice) (*remote.Rows, error) {
-	im.report("counting", 0, 0)
+// fields settles how the rows that meet a condition are read into a table.
+func (im *importer) fields(ctx context.Context, table *catalog.Table, condition string) ([]column.Field, error) {
 	table.Reading = im.reading(table.Reading)
-	fields, notes, err := im.source.Fields(ctx, slice.Condition(), table.Reading.Types, settledColumns(table))
+	fields, notes, err := im.source.Fields(ctx, condition, table.Reading.Types, settledColumns(table))
 	if err != nil {
 		return nil, err
 	}
@@ -213,7 +130,28 @@ func (im *importer) selectRows(ctx context.Context, table *catalog.Table, slice 
 	if err := im.adoptColumns(&trial, fields); err != nil {
 		return nil, err
 	}
-	return im.source.Select(ctx, slice.Condition(), spelledAs(trial.Columns, fields))
+	return spelledAs(trial.Columns, fields), nil
+}
+
+// selectRows counts a slice's rows, and completes what the manifest says of it.
+func (im *importer) selectRows(ctx context.Context, table *catalog.Table, slice *catalog.Slice) (*remote.Rows, error) {
+	im.report("counting", 0, 0)
+	fields, err := im.fields(ctx, table, slice.Condition())
+	if err != nil {
+		return nil, err
+	}
+	// Expired rows cannot be taken out of samples that the server has drawn.
+	if col := column.Find(fields, table.Time); table.SamplesOnly && table.Retention > 0 && col >= 0 {
+		if err := im.source.Since(slice, fields[col], startOf(im.firstDay(table))); err != nil {
+			return nil, err
+		}
+	}
+	if slice.Through != "" {
+		if _, slice.Settled, err = im.source.CountSettled(ctx, *slice); err != nil {
+			return nil, err
+		}
+	}
+	return im.source.Select(ctx, slice.Condition(), fields)
 }
 
 func (im *importer) record(rows *remote.Rows, slice catalog.Slice) catalog.Source {
@@ -221,8 +159,8 @@ func (im *importer) record(rows *remote.Rows, slice catalog.Slice) catalog.Sourc
 	return catalog.Source{Location: im.source.Address.String(), Digest: rows.Digest, Slice: &slice}
 }
 
-// add makes the rows a new segment of next, which succeeds current.
-func (im *importer) add(ctx context.Context, current, next *catalog.Table, rows *remote.Rows, slice catalog.Slice) error {
+// add applies an edit to next, which succeeds current, with the rows as its batch.
+func (im *importer) add(ctx context.Context, current, next *catalog.Table, rows *remote.Rows, slice catalog.Slice, e edit) error {
 	if err := im.adoptColumns(next, rows.Fields()); err != nil {
 		return err
 	}
@@ -251,7 +189,8 @@ func (im *importer) add(ctx context.Context, current, next *catalog.Table, rows 
 	if err != nil {
 		return err
 	}
-	return im.apply(ctx, current, next, edit{batch: b})
+	e.batch = b
+	return im.apply(ctx, current, next, e)
 }
 
 // serverSamples reports whether the server can draw a table's samples, and notes why not.
@@ -303,7 +242,7 @@ func scanSlice(ctx context.Context, recorded catalog.Source, read catalog.Read, 
 	}
 	source, err := remote.Open(ctx, address)
 	if err != nil {
-		return err
+		return sourceGone{err}
 	}
 	defer source.Close()
 	if !recorded.Slice.PrintedSingles {
@@ -311,10 +250,10 @@ func scanSlice(ctx context.Context, recorded catalog.Source, read catalog.Read, 
 	}
 	rows, err := source.Select(ctx, recorded.Slice.Condition(), read.Columns)
 	if err != nil {
-		return err
+		return sourceGone{err}
 	}
 	if rows.Digest != recorded.Digest {
-		return fmt.Errorf("the rows taken from %s have changed there since: build the table again", address)
+		return sourceGone{fmt.Errorf("the rows taken from %s have changed there since: sync the table, or build it again", address)}
 	}
 	if rows, err = rows.As(fields); err != nil {
 		return err

@@ -17,6 +17,8 @@ type Slice struct {
 	Partitions []string `json:"partitions,omitempty"`
 	Watermark  string   `json:"watermark,omitempty"`
 	Through    string   `json:"through,omitempty"`
+	// Settled counts the rows whose watermark is not Through.
+	Settled int64 `json:"settled,omitempty"`
 	// PrintedSingles says that Float32 values were read as they print. Format 1
 	// widened them bit for bit.
 	PrintedSingles bool `json:"printed_singles,omitempty"`

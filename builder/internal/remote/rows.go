@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/catalog"
 )
 
 // ErrChanged means that statements on the same rows disagreed. ClickHouse gives
@@ -40,17 +42,46 @@ func (t *Table) Select(ctx context.Context, condition string, fields []column.Fi
 		return nil, err
 	}
 	counted, err := t.QueryAll(ctx, fmt.Sprintf("%s SELECT %s AS _glimpse_shard, count(), toInt64(sum(%s)) %s GROUP BY _glimpse_shard ORDER BY _glimpse_shard",
-		r.with(), t.shard, hash(strings.Split(r.aliases(), ", ")), r.from()))
+		r.with(), t.shard, r.rowHash(), r.from()))
 	if err != nil {
 		return nil, err
 	}
-	var digest uint64
+	var count, digest int64
 	r.shards = counted[0].Ints
 	for i := range r.shards {
-		r.Count, digest = r.Count+counted[1].Ints[i], digest+uint64(counted[2].Ints[i])
+		count, digest = count+counted[1].Ints[i], digest+counted[2].Ints[i]
 	}
-	r.Digest = fmt.Sprintf("%d:%016x", r.Count, digest)
+	r.Census = newCensus(count, digest)
 	return r, nil
+}
+
+func newCensus(count, digest int64) Census {
+	return Census{Count: count, Digest: fmt.Sprintf("%d:%016x", count, uint64(digest))}
+}
+
+func (r *Rows) rowHash() string { return hash(strings.Split(r.aliases(), ", ")) }
+
+// Censuses returns what Select would find of the rows that meet a filter in each slice's range.
+func (t *Table) Censuses(ctx context.Context, filter catalog.Slice, all []catalog.Slice, fields []column.Field) (found []Census, _ error) {
+	for some := range slices.Chunk(all, slicesAtOnce) {
+		r, err := (&Rows{table: t, condition: Union(filter, some).Condition(), own: fields}).As(fields)
+		if err != nil {
+			return nil, err
+		}
+		var terms []string
+		for i, s := range some {
+			terms = append(terms, fmt.Sprintf("countIf(ifNull(%s, 0)) AS _glimpse_count%d, toInt64(sumIf(_glimpse_hash, ifNull(%[1]s, 0))) AS _glimpse_sum%[2]d",
+				catalog.Slice{Range: s.Range}.Condition(), i))
+		}
+		sums, err := t.QueryAll(ctx, fmt.Sprintf("%s, %s AS _glimpse_hash SELECT %s %s", r.with(), r.rowHash(), strings.Join(terms, ", "), r.from()))
+		if err != nil {
+			return nil, err
+		}
+		for pair := range slices.Chunk(sums, 2) {
+			found = append(found, newCensus(pair[0].Ints[0], pair[1].Ints[0]))
+		}
+	}
+	return found, nil
 }
 
 // As presents the rows under a table's columns: what they lack is NULL.

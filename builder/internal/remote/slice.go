@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,23 +9,12 @@ import (
 	"time"
 
 	"github.com/glimpse/glimpse/blobs/clickhouse"
+	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
 )
 
-// Late rows land among recent ones, and each slice checked adds to a statement.
-const recountedSlices = 100
-
-// Series parts the slices that have a filter and a watermark from the others.
-func Series(all []catalog.Slice, where, watermark string) (series, others []catalog.Slice) {
-	for _, s := range all {
-		if s.Where == where && strings.EqualFold(s.Watermark, watermark) {
-			series = append(series, s)
-		} else {
-			others = append(others, s)
-		}
-	}
-	return series, others
-}
+// slicesAtOnce is how many slices one statement checks, since each adds to its length.
+const slicesAtOnce = 100
 
 // Request says which rows an import is to take.
 type Request struct {
@@ -33,6 +23,11 @@ type Request struct {
 	Now time.Time
 	// LeaveNewest leaves the rows with the greatest watermark for the next append.
 	LeaveNewest bool
+}
+
+// Continues reports whether a slice has the request's filter and watermark.
+func (r Request) Continues(s catalog.Slice) bool {
+	return s.Where == r.Where && strings.EqualFold(s.Watermark, r.Watermark)
 }
 
 // Filter returns the slice of all the rows that meet the request's condition.
@@ -60,11 +55,8 @@ func (t *Table) Filter(ctx context.Context, r Request) (*catalog.Slice, error) {
 // Next returns the slice with the rows that follow the earlier ones, which have
 // the same filter and watermark. Its bounds keep out rows that arrive later. It
 // returns nil where nothing can follow.
-func (t *Table) Next(ctx context.Context, r Request, earlier []catalog.Slice) (*catalog.Slice, error) {
-	s, err := t.Filter(ctx, r)
-	if err != nil {
-		return nil, err
-	}
+func (t *Table) Next(ctx context.Context, filter catalog.Slice, r Request, earlier []catalog.Slice) (*catalog.Slice, error) {
+	s := &filter
 	if r.Watermark != "" {
 		return t.nextByWatermark(ctx, s, r, earlier)
 	}
@@ -113,11 +105,37 @@ func (t *Table) nextByPartition(ctx context.Context, s *catalog.Slice, earlier [
 	return s, nil
 }
 
+// Union returns the slice of the rows that meet a filter in the ranges of some slices.
+func Union(filter catalog.Slice, parts []catalog.Slice) catalog.Slice {
+	var ranges []string
+	for _, part := range parts {
+		ranges, filter.Partitions = append(ranges, cmp.Or(part.Range, "1")), append(filter.Partitions, part.Partitions...)
+	}
+	if filter.Range = ""; !slices.Contains(ranges, "1") {
+		filter.Range = strings.Join(ranges, " OR ")
+	}
+	return filter
+}
+
+// Since narrows a slice to the rows whose date or time is NULL or not before a moment.
+func (t *Table) Since(s *catalog.Slice, field column.Field, moment time.Time) error {
+	c, err := t.column(field.Name)
+	if err != nil {
+		return err
+	}
+	value, err := c.Select(column.Timestamp)
+	if err != nil {
+		return err
+	}
+	s.Range = fmt.Sprintf("(%s) AND ifNull(%s >= %s, 1)", cmp.Or(s.Range, "1"), value, clickhouse.Literal(column.Value{Type: column.Timestamp, Int: moment.UnixMicro()}))
+	return nil
+}
+
 // Recount returns how many rows the latest of some slices have gained and lost.
 // filter is their condition as it reads now, which the clock may have changed.
 func (t *Table) Recount(ctx context.Context, filter catalog.Slice, earlier []catalog.Slice) (gained, lost int64, _ error) {
 	earlier = slices.DeleteFunc(slices.Clone(earlier), func(s catalog.Slice) bool { return s.Rows == 0 && s.Watermark == "" })
-	earlier = earlier[max(0, len(earlier)-recountedSlices):]
+	earlier = earlier[max(0, len(earlier)-slicesAtOnce):] // late rows land among recent ones
 	if len(earlier) == 0 {
 		return 0, 0, nil
 	}

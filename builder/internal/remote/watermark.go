@@ -79,3 +79,16 @@ func (t *Table) greatest(ctx context.Context, c clickhouse.Column, condition str
 	}
 	return fmt.Sprintf("CAST(%s, %s)", clickhouse.Literal(found[0].Value(0)), clickhouse.Literal(found[1].Value(0))), nil
 }
+
+// CountSettled counts a slice's rows, and those of them whose watermark is not its greatest.
+func (t *Table) CountSettled(ctx context.Context, s catalog.Slice) (rows, settled int64, _ error) {
+	c, err := t.column(s.Watermark)
+	if err != nil {
+		return 0, 0, err
+	}
+	counts, err := t.QueryAll(ctx, fmt.Sprintf("SELECT count(), countIf(ifNull(%s != %s, 1)) FROM %s", clickhouse.QuoteName(c.Name), s.Through, t.Where(s.Condition())))
+	if err != nil {
+		return 0, 0, err
+	}
+	return counts[0].Ints[0], counts[1].Ints[0], nil
+}
