@@ -151,3 +151,12 @@ func TestParquetKeyWithoutAValue(t *testing.T) {
 	}
 	check(t, []example{{content: strings.Replace(content, "key\x18", "key\x28", 1), want: "V:int / 1"}})
 }
+
+func TestParquetWithAnUnknownPhysicalType(t *testing.T) {
+	const int64Type = "\x15\x04\x15\x80\x01" // and its length, in the schema
+	content := oneColumn(t, 1)
+	if strings.Count(content, int64Type) != 1 {
+		t.Fatal("the schema is not as expected")
+	}
+	check(t, []example{{content: strings.Replace(content, int64Type, "\x15\x0d\x15\x80\x01", 1), fails: "the Parquet file is corrupt"}})
+}

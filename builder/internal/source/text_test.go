@@ -177,6 +177,7 @@ func TestJSONLines(t *testing.T) {
 		{name: "as Windows saves it", file: "log", content: "\ufeff{\"a\":1}\r\n\r\n{\"b\":2}\r\n", want: "a:int|b:int / 1|∅ / ∅|2"},
 		{name: "lists are text", content: `{"a":[1, " x\"", {"b": NaN}]}`, want: `a:string / [1," x\"",{"b":NaN}]`},
 		{name: "text after the object", content: "{\"a\":1}\n{\"a\":2} x", fails: "line 2: not valid JSON"},
+		{name: "a line with a prefix", content: "{\"a\":1}\nINFO {\"a\":2}\n", options: Options{SkipBadRows: 1}, want: "a:int / 1"},
 		{name: "a first line cut short", content: "{\"a\":\n{\"a\":2}\n{\"a\":3}\n", options: Options{SkipBadRows: 1}, want: "a:int / 2 / 3"},
 		{name: "digits in a string", content: `{"a":"12"}`, want: "a:string / 12", note: "--type"},
 		{name: "digits forced", content: `{"a":"12"}`, options: Options{Types: types{"a": column.Int}}, want: "a:int / 12"},

@@ -1,6 +1,7 @@
 package parquetfile
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -38,6 +39,9 @@ func (w *jsonWriter) read(rows, textBytes int, into *column.Vector) error {
 		present--
 	}
 	for into.Len() < rows && textBytes > 0 && w.err == nil {
+		if r := w.at(w.top.firstLeaf); r != nil && r.repetitions[0] != 0 {
+			return errors.New("the Parquet file is corrupt: a row starts inside a list")
+		}
 		w.out.Reset()
 		isNull := w.isAbsent(w.top, present)
 		if !isNull {

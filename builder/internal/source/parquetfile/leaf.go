@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -16,11 +15,10 @@ const pieceBytes = 1 << 20
 // leafReader decodes one leaf of the schema in one row group, holding a page and
 // the dictionary. Opening it again reuses its memory.
 type leafReader struct {
-	leaf     *node
-	physical parquet.Type
-	pages    pageReader
-	encoded  valueDecoder
-	decoder  decoder
+	leaf    *node
+	pages   pageReader
+	encoded valueDecoder
+	decoder decoder
 
 	dictionary column.Vector
 	rest       page // of a long page, after the piece being read
@@ -37,23 +35,13 @@ type leafReader struct {
 
 // open points the reader at a leaf. A wide one gives digits if asText is set, or if no decimal type has its scale.
 func (r *leafReader) open(g *Group, leaf *node, asText bool) {
-	r.leaf, r.physical, r.page, r.rest, r.longest = leaf, physicalType(leaf), page{}, page{}, 0
+	r.leaf, r.page, r.rest, r.longest = leaf, page{}, page{}, 0
 	r.decoder = decoder{storage: leaf.stored, as: leaf.stored.result(), binarySingles: g.file.BinarySingles, wide: r.decoder.wide}
 	if asText && leaf.stored.wide() || leaf.stored.scale > column.MaxScale {
 		r.decoder.as = column.String
 	}
 	r.dictionary.Reset(r.decoder.as, 0)
 	r.pages.open(g, leaf)
-}
-
-func physicalType(leaf *node) parquet.Type {
-	if leaf.Type.V == format.FixedLenByteArray {
-		return parquet.FixedLenByteArrayType(leaf.stored.length)
-	}
-	return [...]parquet.Type{
-		format.Boolean: parquet.BooleanType, format.Int32: parquet.Int32Type, format.Int64: parquet.Int64Type, format.Int96: parquet.Int96Type,
-		format.Float: parquet.FloatType, format.Double: parquet.DoubleType, format.ByteArray: parquet.ByteArrayType,
-	}[leaf.Type.V]
 }
 
 // source returns the vector that the page's values are taken from.
@@ -90,7 +78,7 @@ func (r *leafReader) nextPage() (err error) {
 		r.indexes, err = decodeIndexes(r.indexes, r.page)
 		return err
 	}
-	values, err := r.encoded.decode(r.physical, r.page)
+	values, err := r.encoded.decode(r.leaf.physical, r.page)
 	if err == nil {
 		err = r.decoder.decode(values, r.present, &r.values, &r.memory)
 	}

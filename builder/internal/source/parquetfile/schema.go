@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
@@ -23,21 +24,28 @@ type node struct {
 	// The leaves below are those from firstLeaf up to endLeaf.
 	firstLeaf, endLeaf int
 	stored             storage // of a leaf
-	unsupported        string  // what it is, if a leaf below cannot be read
+	physical           parquet.Type
+	unsupported        string // what it is, if a leaf below cannot be read
 }
 
 func (n *node) isLeaf() bool     { return len(n.children) == 0 && n.Type.Valid }
 func (n *node) isRepeated() bool { return n.RepetitionType.V == format.Repeated }
 
+// isList holds too for a map of keys alone.
 func (n *node) isList() bool {
 	_, logical := n.LogicalType.Value.(*format.ListType)
-	return n.wrapsRepeated() && (logical || n.ConvertedType.Valid && n.ConvertedType.V == deprecated.List)
+	return n.wrapsRepeated() && (logical || n.isConverted(deprecated.List)) || n.isMapOf(1)
 }
 
-func (n *node) isMap() bool {
+func (n *node) isMap() bool { return n.isMapOf(2) }
+
+func (n *node) isMapOf(fields int) bool {
 	_, logical := n.LogicalType.Value.(*format.MapType)
-	converted := n.ConvertedType.Valid && (n.ConvertedType.V == deprecated.Map || n.ConvertedType.V == deprecated.MapKeyValue)
-	return n.wrapsRepeated() && len(n.children[0].children) == 2 && (logical || converted)
+	return n.wrapsRepeated() && len(n.children[0].children) == fields && (logical || n.isConverted(deprecated.Map) || n.isConverted(deprecated.MapKeyValue))
+}
+
+func (n *node) isConverted(t deprecated.ConvertedType) bool {
+	return n.ConvertedType.Valid && n.ConvertedType.V == t
 }
 
 func (n *node) wrapsRepeated() bool { return len(n.children) == 1 && n.children[0].isRepeated() }
@@ -71,12 +79,22 @@ func (f *File) grow(n *node, elements []format.SchemaElement, depth int) (_ []fo
 		n.unsupported = "variant"
 	case n.isLeaf() && depth > 0:
 		n.stored, n.unsupported = storageOf(n.SchemaElement)
-		f.leaves = append(f.leaves, n)
+		n.physical, f.leaves = physicalType(n), append(f.leaves, n)
 	case len(n.children) == 0:
 		n.unsupported = "no fields"
 	}
 	n.endLeaf = len(f.leaves)
 	return elements, nil
+}
+
+func physicalType(leaf *node) parquet.Type {
+	if leaf.Type.V == format.FixedLenByteArray {
+		return parquet.FixedLenByteArrayType(leaf.stored.length)
+	}
+	return [...]parquet.Type{
+		format.Boolean: parquet.BooleanType, format.Int32: parquet.Int32Type, format.Int64: parquet.Int64Type, format.Int96: parquet.Int96Type,
+		format.Float: parquet.FloatType, format.Double: parquet.DoubleType, format.ByteArray: parquet.ByteArrayType,
+	}[leaf.Type.V]
 }
 
 func (n *node) isVariant() bool {

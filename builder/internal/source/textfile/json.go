@@ -25,10 +25,11 @@ func SniffJSON(head []byte, objects Objects) *JSON {
 			break
 		}
 		isLine := bytes.IndexByte(head[from:to], '\n') < 0 && (at == 0 || bytes.IndexByte(head[at:from], '\n') >= 0)
-		if at = to; !isLine {
-			j.spread = head[from] == '{' && json.Valid(respellNonFinite(head[from:to]))
+		if !isLine {
+			j.spread = (at == 0 || head[at-1] == '}') && head[from] == '{' && json.Valid(respellNonFinite(head[from:to]))
 			break
 		}
+		at = to
 	}
 	return j
 }
