@@ -35,7 +35,8 @@ func List(ctx context.Context, patterns []string) (Listing, error) {
 	for _, pattern := range patterns {
 		found, err := find(ctx, pattern)
 		if err == nil && len(found.taken) == 0 {
-			if err = ErrNoFiles; len(found.tables) > 0 {
+			err = ErrNoFiles
+			if len(found.tables) > 0 {
 				err = fmt.Errorf("%w that the Delta table's newest version holds", err)
 			} else if len(found.passed) > 0 {
 				err = fmt.Errorf("%w; %s", err, passedOver(found.passed))
@@ -59,7 +60,8 @@ func List(ctx context.Context, patterns []string) (Listing, error) {
 		}
 		passed, listing.tables = append(passed, found.passed...), append(listing.tables, found.tables...)
 	}
-	if passed = slices.DeleteFunc(passed, func(f File) bool { return seen[f.Location] }); len(passed) > 0 {
+	passed = slices.DeleteFunc(passed, func(f File) bool { return seen[f.Location] })
+	if len(passed) > 0 {
 		listing.Notes = []string{passedOver(passed)}
 	}
 	return listing, nil

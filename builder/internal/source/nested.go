@@ -34,11 +34,13 @@ func newObjects(types map[string]column.Type, prior []column.Field) *objects {
 	// Fields of an object that the table holds as text would be NULL in its earlier rows.
 	for _, field := range prior {
 		key := fold(field.Name)
-		o.text[key] = field.Type == column.String && (!o.holders[key] || slices.ContainsFunc(slices.Collect(prefixes(key, ".")), func(top string) bool { return o.named[top] }))
+		isInner := slices.ContainsFunc(slices.Collect(prefixes(key, ".")), func(outer string) bool { return o.named[outer] })
+		o.text[key] = field.Type == column.String && (isInner || !o.holders[key])
 	}
 	for given, t := range types {
 		given = strings.TrimSpace(given)
-		if name(given); t == column.String {
+		name(given)
+		if t == column.String {
 			o.text[fold(given)] = true
 		}
 	}

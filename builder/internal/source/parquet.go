@@ -161,7 +161,8 @@ func (g *groupReader) decode(ctx context.Context, b *parquetBench, wanted []int,
 	}
 	rows.count, rows.doubts = slices.Min(append(ready, rows.count)), make([]cell.Doubts, len(g.columns))
 	for _, i := range wanted {
-		if b.cursors[i].Take(rows.count, &b.vectors[i]); b.cursors[i].CutNanoseconds() {
+		b.cursors[i].Take(rows.count, &b.vectors[i])
+		if b.cursors[i].CutNanoseconds() {
 			rows.doubts[i] |= cell.CutNanoseconds
 		}
 		if b.cursors[i].HadInfinity() {

@@ -51,7 +51,8 @@ func (in *Input) settle() error {
 		for _, m := range t.members {
 			m.target = field.Type
 		}
-		if in.fields = append(in.fields, field); t.members[0].reading == cell.Empty {
+		in.fields = append(in.fields, field)
+		if t.members[0].reading == cell.Empty {
 			in.untyped, empty = append(in.untyped, field.Name), append(empty, strconv.Quote(t.name))
 		}
 	}
@@ -100,7 +101,8 @@ func (in *Input) unite() ([]*tableColumn, error) {
 			}
 		}
 		for i, c := range p.columns {
-			if c.field, c.reading = -1, cell.Empty; !c.isHollow {
+			c.field, c.reading = -1, cell.Empty
+			if !c.isHollow {
 				claim(c, label(c.name, i), true)
 			}
 		}
@@ -114,7 +116,8 @@ func (in *Input) unite() ([]*tableColumn, error) {
 		}
 		isStranger := known > 0 && len(table) > known && !shared && p.schema == nil
 		for _, c := range p.constants {
-			if c.field = -1; len(p.columns) > 0 && !p.hasColumn(c.name) {
+			c.field = -1
+			if len(p.columns) > 0 && !p.hasColumn(c.name) {
 				add(c, c.name)
 			}
 		}
@@ -182,100 +185,4 @@ func (in *Input) checkForcedNames() error {
 		}
 	}
 	return nil
-}
-
-// settleColumn gives a column the narrowest type that all its files can be read as.
-func (in *Input) settleColumn(t *tableColumn, shown map[*part]cell.Set) (column.Field, error) {
-	field := column.Field{Name: t.name}
-	prior := in.prior[fold(t.name)]
-	decimal := decimalFor(t.members, prior.Type)
-	numbers, dates := []column.Type{column.Int, decimal, column.Float}, []column.Type{column.Date, column.Timestamp}
-	order := slices.Concat([]column.Type{column.Bool}, numbers, dates)
-	if in.dateFormat != nil { // so that %Y%m%d wins over int
-		order = slices.Concat([]column.Type{column.Bool}, dates, numbers)
-	}
-	empty := !slices.ContainsFunc(t.members, func(m member) bool { return !m.fits.Has(cell.Empty) })
-	if prior.Name != "" {
-		field.Name = prior.Name
-		if slices.ContainsFunc(t.members, func(m member) bool { return m.native == 0 }) && (!prior.Type.IsDecimal() || prior.Type == decimal) {
-			order, empty = slices.Insert(order, 0, prior.Type), false
-		}
-	}
-	if empty {
-		field.Type = column.String
-		return field, nil
-	}
-	// A column that is text whatever the conventions needs none settled.
-	readings := make([]cell.Set, len(t.members))
-	narrowest := func() column.Type {
-		for _, candidate := range order {
-			if of := cell.Of(candidate); candidate != 0 && !slices.ContainsFunc(readings, func(s cell.Set) bool { return s&of == 0 }) {
-				return candidate
-			}
-		}
-		return column.String
-	}
-	for i, m := range t.members {
-		readings[i] = m.withDecimal(m.fits, decimal)
-	}
-	if !prior.Type.Numeric() && !empty && !slices.ContainsFunc(readings, func(s cell.Set) bool { return !s.Has(cell.Address) }) {
-		order = nil
-	}
-	if narrowest() != column.String {
-		elsewhere := map[byte]cell.Set{}
-		for _, m := range t.members {
-			elsewhere[m.part.delimiter()] |= conventionsShown(m.fits)
-		}
-		for i, m := range t.members {
-			var err error
-			if readings[i], err = in.chooseConventions(field.Name, m, shown[m.part], elsewhere[m.part.delimiter()]); err != nil {
-				return field, err
-			}
-			readings[i] = m.withDecimal(readings[i], decimal)
-		}
-	}
-	field.Type = narrowest()
-	for i, m := range t.members {
-		m.reading = (readings[i]&cell.Of(field.Type) | 1<<cell.Text).First()
-	}
-	if field.Type == column.String && prior.Type != column.String {
-		in.explainText(field.Name, t.members)
-	}
-	if field.Type == column.Float && prior.Type != column.Float && t.members[0].forced == 0 && slices.ContainsFunc(t.members, member.isDecimal) {
-		in.note("column %q is float, which keeps about 15 digits, as no decimal of 18 digits holds all its values; --type %s rounds them to an exact one", field.Name, typeFlag(field.Name, column.Decimal(2)))
-	}
-	return field, nil
-}
-
-// explainText notes why a column that has numbers or dates in it is text.
-func (in *Input) explainText(name string, members []member) {
-	var typed, text *member
-	for i, m := range members {
-		switch isText := m.fits == 1<<cell.Text || m.fits.Has(cell.Address) && !m.fits.Has(cell.Empty); {
-		case m.forced != 0:
-			return
-		case isText && text == nil:
-			text = &members[i]
-		case !isText && !m.fits.Has(cell.Empty):
-			typed = &members[i]
-		}
-	}
-	if text == nil || text.witness.value == "" {
-		if typed != nil {
-			in.note("column %q is text, as its files differ in its type; see %s", name, typed.part.File)
-		}
-		return
-	}
-	value, lenient := []byte(text.witness.value), cell.Parser{Forced: true}
-	example, isNumber := quote(text.witness.value)+" ("+text.part.place(text.witness.line)+")", lenient.Fits(cell.Numbers, value, cell.Bare) != 0
-	switch {
-	case text.mixed && cell.HasUnit(value):
-		in.note("column %q is text, as its numbers have a unit, such as %s", name, example)
-	case text.mixed && cell.HasZoneName(value):
-		in.note("column %q is text, as its times name a zone, such as %s; only UTC and offsets such as +01:00 are read", name, example)
-	case text.mixed && !isNumber && text.part.delimiter() != 0 && text.witness.line == text.part.header.Line:
-		in.note("column %q is text because of %s; --type gives it another type, and --skip-bad-rows 1 then leaves out a row of units", name, example)
-	case typed != nil || text.mixed || isNumber:
-		in.note("column %q is text because of %s; --type gives it another type", name, example)
-	}
 }

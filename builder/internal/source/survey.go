@@ -107,7 +107,8 @@ func (in *Input) sampleParquet(ctx context.Context, p *part, c *content) error {
 	p.leftOut = file.LeftOut
 	for i, stored := range file.Columns {
 		c := in.newColumn(p, stored.Name, i, stored.Type)
-		if c.isWide, p.columns = stored.Wide, append(p.columns, c); c.isWide {
+		c.isWide, p.columns = stored.Wide, append(p.columns, c)
+		if c.isWide {
 			c.scales = anyScale
 		}
 	}

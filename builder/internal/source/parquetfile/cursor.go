@@ -20,7 +20,8 @@ type Cursor struct {
 // Open points the cursor at a column. A Wide one gives digits if asText is set.
 func (c *Cursor) Open(g *Group, col Column, asText bool) {
 	c.column, c.nested, c.infinite = col, nil, false
-	if c.ready.Reset(col.Type, 0); col.node.isLeaf() && !col.node.isRepeated() {
+	c.ready.Reset(col.Type, 0)
+	if col.node.isLeaf() && !col.node.isRepeated() {
 		c.flat.open(g, col.node, asText)
 	} else {
 		c.nested = newJSONWriter(g, col.node)
@@ -118,7 +119,7 @@ func (r *leafReader) read(rows, textBytes int, into *column.Vector) error {
 			into.Nulls = append(into.Nulls, make([]uint8, rows-len(into.Nulls))...)
 			nulls = into.Nulls[at : at+n]
 			for i, level := range r.definitions[:n] {
-				nulls[i] = uint8((uint(level) - uint(r.leaf.definition)) >> 8 & 1)
+				nulls[i] = min(r.leaf.definition-level, 1)
 				present -= int(nulls[i])
 			}
 		}

@@ -125,7 +125,8 @@ func (d *decoder) decodeIntegers(values []int64, into *column.Vector) error {
 		}
 	case d.unit == time.Nanosecond:
 		for i, x := range values {
-			if into.Ints[i] = x; !isInfinite(d.as, x) {
+			into.Ints[i] = x
+			if !isInfinite(d.as, x) {
 				into.Ints[i] = x / 1000
 				d.cutNanoseconds = d.cutNanoseconds || x%1000 != 0
 			}

@@ -129,7 +129,8 @@ func (g *Group) reserve(holds *int64, needs int64) error {
 		return nil
 	}
 	total := g.held.Add(needs - *holds)
-	if *holds = needs; g.file.PageBytes > 0 && total > g.file.PageBytes {
+	*holds = needs
+	if g.file.PageBytes > 0 && total > g.file.PageBytes {
 		return fmt.Errorf("the pages of a row group take %s or more to unpack; raise --memory, or write the file with smaller row groups", humanize.Bytes(uint64(total)))
 	}
 	return nil

@@ -96,7 +96,8 @@ func (w *jsonWriter) each(n *node, brackets string, write func()) {
 			break
 		}
 		r := w.at(n.firstLeaf)
-		if more = r != nil && r.repetitions[0] == n.repetition; more {
+		more = r != nil && r.repetitions[0] == n.repetition
+		if more {
 			w.out.Comma()
 		}
 	}
@@ -124,7 +125,8 @@ func (w *jsonWriter) value(n *node) {
 		entry := n.children[0]
 		w.each(entry, "{}", func() {
 			from := len(w.out.Buf)
-			if w.field(entry.children[0]); w.err == nil && w.out.Buf[from] != '"' {
+			w.field(entry.children[0])
+			if w.err == nil && w.out.Buf[from] != '"' {
 				key := string(w.out.Buf[from:])
 				w.out.Buf = w.out.Buf[:from]
 				w.out.Str(key)
@@ -165,7 +167,7 @@ func (w *jsonWriter) scalar(n *node) {
 	switch v := r.source().Value(row); {
 	case (v.Type == column.Date || v.Type == column.Timestamp) && isInfinite(v.Type, v.Int):
 		w.out.Null()
-	case v.Type == column.Bool || n.stored.wide() || v.Type.Numeric() && !math.IsNaN(v.Float-v.Float):
+	case v.Type == column.Bool || n.stored.wide() || v.Type.Numeric() && !math.IsNaN(v.Float) && !math.IsInf(v.Float, 0):
 		w.out.RawStr(v.String())
 	default:
 		w.out.Str(v.String())

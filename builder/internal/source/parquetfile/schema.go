@@ -70,9 +70,7 @@ func (f *File) grow(n *node, elements []format.SchemaElement, depth int) (_ []fo
 		if elements, err = f.grow(child, elements[1:], depth+1); err != nil {
 			return nil, err
 		}
-		if n.children = append(n.children, child); n.unsupported == "" {
-			n.unsupported = child.unsupported
-		}
+		n.children, n.unsupported = append(n.children, child), cmp.Or(n.unsupported, child.unsupported)
 	}
 	switch {
 	case n.isVariant():

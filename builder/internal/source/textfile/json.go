@@ -46,9 +46,10 @@ func (j *JSON) wholeRows(data []byte) int {
 		if from < len(data) {
 			last = from
 		}
-		if at = to; to < 0 {
+		if to < 0 {
 			return last
 		}
+		at = to
 	}
 }
 

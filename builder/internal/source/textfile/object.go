@@ -82,8 +82,8 @@ func (s *objectSplitter) child(parent *field, key []byte) *field {
 		return f
 	}
 	f := &field{key: string(key), column: -1, top: parent.top}
-	if f.path = f.key; parent == &s.root {
-		f.top = f
+	if parent == &s.root {
+		f.path, f.top = f.key, f
 	} else {
 		f.path = parent.path + PathSeparator + f.key
 	}

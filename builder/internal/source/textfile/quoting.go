@@ -43,7 +43,8 @@ func (d *Delimited) field(data []byte, from, to int, rewrite bool, g *Grid) cell
 	if len(value) == 0 || string(value) == d.null {
 		return span
 	}
-	if span.Kind = cell.Bare; !rewrite {
+	span.Kind = cell.Bare
+	if !rewrite {
 		return span
 	}
 	span.From = uint32(len(g.Text))
