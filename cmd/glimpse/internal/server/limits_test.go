@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -91,6 +93,26 @@ func TestConcurrentStatementsShareOnePool(t *testing.T) {
 	}
 	r.awaitMetric(`glimpse_connections{protocol="postgres"}`, 1)
 	equal(t, "once the others have gone", ask(t, refused, "ROLLBACK;"+sorted), "")
+}
+
+func TestSourcesAreNeverReadAgain(t *testing.T) {
+	source := filepath.Join(t.TempDir(), "numbers.csv")
+	rows := []byte("n\n")
+	for n := range 200_000 {
+		rows = fmt.Appendln(rows, n*n%1_000_003)
+	}
+	check(t, os.WriteFile(source, rows, 0o666))
+	sampled, err := blobs.Open(t.Context(), t.TempDir())
+	check(t, err)
+	_, err = builder.Build(t.Context(), sampled, builder.Options{Table: "numbers", Sources: []string{source}, SamplesOnly: true, Budget: "300KB"})
+	check(t, err)
+	conn := startOn(t, sampled, func(o *server.Options) { o.Query.Rescan = builder.Scan }).connect()
+	_, err = conn.Exec(t.Context(), "SELECT count(*) FROM numbers WHERE n % 2 = 0")
+	if err == nil || !strings.Contains(err.Error(), "base rows") {
+		t.Errorf("an exact answer without base rows: %v", err)
+	}
+	_, err = conn.Exec(t.Context(), "SELECT count(*) FROM numbers WHERE n % 2 = 0 WITH ERROR 10%")
+	check(t, err)
 }
 
 // gatedStore calls before as it opens a file.

@@ -35,8 +35,8 @@ func TestEveryTypeGoesBothWaysInEveryMode(t *testing.T) {
 		var ok bool
 		var gotDay, gotAt time.Time
 		check(t, conn.QueryRow(t.Context(), `SELECT * FROM public.kinds WHERE id = $1 AND name = $2 AND score < $3 AND price = $4
-			AND ok = $5 AND day = $6 AND at = $7 AND id = ANY($8) AND name <> ALL($9)`,
-			mode, 2, `O'Neil \ Åsa`, -1.5, -0.05, false, day, at, []int64{2, -7}, []string{"a,b", "'"},
+			AND ok = $5 AND day = $6 AND at = $7 AND id = ANY($8) AND name <> ALL($9) LIMIT $10`,
+			mode, 2, `O'Neil \ Åsa`, -1.5, -0.05, false, day, at, []int64{2, -7}, []string{"a,b", "'"}, 5,
 		).Scan(&id, &name, &score, &price, &ok, &gotDay, &gotAt))
 		equal(t, mode.String(), fmt.Sprint(id, name, score, price, ok, gotDay.UTC(), gotAt.UTC()), fmt.Sprint(2, `O'Neil \ Åsa`, -2e20, -0.05, false, day, at.UTC()))
 
