@@ -46,3 +46,45 @@ func TestImportGraph(t *testing.T) {
 		t.Errorf("the top-level folders with code are %v", seen)
 	}
 }
+
+func TestQueryLayers(t *testing.T) {
+	const internal = "github.com/glimpse/glimpse/query/internal/"
+	// A package may import only those on earlier lines.
+	layers := []string{
+		"sql memory keep group order",
+		"expr",
+		"aggregate period",
+		"plan",
+		"bind rewrite window", // the last that do no I/O
+		"scan",
+		"join analyze",
+		"cover selectivity moments",
+		"statistics intervals workload",
+		"sampler advise",
+		"pushdown flow",
+		"operator approx",
+		"execute",
+	}
+	layerOf := func(path string) int {
+		return slices.IndexFunc(layers, func(names string) bool { return slices.Contains(strings.Fields(names), strings.TrimPrefix(path, internal)) })
+	}
+	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, internal+"...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	packages := 0
+	for line := range strings.Lines(string(listing)) {
+		paths := strings.Fields(line)
+		if packages++; layerOf(paths[0]) < 0 {
+			t.Errorf("%s has no layer", paths[0])
+		}
+		for _, path := range paths[1:] {
+			if strings.HasPrefix(path, internal) && layerOf(path) >= layerOf(paths[0]) {
+				t.Errorf("%s must not import %s", paths[0], path)
+			}
+		}
+	}
+	if want := len(strings.Fields(strings.Join(layers, " "))); packages != want {
+		t.Errorf("there are %d packages, and the layers name %d", packages, want)
+	}
+}
