@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	// unchargedLimit is the budget of an Evaluator that is given none.
-	unchargedLimit = 1 << 30
+	// unchargedLimit is the budget of an Evaluator that is given none. It fits in
+	// what a process may take beyond its --memory and --cache.
+	unchargedLimit = 32 << 20
 	// An Evaluator takes a share of its budget as scratch memory, within these ends.
 	minScratch, maxScratch, scratchShare = 1 << 20, 16 << 20, 64
 	// What a step takes, roughly: for itself, and for each row of a piece.

@@ -102,6 +102,9 @@ func (n Join) mapped(m Mapper) Node {
 
 func (n Aggregate) mapped(m Mapper) Node {
 	n.Input = m.input(n.Input)
+	if m.Expr == nil && m.Slot == nil {
+		return &n
+	}
 	n.Keys = each(n.Keys, m.assignment)
 	n.Calls = each(n.Calls, func(c Call) Call { return Call{Call: c.Mapped(m.expr), Slot: m.slot(c.Slot)} })
 	if n.Sets != nil {

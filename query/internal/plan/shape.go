@@ -47,9 +47,12 @@ func (s *Statement) Aggregated() []bool {
 			slots.Add(slot)
 		}
 	}
-	var visit func(Node) Node
-	visit = func(n Node) Node {
-		switch MapInputs(n, visit); n := n.(type) {
+	var visit func(Node)
+	visit = func(n Node) {
+		for _, input := range Inputs(n) {
+			visit(input)
+		}
+		switch n := n.(type) {
 		case *Project:
 			for _, a := range n.Computed {
 				mark(a.Slot, a.Value)
@@ -74,7 +77,6 @@ func (s *Statement) Aggregated() []bool {
 				}
 			}
 		}
-		return n
 	}
 	visit(s.Root)
 	aggregated := make([]bool, len(s.Outputs))

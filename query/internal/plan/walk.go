@@ -7,11 +7,31 @@ import (
 )
 
 // Inputs returns a node's inputs.
-func Inputs(n Node) (inputs []Node) {
-	MapInputs(n, func(input Node) Node {
-		inputs = append(inputs, input)
-		return input
-	})
+func Inputs(n Node) []Node { return appendInputs(nil, n) }
+
+func appendInputs(inputs []Node, n Node) []Node {
+	switch n := n.(type) {
+	case *Series:
+		return append(inputs, n.Input)
+	case *Filter:
+		return append(inputs, n.Input)
+	case *Project:
+		return append(inputs, n.Input)
+	case *Aggregate:
+		return append(inputs, n.Input)
+	case *Window:
+		return append(inputs, n.Input)
+	case *Sort:
+		return append(inputs, n.Input)
+	case *Limit:
+		return append(inputs, n.Input)
+	case *Join:
+		return append(inputs, n.Left, n.Right)
+	case *Union:
+		for _, branch := range n.Branches {
+			inputs = append(inputs, branch.Input)
+		}
+	}
 	return inputs
 }
 
@@ -35,15 +55,23 @@ func Filled(n Node) (slots []int) {
 
 // Walk calls visit for every node of a tree, each before its inputs.
 func Walk(n Node, visit func(Node)) {
-	visit(n)
-	for _, input := range Inputs(n) {
-		Walk(input, visit)
-	}
+	Any(n, func(n Node) bool {
+		visit(n)
+		return false
+	})
 }
 
 // Any reports whether some node of a tree passes a test.
 func Any(n Node, test func(Node) bool) bool {
-	return test(n) || slices.ContainsFunc(Inputs(n), func(input Node) bool { return Any(input, test) })
+	if test(n) {
+		return true
+	}
+	for _, input := range appendInputs(make([]Node, 0, 2), n) {
+		if Any(input, test) {
+			return true
+		}
+	}
+	return false
 }
 
 // Slots returns the slots that can be read above a node.

@@ -33,7 +33,7 @@ func Constants(s *plan.Statement, estimating bool, compute func(*plan.Statement)
 		}
 		return plan.Projected(replace(j.Left), constants...)
 	}
-	if !plan.Any(s.Root, isJoin) {
+	if !plan.Any(s.Root, is[*plan.Join]) {
 		return s, nil
 	}
 	return s.Mapped(replace(s.Root), nil), err

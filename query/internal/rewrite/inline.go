@@ -12,6 +12,9 @@ const mostInlinedParts = 512
 // inline flattens subqueries: whoever reads a computed column gets its expression, and
 // the Project goes. An aggregate over a wrapped table is then one over the table.
 func inline(s *plan.Statement) *plan.Statement {
+	if !plan.Any(s.Root, is[*plan.Project]) {
+		return s
+	}
 	in := inliner{plan.Substitution{}}
 	root, _ := in.node(s.Root)
 	return s.Mapped(root, in.definitions.Apply)

@@ -11,7 +11,7 @@ import (
 // Statement applies every rule. In the result no subquery is correlated, and a Project
 // is left only where a value must be computed under an outer join, or is very large.
 func Statement(s *plan.Statement) (*plan.Statement, error) {
-	if s = prune(pushDown(inline(s))); !plan.Any(s.Root, isJoin) {
+	if s = prune(pushDown(inline(s))); !plan.Any(s.Root, is[*plan.Join]) {
 		return s, nil
 	}
 	d := decorrelator{types: new(slices.Clip(s.Types))}
@@ -26,7 +26,7 @@ func Statement(s *plan.Statement) (*plan.Statement, error) {
 	return prune(s), nil
 }
 
-func isJoin(n plan.Node) bool {
-	_, ok := n.(*plan.Join)
+func is[N plan.Node](n plan.Node) bool {
+	_, ok := n.(N)
 	return ok
 }
