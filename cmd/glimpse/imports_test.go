@@ -66,7 +66,9 @@ func TestQueryLayers(t *testing.T) {
 		"execute",
 	}
 	layerOf := func(path string) int {
-		return slices.IndexFunc(layers, func(names string) bool { return slices.Contains(strings.Fields(names), strings.TrimPrefix(path, internal)) })
+		return slices.IndexFunc(layers, func(names string) bool {
+			return slices.Contains(strings.Fields(names), strings.TrimPrefix(path, internal))
+		})
 	}
 	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, internal+"...").Output()
 	if err != nil {

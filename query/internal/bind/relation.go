@@ -54,13 +54,16 @@ func (r relation) tables() (all []string) {
 	return all
 }
 
-// computed gives each column a slot, so that an outer join can make it NULL. A bare
-// NULL stays one, and so still takes the type of whatever it meets.
+// computed gives each column a slot of its own, so that an outer join or a grouping set can
+// make it NULL. A bare NULL stays one, and so still takes the type of whatever it meets.
 func (b *binder) computed(r relation) relation {
 	var assignments []plan.Assignment
+	var taken plan.Set
 	r.columns = slices.Clone(r.columns)
 	for i, c := range r.columns {
-		if c.value.Op != expr.Slot && !(c.value.Op == expr.Constant && c.value.Value.Null) {
+		if c.value.Op == expr.Slot && !taken.Has(c.value.Slot) {
+			taken.Add(c.value.Slot)
+		} else if c.value.Op != expr.Constant || !c.value.Value.Null {
 			assignments = append(assignments, b.types.Assign(c.value))
 			r.columns[i].value = assignments[len(assignments)-1].Read()
 		}

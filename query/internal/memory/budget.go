@@ -63,3 +63,6 @@ func (a *Account) Grow(bytes int64) error { return a.Hold(a.bytes + bytes) }
 
 // Release gives back all that the account holds.
 func (a *Account) Release() { _ = a.Hold(0) }
+
+// Budget returns the budget that the account draws on.
+func (a *Account) Budget() *Budget { return a.budget }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/plan"
 )
@@ -113,6 +114,9 @@ func (l lifter) lift(n plan.Node) (plan.Node, []*expr.Node) {
 		w.Partition = slices.Concat(w.Partition, c.keys)
 		return w, c.conditions(c.keys)
 	case *plan.Aggregate:
+		if n.Sets != nil {
+			return l.lift(l.unionOfSets(n))
+		}
 		if len(n.Keys) > 0 {
 			return l.liftGroups(n)
 		}
@@ -139,10 +143,6 @@ func (l lifter) readBy(n plan.Node) plan.Set {
 }
 
 func (l lifter) liftGroups(n *plan.Aggregate) (plan.Node, []*expr.Node) {
-	if n.Sets != nil {
-		l.err = errors.New("ROLLUP, CUBE and GROUPING SETS are not supported in a correlated subquery: join it instead")
-		return n, nil
-	}
 	c := l.keyed(n.Input, l.readBy(n))
 	groups := c.over(n).(*plan.Aggregate)
 	keys := make([]*expr.Node, len(c.keys))
@@ -151,6 +151,28 @@ func (l lifter) liftGroups(n *plan.Aggregate) (plan.Node, []*expr.Node) {
 		groups.Keys, keys[i] = append(groups.Keys, assigned), assigned.Read()
 	}
 	return groups, c.conditions(keys)
+}
+
+// unionOfSets gives each grouping set an Aggregate of its own, as one without keys is lifted in another way.
+func (l lifter) unionOfSets(n *plan.Aggregate) *plan.Union {
+	union := &plan.Union{Slots: plan.Filled(n)}
+	for i, set := range n.Sets {
+		own, values := &plan.Aggregate{Input: n.Input, Calls: n.Calls}, plan.Substitution{n.Set: integer(int64(i))}
+		for place, key := range n.Keys {
+			if slices.Contains(set, place) {
+				own.Keys = append(own.Keys, key)
+			} else {
+				values[key.Slot] = expr.NewConstant(column.Value{Type: key.Value.Type, Null: true})
+			}
+		}
+		input, rename := plan.Copy(own, l.types)
+		branch := plan.Branch{Input: input}
+		for _, slot := range union.Slots {
+			branch.Values = append(branch.Values, rename(values.Apply(l.types.Read(slot))))
+		}
+		union.Branches = append(union.Branches, branch)
+	}
+	return union
 }
 
 // liftLimit numbers the rows of each key, and keeps some numbers.
