@@ -285,6 +285,19 @@ func TestPeriodsAreTheSameHoweverTheRowsArrive(t *testing.T) {
 	l.verify(daily)
 }
 
+func TestASmallTableIsDividedAsItGrows(t *testing.T) {
+	l, store := newLogs(t), newStore()
+	o := Options{Sources: l.put("100", l.rows(5, dayRange(march+10, 10)...)), Time: "ts", Append: true, fewRows: 60}
+	if got := spans(build(t, store, o).Table); !slices.Equal(got, []string{"10-19"}) {
+		t.Errorf("segments %q", got)
+	}
+	o.Sources = l.put("101", l.rows(20, march+20))
+	if got := spans(build(t, store, o).Table); !slices.Equal(got, []string{"10-14", "15-20"}) {
+		t.Errorf("once the month has too many rows, segments %q", got)
+	}
+	l.verify(store)
+}
+
 func TestRecentDaysAreSampledMostDensely(t *testing.T) {
 	l := newLogs(t)
 	table := build(t, newStore(), Options{Sources: l.put("all", l.rows(600, dayRange(march, 92)...)), Time: "ts", ColumnSets: []string{"country"}, Budget: "400KB", fewRows: 1}).Table

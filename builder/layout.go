@@ -154,13 +154,36 @@ type period struct {
 	days     []int // indexes in the calendar
 }
 
-// periods divides the placed segments and loose days, oldest first.
-func (c *calendar) periods(today, few int64) (periods []*period, recent tier.Days) {
-	var all []tier.Rows
+// rows returns those of the placed segments, and then the loose days.
+func (c *calendar) rows() (all []tier.Rows) {
 	for _, part := range c.placed {
 		all = append(all, part.Rows)
 	}
-	all = append(all, c.days...)
+	return append(all, c.days...)
+}
+
+// loosenOutgrown takes apart the segments that straddle periods, as they were made
+// for a longer one that now has too many rows. One that was merged for the budget's
+// sake straddled them before, and stays unless all is set.
+func (c *calendar) loosenOutgrown(ctx context.Context, table *catalog.Table, today, few int64, all bool) error {
+	rows, placed := c.rows(), c.placed
+	recent := tier.Recent(rows, today)
+	_, fitted := tier.Periods(rows[:len(placed)], recent, few+few/4) // few may have been a little more
+	_, fits := tier.Periods(rows, recent, few)
+	c.placed = nil
+	for i, part := range placed {
+		if fits[i] || !fitted[i] && !all {
+			c.placed = append(c.placed, part)
+		} else if err := c.loosen(ctx, table, part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// periods divides the placed segments and loose days, oldest first.
+func (c *calendar) periods(today, few int64) (periods []*period, recent tier.Days) {
+	all := c.rows()
 	recent = tier.Recent(all, today)
 	around, fits := tier.Periods(all, recent, few)
 	known := map[tier.Days]*period{}
@@ -214,6 +237,9 @@ func (j *job) byPeriod(ctx context.Context, table *catalog.Table, kept []selecti
 	if err != nil {
 		return nil, err
 	}
+	if err := c.loosenOutgrown(ctx, table, dayAt(j.started), few, j.compacting); err != nil {
+		return nil, err
+	}
 	periods, recent := c.periods(dayAt(j.started), few)
 	var stragglers []int
 	for _, p := range periods {
@@ -224,7 +250,7 @@ func (j *job) byPeriod(ctx context.Context, table *catalog.Table, kept []selecti
 		switch {
 		case p.Overlaps(tier.Days{First: recent.Last - 1, Last: recent.Last}): // it still gets rows
 			drafts = append(drafts, j.inTiers(table, members, j.compacting)...)
-		case !placeAll && len(p.segments) == 1 && len(members) == 2 && members[0].intact() && members[1].rows().Count*lateDilution < members[0].rows().Count:
+		case !placeAll && len(p.days) > 0 && tooFewToJoin(members):
 			drafts, stragglers = append(drafts, members[0]), append(stragglers, p.days...)
 		default:
 			drafts = append(drafts, joined(members))
@@ -234,6 +260,12 @@ func (j *job) byPeriod(ctx context.Context, table *catalog.Table, kept []selecti
 		c.late = append(c.late, draft{parts: c.gather(stragglers), late: true})
 	}
 	return slices.Concat(drafts, j.inTiers(table, c.late, false), j.inTiers(table, c.undated, j.compacting)), nil
+}
+
+// tooFewToJoin reports whether the drafts of a period are a segment that has no
+// other reason to be rewritten, and new rows that are not worth it.
+func tooFewToJoin(members []draft) bool {
+	return len(members) == 2 && members[0].intact() && members[1].rows().Count*lateDilution < members[0].rows().Count
 }
 
 // indivisibleRows returns the size under which a period is not worth dividing, in a table

@@ -29,6 +29,8 @@ type Advice struct {
 	ColumnSets []string        `json:"column_sets"`
 	Families   []AdvisedFamily `json:"families"`
 	Queries    []AdvisedQuery  `json:"queries"`
+	// Time is a column to give builder.Options as its Time, or "". Its day is one of the ColumnSets.
+	Time string `json:"time,omitempty"`
 	// Notes name the statements that were passed over, and say why.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -97,7 +99,7 @@ func (db *DB) Advise(ctx context.Context, request AdviceRequest) (*Advice, error
 }
 
 func newAdvice(found *advise.Advice) *Advice {
-	advice := &Advice{ColumnSets: []string{}}
+	advice := &Advice{ColumnSets: []string{}, Time: found.Time}
 	for _, f := range found.Families {
 		action := "keep"
 		if !f.Built {

@@ -62,6 +62,9 @@ budget. The queries are those that the store has logged, or those of --workload.
 		if err != nil {
 			return err
 		}
+		for _, note := range advice.Notes {
+			a.log.Note(note)
+		}
 		if a.config.Format == "json" {
 			err = render.JSONLine(a.out, advice)
 		} else {
@@ -73,7 +76,12 @@ budget. The queries are those that the store has logged, or those of --workload.
 		if settings.ColumnSets != nil {
 			defer a.log.Note(fmt.Sprintf("%s declares column sets for %s, and the next build goes back to them", a.config.Path, table.Name))
 		}
-		summary, err := a.redraw(ctx, store, table.Name, settings.Budget, advice.ColumnSets)
+		clock := advice.Time
+		if clock != "" && table.Retention > 0 {
+			a.log.Note(fmt.Sprintf("--time is left out, since the retention would then count from %s and might drop rows; to add it, run glimpse build %s --time %[1]s", clock, table.Name))
+			clock = ""
+		}
+		summary, err := a.redraw(ctx, store, table.Name, settings.Budget, clock, advice.ColumnSets)
 		if err != nil || a.config.Format == "json" {
 			return err
 		}
@@ -101,7 +109,7 @@ func (a *app) advise(ctx context.Context, store blobs.Store, table *catalog.Tabl
 	if request.BudgetBytes, err = builder.BudgetBytes(table, budget); err != nil {
 		return nil, err
 	}
-	db, err := query.Open(ctx, store, query.Options{})
+	db, err := query.Open(ctx, store, query.Options{Views: a.config.Views})
 	if err != nil {
 		return nil, err
 	}
@@ -109,10 +117,10 @@ func (a *app) advise(ctx context.Context, store blobs.Store, table *catalog.Tabl
 	return db.Advise(ctx, request)
 }
 
-func (a *app) redraw(ctx context.Context, store blobs.Store, table, budget string, columnSets []string) (*builder.Summary, error) {
+func (a *app) redraw(ctx context.Context, store blobs.Store, table, budget, clock string, columnSets []string) (*builder.Summary, error) {
 	defer a.log.Done()
 	o := a.builderOptions(table)
-	o.Budget, o.ColumnSets = budget, columnSets
+	o.Budget, o.Time, o.ColumnSets = budget, clock, columnSets
 	return builder.Build(ctx, store, o)
 }
 
@@ -127,15 +135,19 @@ func (a *app) buildForWorkload(ctx context.Context, store blobs.Store, t config.
 		return err
 	}
 	fixed := t.ColumnSets
+	var notes []string
 	choose := func(table *catalog.Table) ([]string, error) {
 		advice, err := a.advise(ctx, store, table, t.Budget, query.AdviceRequest{Statements: statements, Churn: noChurnLimit, Fixed: fixed})
 		if err != nil {
 			return nil, err
 		}
+		if notes = advice.Notes; advice.Time != "" {
+			notes = append(notes, "many of the queries ask about "+advice.Time+", so --time "+advice.Time+" would serve them better")
+		}
 		// Like any build that is no append, this one leaves only the column sets that it is given.
 		sets := append([]string{}, fixed...)
 		for i, set := range advice.ColumnSets {
-			if t.Append || slices.ContainsFunc(advice.Queries, func(q query.AdvisedQuery) bool { return slices.Equal(q.Family, advice.Families[i+1].Columns) }) {
+			if t.Append || t.Sync || slices.ContainsFunc(advice.Queries, func(q query.AdvisedQuery) bool { return slices.Equal(q.Family, advice.Families[i+1].Columns) }) {
 				sets = append(sets, set)
 			}
 		}
@@ -155,12 +167,13 @@ func (a *app) buildForWorkload(ctx context.Context, store blobs.Store, t config.
 	if t.ColumnSets, err = choose(first.Table); err == nil && first.Table.SamplesOnly && !slices.Contains(t.Sources, "-") {
 		last, err = a.runBuild(ctx, store, &t)
 	} else if err == nil {
-		last, err = a.redraw(ctx, store, t.Name, "", t.ColumnSets)
+		last, err = a.redraw(ctx, store, t.Name, "", "", t.ColumnSets)
 	}
 	if err != nil {
 		return errors.Join(a.summarize(first, "built"), fmt.Errorf("table %s is built, but not for the workload: %w", t.Name, err))
 	}
 	first.Table, first.Unchanged, first.Elapsed = last.Table, first.Unchanged && last.Unchanged, first.Elapsed+last.Elapsed
 	first.Notes = append(first.Notes, slices.DeleteFunc(last.Notes, func(note string) bool { return slices.Contains(first.Notes, note) })...)
+	first.Notes = append(first.Notes, notes...)
 	return a.summarize(first, "built")
 }

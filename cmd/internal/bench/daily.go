@@ -22,45 +22,53 @@ const (
 
 var dailyFlags = append(slices.Clip(eventsFlags), "--time", "ts")
 
-// dayFiles returns the events as a file for each append, in order.
-func (b *bench) dayFiles(ctx context.Context, d dataSet) ([]string, error) {
+// dayFolders returns the events as a folder for each append, in order. DuckDB may cut one into several files.
+func (b *bench) dayFolders(ctx context.Context, d dataSet) ([]string, error) {
 	// The numbers have one length, so that the folders sort by date.
 	days := fmt.Sprintf("SELECT *, 100000 + (dayofyear(ts) - 1) * %d // 365 AS day FROM events", b.appends)
 	folder, err := b.export(ctx, d.duckdb, days, fmt.Sprintf("events-%d-by-%d", b.rows, b.appends), asParquet+", PARTITION_BY (day)")
 	if err != nil {
 		return nil, err
 	}
-	return filepath.Glob(filepath.Join(folder, "*", "*.parquet"))
+	return filepath.Glob(filepath.Join(folder, "*"))
 }
 
 // grown is the events table after its appends.
 type grown struct {
 	store, logs string
-	days        []string // the files in logs
+	days        []string // a file of each append, in logs
 	used        usage
 	// earlier has a copy of the store after a quarter, a half and three quarters of the appends.
 	earlier []labelled
 }
 
-func (b *bench) grow(ctx context.Context, files []string) (g grown, _ error) {
+func (b *bench) grow(ctx context.Context, folders []string) (g grown, _ error) {
 	g.store, g.logs = filepath.Join(b.scratch, "daily.store"), filepath.Join(b.scratch, "logs")
 	if err := os.Mkdir(g.logs, 0o777); err != nil {
 		return g, err
 	}
-	for i, file := range files {
-		day := filepath.Join(g.logs, fmt.Sprintf("%05d.parquet", i))
-		if err := os.Link(file, day); err != nil {
+	for i, folder := range folders {
+		files, err := filepath.Glob(filepath.Join(folder, "*.parquet"))
+		if err != nil {
 			return g, err
 		}
-		if _, err := warm(day); err != nil {
-			return g, err
+		// Away from their folder, the files gain no column from its name.
+		var day string
+		for k, file := range files {
+			day = filepath.Join(g.logs, fmt.Sprintf("%05d-%03d.parquet", i, k))
+			if _, err := warm(file); err != nil {
+				return g, err
+			}
+			if err := os.Link(file, day); err != nil {
+				return g, err
+			}
 		}
-		used, err := b.build(ctx, g.store, "events", day, append(slices.Clip(dailyFlags), "--append")...)
+		used, err := b.build(ctx, g.store, "events", filepath.Join(g.logs, fmt.Sprintf("%05d-*", i)), append(slices.Clip(dailyFlags), "--append")...)
 		if err != nil {
 			return g, err
 		}
 		g.days, g.used.wall, g.used.cpu = append(g.days, day), g.used.wall+used.wall, g.used.cpu+used.cpu
-		if done := i + 1; done < len(files) && 4*done/len(files) > 4*i/len(files) {
+		if done := i + 1; done < len(folders) && 4*done/len(folders) > 4*i/len(folders) {
 			clone, err := b.clone(g.store)
 			if err != nil {
 				return g, err
@@ -77,7 +85,7 @@ func (b *bench) buildDaily(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	files, err := b.dayFiles(ctx, d)
+	folders, err := b.dayFolders(ctx, d)
 	if err != nil {
 		return err
 	}
@@ -89,11 +97,11 @@ func (b *bench) buildDaily(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	g, err := b.grow(ctx, files)
+	g, err := b.grow(ctx, folders)
 	if err != nil {
 		return err
 	}
-	title := fmt.Sprintf("after %d appends with no compaction, %s rows", len(files), count(b.rows))
+	title := fmt.Sprintf("after %d appends with no compaction, %s rows", len(folders), count(b.rows))
 	means, err := b.limitedTwelve(ctx, "Latency at 5%/95% "+title,
 		labelled{"One build", whole}, labelled{"Appended", g.store}, labelled{"One build without `--time`", d.store})
 	if err != nil {
@@ -120,7 +128,7 @@ func (b *bench) buildDaily(ctx context.Context) error {
 	}
 	t.row("Replacing one day with `--sync`", duration(synced.wall), duration(one.wall)+" for one build", percent(float64(synced.wall)/float64(one.wall)))
 	t.row("Its CPU time", duration(synced.cpu), duration(one.cpu), percent(float64(synced.cpu)/float64(one.cpu)))
-	for _, s := range append(g.earlier, labelled{fmt.Sprint(len(files)), g.store}) {
+	for _, s := range append(g.earlier, labelled{fmt.Sprint(len(folders)), g.store}) {
 		requests, err := b.firstRequests(ctx, s.store, bounded(twelve[0], usualBound))
 		if err != nil {
 			return err

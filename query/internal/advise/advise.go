@@ -38,6 +38,8 @@ type Limits struct {
 type Advice struct {
 	Families []Family
 	Queries  []Query
+	// Time is the column that the table should have for its clock, if it has none.
+	Time string
 }
 
 // Family is a column set, with its predicted size if it is chosen.
@@ -63,6 +65,7 @@ type advisor struct {
 	uniform  *family
 	readings map[*family][]*reading // nil where the family is of no use to the demand
 	rowBytes float64
+	clock    *clock  // that the table has or should have, or nil
 	room     float64 // the budget, less outliers
 }
 
@@ -82,6 +85,9 @@ func (p *Profile) Advise(ctx context.Context, entries []workload.Entry, limits L
 	a.measureStorage()
 	families, err := p.families(ctx, limits.Fixed, a.demands)
 	if err != nil {
+		return nil, err
+	}
+	if families, err = a.adoptClock(ctx, families); err != nil {
 		return nil, err
 	}
 	for _, f := range append(families, a.uniform) {
@@ -136,13 +142,16 @@ func (a *advisor) allocate(others []*family, room float64) (all []*family, store
 // costs returns the rows that each demand reads from the best of some families, and which that is.
 func (a *advisor) costs(families []*family, stored [][]int64) (rows []float64, best []int) {
 	tableRows := float64(a.table.Rows())
-	rows, best = slices.Repeat([]float64{tableRows}, len(a.demands)), make([]int, len(a.demands))
+	rows, best = make([]float64, len(a.demands)), make([]int, len(a.demands))
+	for q := range rows {
+		rows[q] = tableRows * a.clock.share(q, nil)
+	}
 	for i, f := range families {
 		for q, r := range a.readings[f] {
 			if r == nil {
 				continue
 			}
-			if cost := r.cost(f.sizes, stored[i], tableRows); cost < rows[q] {
+			if cost := r.cost(f.sizes, stored[i], a.clock.share(q, f), tableRows*a.clock.share(q, nil)); cost < rows[q] {
 				rows[q], best[q] = cost, i
 			}
 		}

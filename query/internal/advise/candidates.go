@@ -72,6 +72,13 @@ func (p *Profile) families(ctx context.Context, fixed []string, demands []*deman
 					picked = append(picked, m)
 				}
 			}
+			if len(picked) == 1 { // one family on the day serves every coarser period
+				day, err := p.dayBehind(ctx, picked[0])
+				if err != nil {
+					return nil, err
+				}
+				picked[0] = cmp.Or(day, picked[0])
+			}
 			if len(picked) <= mostMembers {
 				try(picked)
 			}

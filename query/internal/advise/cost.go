@@ -186,10 +186,11 @@ func (d *demand) reading(f *family) (r reading) {
 	return r
 }
 
-// cost predicts the rows read where the family keeps these. A slice falls short by the
+// cost predicts the rows read where the family keeps these, and a share of the periods
+// is read at all. A slice falls short by the
 // ratio of the variance that its stored rows leave to the one that it may have. The
 // need is a guess, so a share of the exact scan is charged as that ratio nears 1.
-func (r reading) cost(sizes, stored []int64, tableRows float64) float64 {
+func (r reading) cost(sizes, stored []int64, periods, scanRows float64) float64 {
 	var risk float64
 	for _, s := range r.slices {
 		var left, allowed float64
@@ -201,5 +202,5 @@ func (r reading) cost(sizes, stored []int64, tableRows float64) float64 {
 			risk = max(risk, math.Pow(min(left/allowed, 1), 4))
 		}
 	}
-	return min(r.rows+risk*tableRows, tableRows)
+	return min(periods*r.rows+risk*scanRows, scanRows)
 }

@@ -171,6 +171,6 @@ func (p *Profile) family(members []*member) *family {
 // determines reports whether the family's strata each have one value of a member.
 func (f *family) determines(m *member) bool {
 	return slices.ContainsFunc(f.members, func(own *member) bool {
-		return own == m || own.node.Op == expr.Slot && slices.Equal(m.node.Slots(nil), []int{own.node.Slot})
+		return own == m || own.node.Op == expr.Slot && slices.Equal(m.node.Slots(nil), []int{own.node.Slot}) || own.refines(m)
 	})
 }

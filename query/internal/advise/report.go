@@ -33,8 +33,12 @@ func (a *advisor) report(families, chosen []*family) *Advice {
 			builtRows += f.Sample.Rows
 		}
 	}
-	before, _ := a.costs(built, strata.Allocate(sizes, builtRows))
 	after, best := a.costs(all, stored)
+	now := *a
+	if a.table.Time == "" && a.clock != nil {
+		advice.Time, now.clock = a.clock.name, nil
+	}
+	before, _ := now.costs(built, strata.Allocate(sizes, builtRows))
 	for q, d := range a.demands {
 		advice.Queries = append(advice.Queries, Query{d.Entry, int64(math.Round(before[q])), int64(math.Round(after[q])), best[q]})
 	}

@@ -26,6 +26,9 @@ type Cover struct {
 	Filter []*expr.Node
 	// Decided says that every row of Strata passes every condition and joins once.
 	Decided bool
+	// Passes says the same of each of Strata, where a range of time cuts only some of
+	// them. It is nil where Decided is true, and where none passes.
+	Passes []bool
 
 	// Keys lists the grouping keys that the strata determine. Strata that agree on
 	// them form a slice: Slices numbers those, and SliceOf has that of each of Strata.
@@ -35,6 +38,7 @@ type Cover struct {
 
 	places  [][]int32
 	members []*expr.Node
+	clocks  []clock
 	first   int          // the slot of the first member
 	known   []bool       // by row slot
 	made    []*join.Step // that the strata decide wholly
@@ -46,10 +50,7 @@ func All(ctx context.Context, p *join.Plan) ([]*Cover, error) {
 	if err != nil {
 		return nil, err
 	}
-	used := expr.Slots(p.Query.Needs(), p.Filter)
-	for _, step := range p.Steps {
-		used = expr.Slots(used, step.Probe)
-	}
+	used := usedSlots(p)
 	bounds := p.Bounds()
 	var covers []*Cover
 	for i, set := range sets {
@@ -69,6 +70,14 @@ func All(ctx context.Context, p *join.Plan) ([]*Cover, error) {
 		}
 	}
 	return covers, nil
+}
+
+func usedSlots(p *join.Plan) []int {
+	used := expr.Slots(p.Query.Needs(), p.Filter)
+	for _, step := range p.Steps {
+		used = expr.Slots(used, step.Probe)
+	}
+	return used
 }
 
 // Of returns the cover of one family.
@@ -108,7 +117,7 @@ func members(table *scan.Table) ([][]*expr.Node, error) {
 
 func load(ctx context.Context, p *join.Plan, family int, set []*expr.Node, bounds []scan.Bound) (_ *Cover, err error) {
 	c := &Cover{first: p.Width(), known: make([]bool, p.Width())}
-	if c.Family, err = p.Driver.Family(ctx, family); err != nil {
+	if c.Family, err = p.Driver.FamilyWithin(ctx, family, bounds); err != nil {
 		return nil, err
 	}
 	c.Slots = make([]*column.Vector, c.first+len(set))
@@ -142,17 +151,8 @@ func load(ctx context.Context, p *join.Plan, family int, set []*expr.Node, bound
 
 // Rewrite returns an expression over Slots, or nil where the strata do not determine it.
 func (c *Cover) Rewrite(n *expr.Node) *expr.Node {
-	determined := true
-	n = n.Rewrite(func(part *expr.Node) *expr.Node {
-		if i := slices.IndexFunc(c.members, part.Same); i >= 0 {
-			return expr.NewSlot(c.first+i, part.Type)
-		}
-		if part.Op == expr.Slot && !c.known[part.Slot] {
-			determined = false
-		}
-		return nil
-	})
-	if !determined {
+	n, steady := c.atStart(n)
+	if slices.Contains(steady, false) {
 		return nil
 	}
 	return n
@@ -175,11 +175,24 @@ func (c *Cover) apply(ctx context.Context, p *join.Plan) (err error) {
 	if c.Rows, err = expr.NewFilter(filter).Select(c.Slots, c.Rows); err != nil {
 		return err
 	}
-	c.Strata, c.Decided = c.Rows, len(c.Filter) == 0
+	c.Strata = c.Rows
+	var unsettled [][]int32
+	// A table sample takes its rows from the base, with no regard to strata.
+	if p.Driver.Sample == nil {
+		if err := c.loadClocks(ctx, p); err != nil {
+			return err
+		}
+		if len(c.clocks) > 0 {
+			unsettled = c.filterByTime()
+		}
+	}
 	if steps := c.steps(p); len(steps) > 0 {
 		if err := c.join(ctx, p, steps); err != nil {
 			return err
 		}
+	}
+	if len(c.made) == len(p.Steps) {
+		c.Decided, c.Passes = len(c.Filter) == 0, c.passing(unsettled)
 	}
 	for i, key := range p.Query.Keys {
 		if key = c.Rewrite(key); key != nil {
@@ -201,7 +214,6 @@ func (c *Cover) steps(p *join.Plan) (steps []*join.Step) {
 	for _, step := range p.Steps {
 		probe, rest := c.split(step.Probe)
 		if len(rest) > 0 || len(step.Residual) > 0 || !step.Unique() {
-			c.Decided = false
 			continue
 		}
 		for _, slot := range step.Table.Slots.List() {
@@ -210,7 +222,7 @@ func (c *Cover) steps(p *join.Plan) (steps []*join.Step) {
 		own := *step
 		own.Probe = probe
 		own.After, rest = c.split(step.After)
-		if c.Decided = c.Decided && len(rest) == 0; len(rest) == 0 {
+		if len(rest) == 0 {
 			c.made = append(c.made, step)
 		}
 		steps = append(steps, &own)
@@ -224,8 +236,8 @@ func (c *Cover) join(ctx context.Context, p *join.Plan, steps []*join.Step) erro
 	for _, slot := range needs {
 		joined[slot] = &column.Vector{Type: p.Query.Types[slot]}
 	}
-	for i, member := range c.members {
-		needs, joined[c.first+i] = append(needs, c.first+i), &column.Vector{Type: member.Type}
+	for slot := c.first; slot < len(c.Slots); slot++ {
+		needs, joined[slot] = append(needs, slot), &column.Vector{Type: c.Slots[slot].Type}
 	}
 	line := p.With(nil, steps).NewPipeline(needs, 0)
 	line.Slots = c.Slots

@@ -10,6 +10,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/expr"
@@ -20,6 +21,7 @@ func IsTime(t column.Type) bool { return t == column.Date || t == column.Timesta
 
 // Steady reports, for each of the rows, whether n is sure to stay the same while
 // the slot goes from its least to its greatest value and n's other slots stand still.
+// The slot must be NULL throughout, or not at all.
 func Steady(n *expr.Node, slot int, least, greatest *column.Vector, rows []int32) []bool {
 	steady := slices.Repeat([]bool{true}, len(rows))
 	slots := make([]*column.Vector, slot+1)
@@ -41,6 +43,16 @@ func Steady(n *expr.Node, slot int, least, greatest *column.Vector, rows []int32
 	return steady
 }
 
+// OfDay reports whether an expression of a timestamp is steady throughout an ordinary
+// day. It may still change within one, as a comparison with a moment does.
+func OfDay(n *expr.Node, slot int) bool {
+	const day, ordinary = int64(24 * time.Hour / time.Microsecond), 20_000
+	at := func(moment int64) *column.Vector {
+		return &column.Vector{Type: column.Timestamp, Ints: []int64{moment}}
+	}
+	return Steady(n, slot, at(ordinary*day), at((ordinary+1)*day-1), []int32{0})[0]
+}
+
 func same(a, b *column.Vector, i int) bool {
 	switch {
 	case a.IsNull(i) || b.IsNull(i):
@@ -57,6 +69,9 @@ func same(a, b *column.Vector, i int) bool {
 func steps(list []*expr.Node, n *expr.Node, slot int) []*expr.Node {
 	if monotonic(n, slot) {
 		return append(list, n)
+	}
+	if n.Op == expr.IsNull && monotonic(n.Args[0], slot) {
+		return list
 	}
 	if moment, unit := grain(n); unit != "" && monotonic(moment, slot) {
 		if step, err := expr.Apply(expr.DateTrunc, expr.NewConstant(column.Value{Type: column.String, Text: unit}), moment); err == nil {

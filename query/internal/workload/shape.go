@@ -6,11 +6,13 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/join"
+	"github.com/glimpse/glimpse/query/internal/period"
 	"github.com/glimpse/glimpse/query/internal/selectivity"
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
@@ -115,8 +117,8 @@ func (r reducer) addFilters(s *Shape, measure Measure) {
 			values = 0
 		}
 		if values == 0 && r.Query.Types[slots[0]] == column.Timestamp && member == r.spell(expr.NewSlot(slots[0], column.Timestamp)) {
-			// Days cannot decide a condition on moments, but those outside it are skipped.
-			member, s.Summable = "date_trunc('day', "+member+")", false
+			// The days outside a range are skipped, and one that ends at midnight cuts none.
+			member, s.Summable = dayOf(member), s.Summable && cutsAtMidnight(condition)
 		}
 		filter := add(member, 0)
 		filter.Values, own[member] = max(filter.Values, values), append(own[member], condition)
@@ -136,11 +138,21 @@ func (r reducer) addFilters(s *Shape, measure Measure) {
 	slices.SortFunc(s.Filters, func(a, b Filter) int { return cmp.Compare(a.Member, b.Member) })
 }
 
+func dayOf(member string) string { return "date_trunc('day', " + member + ")" }
+
+func cutsAtMidnight(condition *expr.Node) bool {
+	const day = int64(24 * time.Hour / time.Microsecond)
+	return (condition.Op == expr.GreaterEqual || condition.Op == expr.Less) && condition.Args[1].Op == expr.Constant && condition.Args[1].Value.Int%day == 0
+}
+
 // members returns what determines an expression: itself where it can be spelt, or
 // else its columns. A joined table's column is determined by the foreign key.
 func (r reducer) members(n *expr.Node) (members []string) {
 	if text := r.spell(n); text != "" {
 		return []string{text}
+	}
+	if slots := n.Slots(nil); len(slots) == 1 && r.Driver.Has(slots[0]) && r.Query.Types[slots[0]] == column.Timestamp && period.OfDay(n, slots[0]) {
+		return []string{dayOf(r.spell(expr.NewSlot(slots[0], column.Timestamp)))}
 	}
 	if n.Op != expr.Slot {
 		for _, slot := range n.Slots(nil) {
@@ -165,12 +177,17 @@ func (r reducer) spell(n *expr.Node) string {
 	case len(n.Args) == 0:
 		return ""
 	}
-	arg := n.Args[len(n.Args)-1]
+	arg, name := n.Args[len(n.Args)-1], ""
+	if n.Op == "strftime" { // which is how these two are bound
+		arg, name = n.Args[0], map[string]string{"%A": "dayname", "%B": "monthname"}[n.Args[1].Value.Text]
+	}
 	if arg.Op == expr.Cast && arg.Type == column.Timestamp && arg.Args[0].Type == column.Date {
 		arg = arg.Args[0] // binding puts it back
 	}
 	switch inner := r.spell(arg); {
 	case inner == "":
+	case name != "":
+		return name + "(" + inner + ")"
 	case n.Op == expr.DateTrunc || n.Op == expr.DatePart:
 		return string(n.Op) + "('" + n.Args[0].Value.Text + "', " + inner + ")"
 	case n.Op == expr.Cast && n.Type == column.Date:

@@ -44,6 +44,9 @@ func Advice(s *screen.Screen, table string, advice *query.Advice) []string {
 		fmt.Sprintf("predicted to read %s rows now and %s with these families", about(before), about(after)),
 	}, " · ")
 	gap := []string{""}
+	if advice.Time != "" {
+		headline = append(headline, "add --time "+screen.Clean(advice.Time)+": it keeps samples and totals by period, for all families")
+	}
 	return slices.Concat(headline, gap, families.Lines(s), gap, queries.Lines(s))
 }
 
