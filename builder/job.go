@@ -13,6 +13,7 @@ import (
 	"github.com/glimpse/glimpse/blobs"
 	"github.com/glimpse/glimpse/blobs/scratch"
 	"github.com/glimpse/glimpse/builder/internal/segment"
+	"github.com/glimpse/glimpse/builder/internal/source"
 	"github.com/glimpse/glimpse/catalog"
 )
 
@@ -23,15 +24,15 @@ const maxAttempts = 100
 // job is one call of Build, Compact or Delete.
 type job struct {
 	Options
-	store        blobs.Store
-	started      time.Time
-	writer       *segment.Writer
-	files        []*sourceFile
-	first        *catalog.Table // the table as the job found it, or nil
-	summary      Summary
-	listingNotes []string
-	compacting   bool
-	retimed      bool // the proposal gives the table another time column
+	store      blobs.Store
+	started    time.Time
+	writer     *segment.Writer
+	files      []*sourceFile
+	first      *catalog.Table // the table as the job found it, or nil
+	summary    Summary
+	listing    source.Listing
+	compacting bool
+	retimed    bool // the proposal gives the table another time column
 
 	// Work is remembered so that a lost race repeats as little as it can.
 	batch   *batch
@@ -93,7 +94,7 @@ func (j *job) commit(ctx context.Context, propose proposal) error {
 		if err != nil {
 			return err
 		}
-		j.note(j.listingNotes...)
+		j.note(j.listing.Notes...)
 		j.summary.Table, j.summary.Unchanged = next, sameTable(current, next)
 		if j.summary.Unchanged {
 			return nil

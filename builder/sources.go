@@ -58,7 +58,7 @@ func (j *job) list(ctx context.Context) error {
 	for _, f := range j.files {
 		found[f.Location] = f
 	}
-	j.files, j.listingNotes = nil, listing.Notes
+	j.files, j.listing = nil, listing
 	for _, file := range listing.Files {
 		f := found[file.Location]
 		if f == nil || f.Bytes != file.Bytes || !f.Modified.Equal(file.Modified) {
@@ -169,6 +169,11 @@ func (j *job) unseen(ctx context.Context, table *catalog.Table) ([]*sourceFile, 
 		return nil, err
 	}
 	live := liveSources(table)
+	for _, s := range live {
+		if j.listing.IsRemoved(s.Location) {
+			return nil, fmt.Errorf("%s was removed from its Delta table, and --append would keep its rows; use --sync", s.Location)
+		}
+	}
 	added, spent, seenAs := byLocation(live), byLocation(table.Retired), map[string]string{}
 	for _, s := range slices.Concat(table.Retired, live) {
 		seenAs[s.Digest] = s.Location

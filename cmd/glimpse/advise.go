@@ -13,7 +13,7 @@ import (
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/overview"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/render"
-	"github.com/glimpse/glimpse/cmd/glimpse/internal/sqltext"
+	"github.com/glimpse/glimpse/cmd/glimpse/internal/session"
 	"github.com/glimpse/glimpse/config"
 	"github.com/glimpse/glimpse/query"
 )
@@ -97,7 +97,7 @@ func readWorkload(ctx context.Context, file string) ([]string, error) {
 	}
 	statements, err := readStatements(ctx, nil, file)
 	for i, statement := range statements {
-		if sqltext.FirstWord(statement) == "SET" {
+		if session.IsSet(statement) {
 			statements[i] = "SELECT 1" // the others keep their numbers
 		}
 	}

@@ -172,6 +172,7 @@ func (t *Table) RowsWithin(ctx context.Context, bounds []Bound) (rows int64, _ e
 // Collect reads one column of some pieces into one vector.
 func (t *Table) Collect(ctx context.Context, pieces []Piece, col int) (*column.Vector, error) {
 	all := &column.Vector{Type: t.Columns[col].Type}
+	Reserve(all, int(Kept(pieces)))
 	loader := &Loader{columns: []int{col}, long: true}
 	vectors := make([]*column.Vector, len(t.Columns))
 	err := Parallel(ctx, 1, len(pieces), func(_, i int) error {
