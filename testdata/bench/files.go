@@ -10,7 +10,9 @@ var (
 	//go:embed orders.sql
 	Orders string
 
-	// Queries and Joins have one query a line, over Events and Orders.
+	// These have one query a line: Joins over Orders, and the others over Events.
+	//go:embed dashboard.sql
+	Dashboard string
 	//go:embed queries.sql
 	Queries string
 	//go:embed joins.sql

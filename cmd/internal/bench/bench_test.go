@@ -1,8 +1,11 @@
 package main
 
 import (
+	"errors"
 	"io"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -15,16 +18,22 @@ func TestEveryPartAtATinySize(t *testing.T) {
 	if os.Getenv("GLIMPSE_TEST_DUCKDB") == "" {
 		t.Skip("GLIMPSE_TEST_DUCKDB is not set")
 	}
+	workload := t.TempDir()
+	script := "COPY (FROM range(9) r(i)) TO " + quoted(filepath.Join(workload, "t.parquet"))
+	if err := errors.Join(exec.Command(os.Getenv("GLIMPSE_TEST_DUCKDB"), "-c", script).Run(), os.WriteFile(filepath.Join(workload, "queries.sql"), []byte("SELECT sum(i) FROM t"), 0o666)); err != nil {
+		t.Fatal(err)
+	}
 	var out strings.Builder
 	// At this size no tie makes Q12's top ten ambiguous.
-	if err := run(t.Context(), []string{"all", "--rows=64000", "--runs=1", "--appends=2", "--cache", t.TempDir()}, &out, io.Discard); err != nil {
+	if err := run(t.Context(), []string{"all", "--rows=64000", "--runs=1", "--appends=2", "--workload", workload, "--cache", t.TempDir()}, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
 	text := out.String()
 	for pattern, want := range map[string]int{
-		`(?m)^### `:                    len(sections) + 3, // two bounds, the distinct values and the grown table
+		`(?m)^### `:                    len(sections) + 2, // two bounds, the distinct values and the grown table, but no earlier release
 		`(?m)^\| Q\d+ \|`:              6 * len(twelve),
 		`(?m)^\| Q\d+ \| \S+ \| 0% \|`: len(twelve), // the exact answers are DuckDB's
+		`(?m)^\| D\d+ \|`:              14,
 		`(?m)^\| Many-to-many`:         7,
 		`(?s)ClickHouse is skipped|SAMPLE 0\.01.*SAMPLE 0\.01`: 1,
 		`NaN|Inf`: 0,

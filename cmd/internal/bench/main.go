@@ -39,6 +39,9 @@ var sections = []section{
 	{"queries/fallback", (*bench).fallback},
 	{"queries/process", (*bench).process},
 	{"queries/growth", (*bench).growth},
+	{"queries/dashboard", (*bench).dashboard},
+	{"release", (*bench).release},
+	{"workload", (*bench).folder},
 	{"within", (*bench).within},
 	{"tablesample", (*bench).tableSample},
 	{"analyze", (*bench).analyze},
@@ -55,6 +58,7 @@ type bench struct {
 	runs, appends             int
 	rebuild                   bool
 	cache, duckdb, clickhouse string
+	workload, earlier         string
 
 	out io.Writer
 	log *log.Logger
@@ -124,6 +128,8 @@ func (b *bench) parse(args []string) (parts []string, err error) {
 	flags.BoolVar(&b.rebuild, "rebuild", false, "build the cached stores anew, as is needed after a change to the builder")
 	flags.StringVar(&b.cache, "cache", filepath.Join(userCache, "glimpse", "bench"), "`folder` for generated data and stores")
 	flags.StringVar(&b.duckdb, "duckdb", cmp.Or(os.Getenv("GLIMPSE_TEST_DUCKDB"), "duckdb"), "DuckDB's `program`")
+	flags.StringVar(&b.workload, "workload", "", "`folder` of Parquet files and their queries.sql, for the part workload")
+	flags.StringVar(&b.earlier, "earlier", "", "`program` of an earlier release, for the part release")
 	b.clickhouse = os.Getenv("GLIMPSE_TEST_CLICKHOUSE")
 	flags.Usage = func() {
 		fmt.Fprintf(flags.Output(), "usage: go run ./cmd/internal/bench [PART...]\nparts: %s\n%s", partNames(), flags.FlagUsages())
