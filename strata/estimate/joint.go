@@ -151,15 +151,16 @@ func (x Estimate) Apportion(miss float64, visit func(g *Group, miss float64)) {
 
 func apportion(parts []part, miss float64, visit func(*Group, float64)) {
 	const worthRepeating = 1.1
-	halves := make([]float64, len(parts))
+	var halves []float64
 	for i := 0; len(parts) > 1 && i < len(parts); i++ {
-		halves[i], _ = parts[i].halfWidth()
+		half, _ := parts[i].halfWidth()
+		halves = append(halves, half)
 	}
 	level := waterLevel(halves, miss)
 	for i, p := range parts {
-		own := halves[i] / level
-		if p.loose || !(level > 0 && level < math.Inf(1)) {
-			own = miss
+		own := miss
+		if !p.loose && level > 0 && level < math.Inf(1) {
+			own = halves[i] / level
 		}
 		switch {
 		case own <= 1:
@@ -179,7 +180,9 @@ func waterLevel(halves []float64, factor float64) float64 {
 	for _, half := range halves {
 		allowed += (half / factor) * (half / factor)
 	}
-	for i, half := range slices.Sorted(slices.Values(halves)) {
+	halves = slices.Clone(halves)
+	slices.Sort(halves)
+	for i, half := range halves {
 		if level := math.Sqrt(allowed / float64(len(halves)-i)); level <= half {
 			return level
 		}

@@ -215,6 +215,8 @@ func (in *input) rows(ctx context.Context) (*flow.Groups, error) {
 
 func (in *input) column(call int) (*column.Vector, []*intervals.Quantity) {
 	values, cells := &column.Vector{Type: in.Aggregate.Calls[call].Type}, make([]*intervals.Quantity, len(in.listed))
+	values.Reset(values.Type, len(cells)) // only to take the room at once
+	values.Reset(values.Type, 0)
 	for row, i := range in.listed {
 		switch {
 		case i < 0:

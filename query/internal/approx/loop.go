@@ -78,7 +78,6 @@ func New(tree *flow.Tree, settings Settings) *Loop {
 	if settings.Goal.Confidence == 0 {
 		l.bound.Relative = 1e-100 // estimates on the way to an exact answer never meet theirs
 	}
-	l.changed()
 	return l
 }
 
@@ -87,7 +86,7 @@ func (l *Loop) Add(a *plan.Aggregate, sources []Source) {
 	for set, source := range sources {
 		l.inputs = append(l.inputs, l.newInput(Grouping{a, set}, source))
 	}
-	l.changed()
+	l.result = nil
 }
 
 // Grouping is one of an aggregate's flow.Groupings.
@@ -123,12 +122,7 @@ func (l *Loop) Drop(a *plan.Aggregate) {
 		}
 		return in.Aggregate == a
 	})
-	l.changed()
-}
-
-func (l *Loop) changed() {
 	l.result = nil
-	l.tree.Sample(l.Sampled())
 }
 
 // Sampled returns the aggregates that are being estimated.

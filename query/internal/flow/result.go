@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -38,9 +39,12 @@ type Result struct {
 }
 
 // Evaluate carries the sampled aggregates' groups, one for each of their Groupings, to
-// the statement's outputs. It returns a *Refusal where some must be exact.
+// the statement's outputs. Any other aggregate is exact. It returns a *Refusal where more must be.
 func (t *Tree) Evaluate(ctx context.Context, groups map[*plan.Aggregate][]*Groups) (*Result, error) {
 	t.groups, t.doubts, t.terms = groups, map[Missing]*intervals.Quantity{}, 0
+	if len(groups) != len(t.marked) || slices.ContainsFunc(t.marked, func(a *plan.Aggregate) bool { return groups[a] == nil }) {
+		t.mark(slices.Collect(maps.Keys(groups)))
+	}
 	r, err := t.evaluate(ctx, t.statement.Root)
 	if err != nil {
 		return nil, err
@@ -53,8 +57,9 @@ func (t *Tree) Evaluate(ctx context.Context, groups map[*plan.Aggregate][]*Group
 	if err := t.addOutputs(ctx, shown, result); err != nil {
 		return nil, blame(ctx, t.statement.Root, err)
 	}
-	for _, own := range shown.rows {
-		result.Unseen, result.Pending = append(result.Unseen, own.unseen), append(result.Pending, own.pending...)
+	result.Unseen = make([]bool, len(shown.rows))
+	for i, own := range shown.rows {
+		result.Unseen[i], result.Pending = own.unseen, append(result.Pending, own.pending...)
 	}
 	for _, own := range r.rows {
 		if result.Contested = result.Contested || own.undecided; own.absent {

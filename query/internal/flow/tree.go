@@ -71,7 +71,8 @@ type Tree struct {
 	related []plan.Set
 	pooled  plan.Set
 
-	holds     map[plan.Node]bool // a sampled aggregate
+	marked    []*plan.Aggregate
+	holds     map[plan.Node]bool // one of those
 	computed  map[plan.Node]*plan.Values
 	keptBytes int64
 	columns   map[*expr.Node]*computedColumn
@@ -88,7 +89,7 @@ func New(s *plan.Statement, sampled []*plan.Aggregate, exact Exact, budget *memo
 		statement: s, types: slices.Clip(s.Types), exact: exact, budget: budget, account: budget.Open("its estimates"),
 		sources: map[int]plan.Set{}, computed: map[plan.Node]*plan.Values{}, columns: map[*expr.Node]*computedColumn{},
 	}
-	t.Sample(sampled)
+	t.mark(sampled)
 	t.trace(s.Root, sampled)
 	for _, output := range s.Outputs {
 		t.read.AddRead(output.Node, output.Digits)
@@ -100,9 +101,9 @@ func New(s *plan.Statement, sampled []*plan.Aggregate, exact Exact, budget *memo
 // Release gives back the tree's memory.
 func (t *Tree) Release() { t.account.Release() }
 
-// Sample says which aggregates are still sampled. The others are computed exactly.
-func (t *Tree) Sample(sampled []*plan.Aggregate) {
-	t.holds = map[plan.Node]bool{}
+// mark finds the nodes that hold one of the aggregates that are sampled. The others are computed exactly.
+func (t *Tree) mark(sampled []*plan.Aggregate) {
+	t.holds, t.marked = map[plan.Node]bool{}, sampled
 	var mark func(n plan.Node) bool
 	mark = func(n plan.Node) bool {
 		if a, ok := n.(*plan.Aggregate); ok && slices.Contains(sampled, a) {

@@ -21,6 +21,14 @@ func floats(v, spare *column.Vector) []float64 {
 	return spare.Floats
 }
 
+func shiftInts(into []float64, values []int64, shift float64) []float64 {
+	into = into[:len(values)]
+	for i, x := range values {
+		into[i] = float64(x) - shift
+	}
+	return into
+}
+
 // In all of these, empty flags mean that no row is absent.
 
 func shiftAndMask(into, values []float64, shift float64, absent []uint8) {

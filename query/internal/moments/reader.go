@@ -74,6 +74,11 @@ func (in *inputReader) read(shifts []float64, batch join.Batch) error {
 		}
 	}
 	for i, shift := range shifts {
+		if ints := args[i].Ints; args[i].Type == column.Int && len(in.absent) == 0 { // one pass for the commonest case
+			in.spares[i] = column.Resize(in.spares[i], n)
+			in.values[i] = shiftInts(in.spares[i], ints, shift)
+			continue
+		}
 		in.values[i] = floats(args[i], &in.widened[i])
 		if shift != 0 || len(in.absent) > 0 {
 			in.spares[i] = column.Resize(in.spares[i], n)

@@ -22,6 +22,8 @@ type Columns struct {
 	// By row slot, for the driver: the range in each stratum, and the outliers of the largest segment.
 	strata [][]expr.Range
 	levels [][]catalog.OutlierLevel
+
+	spare []expr.Range
 }
 
 func union(a, b expr.Range) expr.Range {

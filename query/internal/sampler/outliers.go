@@ -46,7 +46,8 @@ func (c *Columns) need(asked sql.Goal, demands []intervals.Demand, depths []int)
 		goal.Relative = 0.02
 	}
 	z := estimate.NewLevel(estimate.Guarded, 1-cmp.Or(asked.Confidence, 0.95), 1).Z()
-	ranges, usual := slices.Clone(c.limits), slices.Clone(c.limits)
+	c.spare = append(append(c.spare[:0], c.limits...), c.limits...)
+	ranges, usual := c.spare[:len(c.limits)], c.spare[len(c.limits):]
 	for _, slot := range c.slots {
 		if len(c.levels[slot]) > 0 {
 			level := c.levels[slot][depths[slot]]

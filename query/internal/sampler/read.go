@@ -2,6 +2,7 @@ package sampler
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -178,24 +179,30 @@ func (r *reader) dropOutliers(thresholds []OutlierThreshold, slots []*column.Vec
 	for _, threshold := range thresholds {
 		if level := threshold.Levels[segment]; level.Rows > 0 && len(rows) > 0 {
 			v := slots[r.Joining.Driver.Offset+threshold.Column]
-			if v.Type.IsDecimal() && r.widened.Widen(v, column.Float) {
-				v = &r.widened
-			}
-			if r.inside = slices.Grow(r.inside[:0], len(rows)); v.Type == column.Int {
-				rows = keepWithin(r.inside, rows, v.Ints, v.Nulls, level.Low, level.High)
+			if r.inside = slices.Grow(r.inside[:0], len(rows)); v.Type == column.Int && max(-level.Low, level.High) < 1<<53 {
+				rows = keepWithin(r.inside, rows, v.Ints, v.Nulls, int64(math.Ceil(level.Low)), int64(math.Floor(level.High)))
 			} else {
-				rows = keepWithin(r.inside, rows, v.Floats, v.Nulls, level.Low, level.High)
+				rows = keepWithin(r.inside, rows, r.floats(v), v.Nulls, level.Low, level.High)
 			}
 		}
 	}
 	return rows
 }
 
+// floats returns a column's numbers as the builder compared them with its thresholds.
+func (r *reader) floats(v *column.Vector) []float64 {
+	if v.Type == column.Float {
+		return v.Floats
+	}
+	r.widened.Widen(v, column.Float)
+	return r.widened.Floats
+}
+
 // keepWithin may write over rows. Outliers are rare, so it copies only once it has met one.
-func keepWithin[T int64 | float64](into, rows []int32, values []T, nulls []uint8, low, high float64) []int32 {
+func keepWithin[T int64 | float64](into, rows []int32, values []T, nulls []uint8, low, high T) []int32 {
 	kept, from := into[:0], 0
 	for i, row := range rows {
-		if x := float64(values[row]); (x < low || x > high) && (len(nulls) == 0 || nulls[row] == 0) {
+		if x := values[row]; (x < low || x > high) && (len(nulls) == 0 || nulls[row] == 0) {
 			kept, from = append(kept, rows[from:i]...), i+1
 		}
 	}
