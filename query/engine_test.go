@@ -53,6 +53,10 @@ func TestEngineGivesTheLocalAnswersAndIntervals(t *testing.T) {
 		"SELECT size % 3, cached, sum(latency) - sum(price), avg(ln(size)) FROM t WHERE size > 0 AND ln(size) > 1 AND price < 90 GROUP BY 1, 2 WITH ERROR 10%",
 		"SELECT avg(price) FROM t WHERE latency > 1.2 WITH ERROR 5% USING BERNSTEIN",
 		"SELECT sum(latency) FROM t WHERE id % 2 = 2 WITH ERROR 5%",
+		"SELECT country, sum(latency) / sum(sum(latency)) OVER () FROM t WHERE price > 10 GROUP BY 1 WITH ERROR 10%",
+		"SELECT 'hit' AS kind, median(latency) FROM t WHERE cached UNION ALL SELECT 'miss', avg(latency) FROM t WHERE price > 10 WITH ERROR 5%",
+		"SELECT cached, avg(price) FROM t WHERE latency > 1.2 GROUP BY ROLLUP (cached) WITH ERROR 5%",
+		"SELECT stddev_pop(1700000000000 + id % 10) FROM t WHERE price > 10 WITH ERROR 30% USING BERNSTEIN",
 	}
 	var sent []string
 	for _, o := range []builder.ExportOptions{{To: db.URL}, {To: db.URL, Cluster: cluster}} {

@@ -10,9 +10,9 @@ import (
 	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
-	"github.com/glimpse/glimpse/query/internal/sampler"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/moments"
+	"github.com/glimpse/glimpse/query/internal/sampler"
 )
 
 // More strata than this go as a temporary table, lest the statement grow too long.
@@ -26,7 +26,9 @@ type Exported struct {
 	// Missed says that the export lacked a bucket, which the store then supplied.
 	Missed bool
 
-	record *clickhouse.Export
+	// record is the export of the table that the latest order was for, among records.
+	record  *clickhouse.Export
+	records map[*catalog.Table]*clickhouse.Export
 }
 
 // selection is the rows that an order is for.
@@ -42,7 +44,7 @@ type selection struct {
 // Sum is a sampler.Engine.
 func (e *Exported) Sum(ctx context.Context, o sampler.Order) (moments.Sums, error) {
 	table := o.Plan.Driver.Table.Table
-	t := &translator{fields: table.Columns}
+	t := &translator{columns: make([]string, o.Plan.Driver.Offset)}
 	switch {
 	case len(o.Plan.Steps) > 0:
 		t.refuse("a join")
@@ -84,7 +86,7 @@ func (e *Exported) Sum(ctx context.Context, o sampler.Order) (moments.Sums, erro
 func refusal(err error) error { return fmt.Errorf("%w: run the statement without --engine", err) }
 
 func (e *Exported) find(ctx context.Context, table *catalog.Table) error {
-	if e.record != nil {
+	if e.record = e.records[table]; e.record != nil {
 		return nil
 	}
 	record, err := e.Client.ReadExport(ctx, table.Name)
@@ -95,7 +97,10 @@ func (e *Exported) find(ctx context.Context, table *catalog.Table) error {
 		!slices.EqualFunc(record.Segments, table.Segments, func(id string, s *catalog.Segment) bool { return id == s.ID }) {
 		return fmt.Errorf("table %s has other samples than its export: run glimpse export again", table.Name)
 	}
-	e.record = record
+	if e.records == nil {
+		e.records = map[*catalog.Table]*clickhouse.Export{}
+	}
+	e.record, e.records[table] = record, record
 	return nil
 }
 
@@ -108,10 +113,17 @@ func (e *Exported) sample(t *translator, o sampler.Order) selection {
 		stretches.Fields = append(stretches.Fields, column.Field{Name: name, Type: column.Int})
 		stretches.Columns = append(stretches.Columns, &column.Vector{Type: column.Int})
 	}
+	// The export numbers the strata of all segments, of which the family may leave some out.
+	firsts := []int64{0}
+	for i, segment := range family.Table.Segments {
+		firsts = append(firsts, firsts[i]+segment.Families[family.Index].Strata.Rows)
+	}
 	for _, s := range o.Ranges {
 		first, last = min(first, family.BucketOf(s.Stratum, s.From+1)), max(last, family.BucketOf(s.Stratum, s.To))
-		labels[int64(s.Stratum)] = s.Label
-		for i, n := range []int64{int64(s.Stratum), s.From, s.To, int64(family.Segments[s.Stratum])} {
+		_, local := family.Layout(s.Stratum)
+		stratum := firsts[family.Segments[s.Stratum]] + int64(local)
+		labels[stratum] = s.Label
+		for i, n := range []int64{stratum, s.From, s.To, int64(family.Segments[s.Stratum])} {
 			stretches.Columns[i].Ints = append(stretches.Columns[i].Ints, n)
 		}
 	}
@@ -137,7 +149,7 @@ func (e *Exported) sample(t *translator, o sampler.Order) selection {
 		"_rank >= " + ofStratum(1), "_rank < " + ofStratum(2),
 	}
 	for _, threshold := range o.Thresholds {
-		rows.conditions = append(rows.conditions, within(t, threshold, ofStratum(3)))
+		rows.conditions = append(rows.conditions, within(o, threshold, ofStratum(3)))
 	}
 	rows.conditions = append(rows.conditions, t.all(o.Cover.Filter)...)
 	rows.parts = func(by []*column.Vector, _ int) (parts []int32, _ error) {
@@ -156,7 +168,7 @@ func (e *Exported) outliers(t *translator, o sampler.Order) selection {
 		name := o.Plan.Driver.Columns[threshold.Column].Name
 		lengths := bySegment(threshold, "_segment", func(level catalog.OutlierLevel) string { return fmt.Sprint(level.Rows) })
 		lists = append(lists, strings.Join(append([]string{"_column = " + clickhouse.QuoteText(name), "_rank < " + lengths}, earlier...), " AND "))
-		earlier = append(earlier, within(t, threshold, "_segment"))
+		earlier = append(earlier, within(o, threshold, "_segment"))
 	}
 	rows := selection{table: e.record.Outliers, conditions: append([]string{"(" + strings.Join(lists, " OR ") + ")"}, t.all(o.Plan.Filter)...)}
 	var covered []*expr.Node
@@ -180,7 +192,8 @@ func (e *Exported) outliers(t *translator, o sampler.Order) selection {
 }
 
 // within is true of a row that is no outlier of a threshold.
-func within(t *translator, threshold sampler.OutlierThreshold, segment string) string {
+func within(o sampler.Order, threshold sampler.OutlierThreshold, segment string) string {
+	field := o.Plan.Driver.Columns[threshold.Column]
 	end := func(open float64, of func(catalog.OutlierLevel) float64) string {
 		return bySegment(threshold, segment, func(level catalog.OutlierLevel) string {
 			if level.Rows == 0 {
@@ -189,7 +202,7 @@ func within(t *translator, threshold sampler.OutlierThreshold, segment string) s
 			return float(of(level))
 		})
 	}
-	return fmt.Sprintf("ifNull(%s BETWEEN %s AND %s OR isNaN(%[1]s), 1)", clickhouse.AsFloat(t.columns[threshold.Column], t.fields[threshold.Column].Type),
+	return fmt.Sprintf("ifNull(%s BETWEEN %s AND %s OR isNaN(%[1]s), 1)", clickhouse.AsFloat(clickhouse.QuoteName(field.Name), field.Type),
 		end(math.Inf(-1), func(level catalog.OutlierLevel) float64 { return level.Low }),
 		end(math.Inf(1), func(level catalog.OutlierLevel) float64 { return level.High }))
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/query/internal/sampler"
 	"github.com/glimpse/glimpse/query/internal/moments"
+	"github.com/glimpse/glimpse/query/internal/sampler"
 )
 
 // terms spells what a row adds for each measure: 1 where it has the input, and

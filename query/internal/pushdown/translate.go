@@ -62,8 +62,7 @@ func call(name string, args ...string) string { return name + "(" + strings.Join
 // translator writes expressions in ClickHouse's SQL, so that they have the values
 // that they have here. Dates, timestamps and decimals are their ints throughout.
 type translator struct {
-	columns []string       // the SQL of each slot
-	fields  []column.Field // of an export
+	columns []string // the SQL of each slot
 	// err is the first refusal. What is written after it means nothing.
 	err error
 }
