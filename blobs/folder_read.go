@@ -66,7 +66,8 @@ func (o *fileObject) ReadAt(ctx context.Context, p []byte, offset int64) error {
 func (o *fileObject) Close() error {
 	descriptors.L.Lock()
 	defer descriptors.L.Unlock()
-	if o.closed = true; o.file != nil && o.readers == 0 {
+	o.closed = true
+	if o.file != nil && o.readers == 0 {
 		o.closeFile()
 	}
 	return nil
@@ -92,7 +93,8 @@ func (o *fileObject) acquire() (*os.File, error) {
 	if o.closed {
 		return nil, &fs.PathError{Op: "read", Path: o.location, Err: fs.ErrClosed}
 	}
-	if o.readers++; o.place != nil {
+	o.readers++
+	if o.place != nil {
 		d.idle.Remove(o.place)
 		o.place = nil
 	}
@@ -102,7 +104,8 @@ func (o *fileObject) acquire() (*os.File, error) {
 func (o *fileObject) release() {
 	descriptors.L.Lock()
 	defer descriptors.L.Unlock()
-	switch o.readers--; {
+	o.readers--
+	switch {
 	case o.readers > 0:
 	case o.closed:
 		o.closeFile()

@@ -112,7 +112,8 @@ func (c *partsCopy) add(part []byte) {
 	if err == nil {
 		_, err = c.file.Write(part)
 	}
-	if c.bytes += int64(len(part)); err != nil || c.bytes > maxCopyBytes {
+	c.bytes += int64(len(part))
+	if err != nil || c.bytes > maxCopyBytes {
 		c.drop()
 	}
 }
@@ -177,7 +178,8 @@ func (u *upload) Write(p []byte) (int, error) {
 			u.buffer = make([]byte, 0, partBytes)
 		}
 		n := min(len(rest), partBytes-len(u.buffer))
-		if u.buffer, rest = append(u.buffer, rest[:n]...), rest[n:]; len(u.buffer) == partBytes {
+		u.buffer, rest = append(u.buffer, rest[:n]...), rest[n:]
+		if len(u.buffer) == partBytes {
 			if err := u.sendPart(); err != nil {
 				return len(p) - len(rest), err
 			}

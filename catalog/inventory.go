@@ -48,7 +48,8 @@ func takeInventory(ctx context.Context, store blobs.Store, o CollectOptions) (*i
 	}
 	keepFrom := v.sortManifests(manifests, o.Grace)
 	if o.ReplacedOnly {
-		if v.expired = nil; len(v.superseded) == 0 {
+		v.expired = nil
+		if len(v.superseded) == 0 {
 			return v, nil
 		}
 	}

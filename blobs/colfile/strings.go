@@ -130,7 +130,8 @@ func (s *stringCoder) recall(v *column.Vector) []uint32 {
 func (s *stringCoder) forgetOldest() {
 	var held int64
 	for i, m := range slices.Backward(s.memos) {
-		if held += m.bytes; held > s.memoBytes || len(s.memos)-i >= maxMemos {
+		held += m.bytes
+		if held > s.memoBytes || len(s.memos)-i >= maxMemos {
 			s.memos = slices.Delete(s.memos, 0, i+1)
 			return
 		}
@@ -143,12 +144,14 @@ func (s *stringCoder) forgetOldest() {
 func shareDictBytes(coders []*stringCoder) {
 	left, open := int64(allDictsBytes), int64(0)
 	for _, s := range coders {
-		if left -= s.settledBytes; s.encodedDict == nil {
+		left -= s.settledBytes
+		if s.encodedDict == nil {
 			open++
 		}
 	}
 	for _, s := range coders {
-		if s.maxBytes = maxDictBytes; left < allDictsBytes/2 {
+		s.maxBytes = maxDictBytes
+		if left < allDictsBytes/2 {
 			s.maxBytes = min(maxDictBytes, s.settledBytes+max(0, left)/max(1, open))
 		}
 	}

@@ -70,7 +70,8 @@ func NewWriter(w io.Writer, fields []column.Field, o Options) *Writer {
 			writer.err = fmt.Errorf("column %q cannot be stored as %s", field.Name, field.Type)
 		}
 		c := &writer.columns[i]
-		if c.waiting.Type = field.Type; field.Type == column.String {
+		c.waiting.Type = field.Type
+		if field.Type == column.String {
 			c.strings = new(stringCoder)
 			writer.coders = append(writer.coders, c.strings)
 		}
@@ -118,7 +119,8 @@ func (w *Writer) append(columns []*column.Vector) error {
 			part := columns[col].Slice(from, to)
 			return w.columns[col].append(e, &part, full)
 		})
-		if from = to; full {
+		from = to
+		if full {
 			w.endBlock()
 		}
 	}
@@ -136,7 +138,8 @@ func (w *Writer) fill(columns []*column.Vector, from, to int) (end int, text int
 		return bytes
 	}
 	to = min(to, from+w.footer.blockRows-w.block.rows)
-	if text = w.block.text + textOf(from, to); text < blockTextBytes {
+	text = w.block.text + textOf(from, to)
+	if text < blockTextBytes {
 		return to, text
 	}
 	for end, text = from, w.block.text; text < blockTextBytes; end++ {
@@ -219,7 +222,8 @@ func (w *Writer) writeStripe() error {
 			return err
 		}
 		// Were each column to keep its largest buffer, all together could take many stripes.
-		if c.encoded, c.lengths = c.encoded[:0], c.lengths[:0]; cap(c.encoded) > 2*done {
+		c.encoded, c.lengths = c.encoded[:0], c.lengths[:0]
+		if cap(c.encoded) > 2*done {
 			c.encoded = nil
 		}
 	}

@@ -71,7 +71,8 @@ func watchHeap(ctx context.Context, limit int64, run func(context.Context) error
 			if heapBytes() <= limit {
 				continue
 			}
-			if runtime.GC(); heapBytes() > limit {
+			runtime.GC()
+			if heapBytes() > limit {
 				cancel(errHeapFull)
 			}
 		}

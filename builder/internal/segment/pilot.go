@@ -115,7 +115,8 @@ func (p *pilot) cost(w *Writer) (cost, error) {
 		if t == nil {
 			continue
 		}
-		if text += t.total; t.shorn == 0 {
+		text += t.total
+		if t.shorn == 0 {
 			continue
 		}
 		// The text that was not kept is taken to compress as the rest does.

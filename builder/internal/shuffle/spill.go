@@ -93,7 +93,8 @@ func (p *pages) read(data []byte, spans ...span) ([]byte, error) {
 	data = column.Resize(data, size+slack)[:0]
 	for _, s := range spans {
 		into := data[len(data):][:s.size]
-		if data = data[:len(data)+s.size]; s.held != nil {
+		data = data[:len(data)+s.size]
+		if s.held != nil {
 			copy(into, s.held)
 		} else if _, err := p.file.ReadAt(into, s.offset); err != nil {
 			return nil, fmt.Errorf("reading spilled rows: %w", err)

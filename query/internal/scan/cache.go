@@ -80,7 +80,8 @@ func (c *cached[T]) evict()      { c.value.Store(nil) }
 
 // admit takes charge of a slot that has just been filled.
 func (c *cache) admit(r resident) {
-	if r.bytes += residentBytes; r.bytes > c.limit || r.dict != nil && r.bytes+r.dict.Bytes() > c.limit {
+	r.bytes += residentBytes
+	if r.bytes > c.limit || r.dict != nil && r.bytes+r.dict.Bytes() > c.limit {
 		r.slot.evict()
 		return
 	}
@@ -89,7 +90,8 @@ func (c *cache) admit(r resident) {
 	c.queue = append(c.queue, r)
 	c.bytes += r.bytes
 	if r.dict != nil {
-		if c.dicts[r.dict]++; c.dicts[r.dict] == 1 {
+		c.dicts[r.dict]++
+		if c.dicts[r.dict] == 1 {
 			c.bytes += r.dict.Bytes()
 		}
 	}
@@ -108,7 +110,8 @@ func (c *cache) drop(r resident) {
 	r.slot.evict()
 	c.bytes -= r.bytes
 	if r.dict != nil {
-		if c.dicts[r.dict]--; c.dicts[r.dict] == 0 {
+		c.dicts[r.dict]--
+		if c.dicts[r.dict] == 0 {
 			delete(c.dicts, r.dict)
 			c.bytes -= r.dict.Bytes()
 		}

@@ -55,7 +55,8 @@ func (t *Table) openAll(ctx context.Context, entries []*catalog.File) ([]*File, 
 	files := make([]*File, len(entries))
 	var closed []int
 	for i, entry := range entries {
-		if files[i] = t.opened(entry); files[i] == nil {
+		files[i] = t.opened(entry)
+		if files[i] == nil {
 			closed = append(closed, i)
 		}
 	}
@@ -69,7 +70,8 @@ func (t *Table) openAll(ctx context.Context, entries []*catalog.File) ([]*File, 
 func findColumns(stored, wanted []column.Field) []int {
 	columns := make([]int, len(wanted))
 	for i, field := range wanted {
-		if columns[i] = i; i >= len(stored) || stored[i].Name != field.Name {
+		columns[i] = i
+		if i >= len(stored) || stored[i].Name != field.Name {
 			columns[i] = column.Find(stored, field.Name)
 		}
 		// A column of only NULLs is stored as text, until an append gives it a type.
