@@ -26,7 +26,7 @@ type Finder struct {
 	low, high tail // low holds negated values
 	count     int64
 	unbounded bool
-	widened column.Vector // the values of a block of decimals
+	widened   column.Vector // the values of a block of decimals
 
 	probes       []float64
 	next, stride int64
