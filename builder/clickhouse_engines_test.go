@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
@@ -104,7 +105,17 @@ func TestWhereHasOneClock(t *testing.T) {
 	refuse(t, store, o, "--where calls rand")
 }
 
-func TestWatermarkWaitsForTheRowsOfItsSecond(t *testing.T) {
+func TestWatermarkWaitsForTheEndOfItsSecond(t *testing.T) {
+	db, second := clickhousetest.Open(t), time.Now().Unix()+1
+	db.Run(fmt.Sprintf("CREATE TABLE $db.src ENGINE = MergeTree ORDER BY () AS SELECT toDateTime(%d) AS ts", second))
+	build(t, newStore(), Options{Sources: []string{db.URL + "/src"}, Watermark: "ts", Progress: atStage("counting", func() {
+		if time.Now().Unix() <= second {
+			t.Error("the rows were counted while their second could still fill")
+		}
+	})})
+}
+
+func TestWatermarkLeavesAValueThatIsStillFilling(t *testing.T) {
 	db, store := clickhousetest.Open(t), newStore()
 	db.Run("CREATE TABLE $db.src (ts DateTime, n Int8) ENGINE = MergeTree ORDER BY ts", "INSERT INTO $db.src SELECT 1000 + number % 3, 1 FROM numbers(300)")
 	o := Options{Sources: []string{db.URL + "/src"}, SamplesOnly: true, Watermark: "ts"}
