@@ -46,6 +46,9 @@ type Options struct {
 	// Time names a date or timestamp column. The rows are then kept, sampled and
 	// totalled by its periods, and the newest days are sampled most densely.
 	Time string
+	// Keys names columns of many values, such as a user, whose distinct and commonest
+	// values are asked for. They need base rows. Only nil keeps the table's own.
+	Keys []string
 	// Dimension marks a table that joins read whole. It always keeps base rows.
 	Dimension bool
 	// Retention drops rows this long after the end of their day or, without a Time,

@@ -19,7 +19,7 @@ func samplesHold(current, next *catalog.Table) bool {
 		col := column.Find(next.Columns, name)
 		return !next.SamplesOnly && col >= 0 && next.Columns[col].Type != column.String
 	})
-	return !typed && sameSampling(current, next) && !slices.ContainsFunc(next.ColumnSets, func(set []string) bool { return retyped(set, current, next) })
+	return !typed && !keysRetyped(current, next) && sameSampling(current, next) && !slices.ContainsFunc(next.ColumnSets, func(set []string) bool { return retyped(set, current, next) })
 }
 
 // retyped reports whether a column set has an expression over a column that was

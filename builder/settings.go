@@ -151,7 +151,7 @@ func (j *job) adoptColumnSets(table *catalog.Table) (err error) {
 		}
 	}
 	table.ColumnSets = sets
-	return nil
+	return j.adoptKeys(table)
 }
 
 func splitColumnSet(text string, fields []column.Field) ([]string, error) {
@@ -183,7 +183,7 @@ func sameMembers(a, b []string) bool {
 
 // sameSampling reports whether two tables would draw the same samples from the same rows.
 func sameSampling(a, b *catalog.Table) bool {
-	return a.Seed == b.Seed && a.Time == b.Time && sameBudgetAndSets(a, b)
+	return a.Seed == b.Seed && a.Time == b.Time && slices.Equal(a.Keys, b.Keys) && sameBudgetAndSets(a, b)
 }
 
 func sameBudgetAndSets(a, b *catalog.Table) bool {

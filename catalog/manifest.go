@@ -45,6 +45,8 @@ type Table struct {
 	// Time names the date or timestamp column by whose periods the rows are kept.
 	// One of the ColumnSets is then its day.
 	Time string `json:"time,omitempty"`
+	// Keys names the columns of many values, such as a user, that have samples of their own.
+	Keys []string `json:"keys,omitempty"`
 	// Strata counts the distinct values of each column set. Format 1 lacks it.
 	Strata []int64 `json:"strata,omitempty"`
 	// Untyped names the columns that are text only because they have had no value yet.
@@ -85,6 +87,8 @@ type Segment struct {
 	Base     *File      `json:"base,omitempty"` // every row, in source order
 	Families []Family   `json:"families"`       // one for each of Table.ColumnSets
 	Outliers []Outliers `json:"outliers,omitempty"`
+	// Keys has an entry for each of Table.Keys.
+	Keys []KeySample `json:"keys,omitempty"`
 	// Span is nil where the table has no time column, or that is NULL in every row.
 	Span *Span `json:"span,omitempty"`
 	// Late marks rows that came too late and too few to join their periods at once.

@@ -41,7 +41,7 @@ func (s *Segment) Files() []File {
 			files = append(files, *outliers.File)
 		}
 	}
-	return files
+	return append(files, s.keyFiles()...)
 }
 
 func (m *Manifest) files() (files []File) {

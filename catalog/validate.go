@@ -89,7 +89,7 @@ func (s *Segment) validate(t *Table) error {
 			return fmt.Errorf("the outliers of %q do not fit their column or file", outliers.Column)
 		}
 	}
-	return nil
+	return s.validateKeys(t)
 }
 
 // nested reports whether the levels are growing prefixes of the file.

@@ -66,13 +66,16 @@ func (c *Config) Table(name string) (*Table, error) {
 	table := &Table{Name: name, Types: types{}}
 	settings := maps.Clone(c.file.settings)
 	if declared := c.file.table(name); declared != nil {
-		table.Name, table.Sources, table.ColumnSets = declared.name, declared.sources, declared.columnSets
+		table.Name, table.Sources, table.ColumnSets, table.Keys = declared.name, declared.sources, declared.columnSets, declared.keys
 		maps.Copy(table.Types, declared.types)
 		maps.Copy(settings, declared.settings)
 	}
 	if flag := c.flags.Lookup("strata"); flag != nil && flag.Changed {
 		sets := slices.Clone(flag.Value.(pflag.SliceValue).GetSlice())
 		table.ColumnSets = slices.DeleteFunc(sets, func(set string) bool { return strings.TrimSpace(set) == "" })
+	}
+	if flag := c.flags.Lookup("key"); flag != nil && flag.Changed {
+		table.Keys = append([]string{}, flag.Value.(pflag.SliceValue).GetSlice()...)
 	}
 	if flag := c.flags.Lookup("force"); flag != nil {
 		table.Force = flag.Value.String() == "true"

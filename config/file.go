@@ -32,6 +32,7 @@ type declaration struct {
 	name       string
 	sources    []string
 	columnSets []string
+	keys       []string
 	types      types
 	settings   map[string]string
 }
@@ -106,6 +107,10 @@ func (f *file) readTable(name, body *yaml.Node) error {
 				table.columnSets = append(table.columnSets, strings.Join(members, ","))
 			}
 			return nil
+		case "keys":
+			keys, err := f.texts(value, "a key")
+			table.keys = append([]string{}, keys...)
+			return err
 		case "types":
 			return f.eachPair(value, "types", func(name, value *yaml.Node) (err error) {
 				if table.types[name.Value], err = column.ParseType(value.Value); err != nil {
@@ -114,7 +119,7 @@ func (f *file) readTable(name, body *yaml.Node) error {
 				return nil
 			})
 		}
-		return f.readSetting(key, value, table.settings, known, "sources", "strata", "types")
+		return f.readSetting(key, value, table.settings, known, "sources", "strata", "keys", "types")
 	})
 }
 

@@ -62,6 +62,7 @@ type Table struct {
 	// ColumnSets holds each set as it is typed after --strata. It is nil where
 	// nothing was said of them, and empty where none is wanted.
 	ColumnSets []string
+	Keys       []string // nil where nothing was said of them
 	Types      map[string]column.Type
 	Seed       *uint64
 	Budget     string
@@ -121,6 +122,7 @@ func (t *Table) flags() *pflag.FlagSet {
 	f := t.scalars()
 	f.Bool("force", false, "let --sync go on though a source lists nothing, or most of the table would be removed")
 	f.StringArray("strata", nil, "`columns` of one column set, such as origin,dest; repeat for more sets")
+	f.StringArray("key", nil, "a `column` of many values, such as a user, to count distinct and rank; repeat for more")
 	f.Var(&types{}, "type", "a column's type, such as zip=string; repeat for more columns")
 	return f
 }

@@ -96,6 +96,9 @@ func (t Table) parts(s *screen.Screen) []string {
 		}
 		grid.Add(render.FamilyName(f.Columns), strata, strconv.Itoa(f.Buckets), humanize.Comma(f.Rows), render.Bytes(f.Bytes))
 	}
+	for _, key := range t.Keys {
+		grid.Add("+ key "+key.Column, "", "", humanize.Comma(key.Rows), render.Bytes(key.Bytes))
+	}
 	if t.OutlierRows > 0 {
 		grid.Add("+ outliers", "", "", humanize.Comma(t.OutlierRows), render.Bytes(t.OutlierBytes))
 	}

@@ -28,6 +28,7 @@ type Table struct {
 	Time         string    `json:"time,omitempty"`
 	Columns      []Column  `json:"columns"`
 	Families     []Family  `json:"families"`
+	Keys         []Key     `json:"keys,omitempty"`
 	Segments     []Segment `json:"segments"`
 }
 
@@ -68,7 +69,7 @@ type Segment struct {
 func Of(t *catalog.Table) Table {
 	sum := Table{
 		Name: t.Name, Rows: t.Rows(), Keep: "all", Dimension: t.Dimension, Budget: t.Budget, Seed: t.Seed, Retention: t.Retention.Hours() / 24,
-		Time: t.Time, Columns: make([]Column, len(t.Columns)), Families: make([]Family, len(t.ColumnSets)), Segments: []Segment{},
+		Time: t.Time, Columns: make([]Column, len(t.Columns)), Families: make([]Family, len(t.ColumnSets)), Keys: keysOf(t), Segments: []Segment{},
 	}
 	if t.SamplesOnly {
 		sum.Keep = "samples"
