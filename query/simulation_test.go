@@ -30,6 +30,8 @@ type generated struct {
 	name      string
 	batches   []string
 	sets      []string
+	keys      []string
+	time      string
 	dimension bool
 	budget    string // 100% where empty
 }
@@ -51,7 +53,7 @@ func buildTables(t testing.TB, seed uint64, tables ...generated) (blobs.Store, e
 		for i := 0; err == nil && i < len(table.batches); i++ {
 			_, err = builder.Build(t.Context(), store, builder.Options{
 				Table: table.name, Sources: []string{"-"}, Stdin: strings.NewReader(table.batches[i]), Format: "csv", Append: i > 0,
-				ColumnSets: table.sets, Seed: &seed, Budget: cmp.Or(table.budget, "100%"), Dimension: table.dimension, Workers: 1,
+				ColumnSets: table.sets, Keys: table.keys, Time: table.time, Seed: &seed, Budget: cmp.Or(table.budget, "100%"), Dimension: table.dimension, Workers: 1,
 			})
 		}
 	}

@@ -23,6 +23,8 @@ type Source struct {
 	Estimator *intervals.Estimator
 	// Known has, for each call that the strata's statistics give, its value in each slice. It has nil for the others.
 	Known []*column.Vector
+	// Distinct has the calls that key samples serve. The Estimator takes them as known.
+	Distinct []*sampler.Distinct
 	// MostGroups bounds the groups of one slice.
 	MostGroups func(context.Context) (float64, error)
 	// ColumnSet names one that would serve better than the sample's own, or is empty.
@@ -214,6 +216,11 @@ func (in *input) rows(ctx context.Context) (*flow.Groups, error) {
 }
 
 func (in *input) column(call int) (*column.Vector, []*intervals.Quantity) {
+	for _, d := range in.Distinct {
+		if d.Call == call {
+			return in.distinctColumn(d)
+		}
+	}
 	values, cells := &column.Vector{Type: in.Aggregate.Calls[call].Type}, make([]*intervals.Quantity, len(in.listed))
 	values.Reset(values.Type, len(cells)) // only to take the room at once
 	values.Reset(values.Type, 0)
@@ -240,5 +247,5 @@ func (in *input) exists(g int) bool {
 
 // mayMiss reports whether there may be groups that neither the strata nor the sample name.
 func (in *input) mayMiss() bool {
-	return slices.Contains(in.sample.SliceKeys, nil) && in.wholeSlices() < len(in.slices)
+	return slices.Contains(in.sample.SliceKeys, nil) && in.wholeSlices() < in.rowSlices()
 }

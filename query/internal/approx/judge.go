@@ -123,7 +123,7 @@ func (l *Loop) findGaps() {
 		byNumber[in.number], in.cause = in, cause{}
 		for i := range in.slices {
 			s := &in.slices[i]
-			if s.gap = (selector.Gap{}); s.seen == 0 && !in.sample.Slices[i].Whole {
+			if s.gap = (selector.Gap{}); s.seen == 0 && i < in.rowSlices() && !in.sample.Slices[i].Whole {
 				s.gap = intervals.Unseen
 			}
 			s.shownGap = s.gap

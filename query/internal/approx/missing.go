@@ -34,7 +34,7 @@ func (m *missing) Doubt(ctx context.Context) (_ *intervals.Quantity, err error) 
 		}
 	}
 	var causes []*intervals.Quantity
-	for i, s := range m.sample.Slices {
+	for i, s := range m.sample.Slices[:m.rowSlices()] {
 		switch {
 		case s.Whole || float64(m.slices[i].seen) >= m.mostGroups:
 		case m.mostGroups > float64(m.Sampler.Reading(i).StoredRows):
@@ -55,9 +55,9 @@ func (m *missing) StandIns(call int) (cells []*intervals.Quantity, keys []*colum
 	if !m.Estimator.Additive(call) {
 		return nil, nil
 	}
-	cells = make([]*intervals.Quantity, len(m.slices))
+	cells = make([]*intervals.Quantity, m.rowSlices())
 	alpha := m.loop.alpha() / m.loop.claims
-	for i, s := range m.sample.Slices {
+	for i, s := range m.sample.Slices[:m.rowSlices()] {
 		if s.Whole {
 			continue
 		}

@@ -57,6 +57,8 @@ func (in *input) why() string {
 	switch {
 	case in.Estimator.Unestimable() != "":
 		return in.Estimator.Unestimable() + " cannot be estimated from a sample"
+	case in.spentKey() != "":
+		return advise("too few of the sampled values of "+in.spentKey()+" match", "a looser bound", "a larger --budget")
 	case in.cause.doubt == intervals.Boundless:
 		return "an aggregate's values have no finite bound; a WHERE that limits them would give one"
 	case in.sample.Fixed:

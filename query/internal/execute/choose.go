@@ -52,6 +52,8 @@ type choice struct {
 	// Either picked is the driver's table sample, or stored is the sampler of the chosen cover.
 	picked *scan.TableSample
 	stored sampler.Stored
+	// distinct has the calls that key samples serve, whatever the cover.
+	distinct []*sampler.Distinct
 }
 
 // sample adds an aggregate to the loop, unless it is as well computed exactly.
@@ -174,7 +176,7 @@ func (x *estimation) source(ctx context.Context, a *aggregation, c *choice) (s a
 	}
 	known := make([]bool, len(calls))
 	for i, values := range s.Known {
-		known[i] = values != nil
+		known[i] = values != nil || sampler.CountsKey(p, goal, calls[i])
 	}
 	columns, err := sampler.NewColumns(ctx, p, chosen)
 	if err != nil {
@@ -196,7 +198,8 @@ func (x *estimation) source(ctx context.Context, a *aggregation, c *choice) (s a
 		s.Sampler = sampler.NewTable(request, c.picked)
 	} else {
 		c.stored = sampler.New(request)
-		s.Sampler = c.stored
+		s.Sampler, s.Distinct = sampler.WithKeys(request, c.stored)
+		c.distinct = s.Distinct
 	}
 	s.MostGroups = func(ctx context.Context) (float64, error) { return sampler.MostGroups(ctx, p, chosen, c.covers) }
 	s.ColumnSet = func() []string { return betterSet(p, goal) }
@@ -258,7 +261,7 @@ func (x *estimation) try(ctx context.Context, g approx.Grouping, index int) (_ *
 func (x *estimation) maySwitch(a *aggregation, c *choice, index int) bool {
 	goal, own, other := x.statement.Goal, c.covers[c.Index], c.covers[index]
 	switch {
-	case !bounded(goal) || goal.Within > 0 || c.known || a.unestimable != "" || index == c.Index || slices.Contains(c.tried, index):
+	case !bounded(goal) || goal.Within > 0 || c.known || c.distinct != nil || a.unestimable != "" || index == c.Index || slices.Contains(c.tried, index):
 		return false
 	case slices.ContainsFunc(own.Keys, func(key int) bool { return !slices.Contains(other.Keys, key) }):
 		return false // groups that its own names, and may have run out on, would be lost unseen

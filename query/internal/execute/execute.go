@@ -59,7 +59,10 @@ func (e *Execution) Run(ctx context.Context, bound *plan.Statement, emit func(Ba
 
 // answer runs a statement that has been rewritten, and returns its looks at samples.
 func (e *Execution) answer(ctx context.Context, s *plan.Statement, emit func(Batch) error) ([]approx.Look, error) {
+	s, err := e.withHeaviest(ctx, s)
 	switch {
+	case err != nil:
+		return nil, err
 	case s.Weighted:
 		return e.list(ctx, s, emit)
 	case e.estimating(s):
@@ -99,6 +102,9 @@ func (e *Execution) Rewrite(ctx context.Context, s *plan.Statement, estimating b
 	}
 	if err != nil {
 		return nil, err
+	}
+	if estimating {
+		s = rewrite.PerKey(s)
 	}
 	for _, scan := range plan.Scans(s.Root) {
 		e.RowsTotal += scan.Table.Rows()

@@ -47,6 +47,12 @@ func (e *Execution) Explain(ctx context.Context, bound *plan.Statement, analyze 
 const notAsked = "no estimate was asked for"
 
 func (e *Execution) explain(ctx context.Context, s *plan.Statement) ([]string, error) {
+	if listed, err := e.withHeaviest(ctx, s); err != nil {
+		return nil, err
+	} else if listed != s {
+		lines, err := e.explain(ctx, listed)
+		return append(lines, "Chosen: exact, from the list of the key's heaviest values"), err
+	}
 	estimated, why := s, notAsked
 	if rows, first := listed(s.Root); s.Weighted && first {
 		estimated, why = nil, firstRows
@@ -180,6 +186,9 @@ func (x *estimation) explainGrouping(ctx context.Context, a *aggregation, set in
 		return append(lines, "Chosen: the table sample, scaled up, because the statement names one"), nil
 	case c.known:
 		return append(lines, "Chosen: exact, from the statistics of family "+chosen), nil
+	}
+	for _, d := range c.distinct {
+		lines = append(lines, "Key "+d.Key+": its sample by hash serves "+a.Calls[d.Call].Text+"; the predictions below are for the other aggregates")
 	}
 	outlook, instead := "no bucket is predicted to meet the bound for every group, so the fallback is likely", ""
 	for i, candidate := range c.covers {

@@ -78,6 +78,7 @@ type Step struct {
 	whole []int32 // slices
 	// ripple is how many rows the ripple's other table is to have given.
 	ripple int64
+	keys   []int64 // a target for each key's sample
 }
 
 // Request is what to sample, and for what.

@@ -1,0 +1,98 @@
+package query_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/glimpse/glimpse/query"
+)
+
+// clicks has users of Zipf's law in three batches, which share the heavy ones and drift in the others.
+// A user's weight decides the plan, and with time the chance to pay and the amount. Only heavy users, who
+// are capped, have rare rows. One os has only a few rows. A tenth of the pages are NULL.
+var clicks = sync.OnceValue(func() generated {
+	batch := func(month, rows int) string {
+		return generate("day,visitor,page,os,plan,paid,rare,amount", rows, uint64(20+month), func(r *rand.Rand, i int) string {
+			user := zipf(r, 30_000)
+			if user > 300 {
+				user += 2000 * month
+			}
+			os, page := fmt.Sprint("os", (user+r.IntN(2))%3), fmt.Sprint("/p/", zipf(r, 5000))
+			if i%1500 == 0 {
+				os = "few"
+			}
+			if r.IntN(10) == 0 {
+				page = ""
+			}
+			paid := r.Float64() < either(user < 100, 0.2, 0.4+0.1*float64(month))
+			amount := fmt.Sprintf("%.2f", math.Exp(0.5*r.NormFloat64())*either(user < 100, 3, 1)*float64(month))
+			if user%7 == 0 {
+				amount = ""
+			}
+			return fmt.Sprintf("2025-%02d-%02d,%d,%s,%s,%.0f,%t,%t,%s", month, 1+i*28/rows, user, page, os, either(user < 2000, 1, 2), paid, user < 60 && r.IntN(100) == 0, amount)
+		})
+	}
+	return generated{name: "clicks", batches: []string{batch(1, 16_000), batch(2, 6000), batch(3, 2000)}, sets: []string{"os"}, keys: []string{"visitor", "page"}, budget: "500KB"}
+})
+
+var keyKinds = []experiment{
+	{name: "distinct", sql: "SELECT count(DISTINCT visitor), count(DISTINCT page) FROM clicks WITH ERROR 15%", estimated: 0.9},
+	{name: "distinct, filtered", sql: "SELECT count(DISTINCT visitor) FROM clicks WHERE paid WITH ERROR 15%", estimated: 0.9},
+	{name: "distinct by strata", sql: "SELECT os, count(DISTINCT visitor) FROM clicks WHERE paid GROUP BY 1 WITH ERROR 25%", estimated: 0.6},
+	{name: "distinct by time", sql: "SELECT month(day), count(DISTINCT visitor) FROM clicks GROUP BY 1 WITH ERROR 35%", estimated: 0.8},
+	{name: "distinct beside others", sql: "SELECT plan, count(*), avg(amount), count(DISTINCT visitor) FILTER (WHERE paid) FROM clicks GROUP BY ROLLUP (plan) WITH ERROR 40%", estimated: 0.7},
+	{name: "distinct of capped values", sql: "SELECT count(DISTINCT visitor) FROM clicks WHERE rare WITH ERROR 10%", options: query.Options{Fallback: "best"}, estimated: 0.9},
+	{name: "sum of distinct counts", sql: "SELECT sum(n) FROM (SELECT os, count(DISTINCT visitor) AS n FROM clicks GROUP BY 1) WITH ERROR 25%", estimated: 0.9},
+	{name: "means over keys", sql: "SELECT count(*), avg(n), avg(spent) FROM (SELECT visitor, count(*) AS n, sum(amount) AS spent FROM clicks WHERE paid GROUP BY 1) WITH ERROR 35%", estimated: 0.9},
+	{name: "means over keys, grouped", sql: "SELECT paid, avg(n) FROM (SELECT page, paid, count(*) AS n FROM clicks WHERE page IS NOT NULL GROUP BY 1, 2) GROUP BY 1 WITH ERROR 35%", estimated: 0.9},
+	{name: "means over a key with NULLs", sql: "SELECT count(*), avg(n) FROM (SELECT page, count(*) AS n FROM clicks GROUP BY 1) WITH ERROR 35%"},
+}
+
+func TestCoverageOfKeys(t *testing.T) {
+	t.Parallel()
+	checkPromise(t, keyKinds, simulate(t, []generated{clicks()}, keyKinds))
+}
+
+// Whatever the route, a table with keys gives the exact answers of one without.
+func TestKeysChangeNoExactAnswer(t *testing.T) {
+	t.Parallel()
+	plain, timed := clicks(), clicks()
+	plain.keys, timed.time = nil, "day"
+	without := openTables(t, query.Options{}, plain)
+	const top = "SELECT visitor, count(*) AS n FROM clicks GROUP BY 1 ORDER BY n DESC"
+	for _, table := range []generated{clicks(), timed} {
+		db := openTables(t, query.Options{}, table)
+		for sql, listed := range map[string]bool{
+			top + " LIMIT 5":                        true,
+			top + ", visitor DESC LIMIT 3 OFFSET 2": true,
+			top + " LIMIT 5 WITH ERROR 5%":          true,
+			"SELECT page FROM clicks GROUP BY 1 ORDER BY count(*) DESC LIMIT 3": true,
+			top + " LIMIT 3000": false,
+			"SELECT visitor, count(*) AS n FROM clicks GROUP BY 1 ORDER BY n LIMIT 5":                                                    false,
+			"SELECT visitor, count(*) AS n FROM clicks WHERE paid GROUP BY 1 ORDER BY n DESC LIMIT 5":                                    false,
+			"SELECT os, count(DISTINCT visitor) FROM clicks WHERE rare GROUP BY 1 WITH ERROR 1%":                                         false,
+			"SELECT count(*), avg(n) FROM (SELECT visitor, count(*) AS n FROM clicks WHERE amount::TEXT = 'x' GROUP BY 1) WITH ERROR 1%": false,
+			"SELECT round(avg(s), 6) FROM (SELECT visitor, sum(amount) AS s FROM clicks GROUP BY 1) WITH ERROR 0.01%":                    false,
+		} {
+			got, want := ask(t, db, sql), ask(t, without, cut(sql, " WITH "))
+			if !reflect.DeepEqual(got.Rows, want.Rows) {
+				t.Errorf("%s: got %.200v, want %.200v", sql, fmt.Sprint(got.Rows), fmt.Sprint(want.Rows))
+			}
+			if (got.Plan.RowsRead == 0) != listed {
+				t.Errorf("%s read %d rows", sql, got.Plan.RowsRead)
+			}
+		}
+		const spent = "SELECT count(DISTINCT visitor) FROM clicks WHERE paid WITH ERROR 0.1%"
+		if r := ask(t, db, spent); !hasNote(r, "sampled values of visitor") {
+			t.Errorf("%s has the notes %q", spent, r.Notes)
+		}
+		if text := fmt.Sprint(ask(t, db, "EXPLAIN "+spent)); !strings.Contains(text, "Key visitor") {
+			t.Errorf("EXPLAIN names no key: %s", text)
+		}
+	}
+}

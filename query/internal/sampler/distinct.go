@@ -1,0 +1,154 @@
+package sampler
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/aggregate"
+	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/group"
+	"github.com/glimpse/glimpse/query/internal/join"
+	"github.com/glimpse/glimpse/query/internal/memory"
+	"github.com/glimpse/glimpse/query/internal/scan"
+	"github.com/glimpse/glimpse/query/internal/sql"
+	"github.com/glimpse/glimpse/selector"
+	"github.com/glimpse/glimpse/strata/estimate"
+)
+
+// CountsKey reports whether a call is count(DISTINCT key), and the key's sample can serve it.
+func CountsKey(p *join.Plan, goal sql.Goal, call aggregate.Call) bool {
+	return call.Func == aggregate.Count && call.Distinct && len(call.Args) == 1 && call.Args[0].Op == expr.Slot &&
+		len(p.Steps) == 0 && p.Driver.Sample == nil && goal.Method == "" && p.Driver.KeyOf(call.Args[0].Slot-p.Driver.Offset) >= 0
+}
+
+// Distinct counts, for each group, the values of a key that have a matching row. It reads
+// values by rising hash, each with all its stored rows, so a look meets none of them again.
+type Distinct struct {
+	// Call is its place among the aggregates, and Slice its place in the Sample.
+	Call, Slice int
+	Key         string
+
+	plan     *join.Plan
+	budget   *memory.Budget
+	held     memory.Account
+	position scan.KeySample
+	// The hashes are measured in the rows that they are predicted to have: read, of those stored, of size.
+	read, stored, size int64
+
+	share    float64 // of all hashes, read so far
+	rowsRead int64
+	groups   *group.Table
+	counts   []valueCount // by group
+	capped   int64
+}
+
+// valueCount counts the values seen in a group, and those of them that are capped.
+type valueCount struct{ seen, capped int64 }
+
+func newDistinct(r Request, call, slice int) *Distinct {
+	p := r.Joining
+	key := p.Driver.KeyOf(p.Query.Aggregates[call].Args[0].Slot - p.Driver.Offset)
+	d := &Distinct{
+		Call: call, Slice: slice, Key: p.Driver.Keys[key], plan: p, budget: r.Budget, held: r.Budget.Open("its sample"),
+		position: p.Driver.KeySample(key, p.Bounds()), groups: group.NewTable(expr.Types(p.Query.Keys)),
+	}
+	d.size = max(int64(d.position.Rows), 2)
+	if d.stored = d.size; d.position.Through < math.MaxInt64 {
+		d.stored = min(max(int64(float64(d.size)*scan.HashShare(d.position.Through)), 1), d.size-1)
+	}
+	return d
+}
+
+func (d *Distinct) reading() selector.Reading {
+	return selector.Reading{Observation: selector.Observation{Read: d.read, Stored: d.stored, Size: d.size}, Rows: d.read, StoredRows: d.stored}
+}
+
+// grow reads on to a target, wholly or not at all.
+func (d *Distinct) grow(ctx context.Context, target int64) error {
+	through := d.position.Through
+	if target < d.stored {
+		through = min(through, int64(float64(target)/float64(d.size)*0x1p63))
+	}
+	rows, next, err := d.position.Next(ctx, through)
+	if err != nil {
+		return err
+	}
+	pairs, err := d.match(ctx, rows)
+	if err != nil {
+		return err
+	}
+	d.counts = append(d.counts, make([]valueCount, d.groups.Len()-len(d.counts))...)
+	for _, pair := range pairs {
+		count := &d.counts[pair>>32]
+		if count.seen++; rows.Capped[uint32(pair)] {
+			count.capped++
+		}
+	}
+	for _, capped := range rows.Capped {
+		if capped {
+			d.capped++
+		}
+	}
+	d.position, d.read, d.share, d.rowsRead = next, target, scan.HashShare(through), d.rowsRead+int64(len(rows.ValueOf))
+	return nil
+}
+
+// match returns each group and value that have a matching row, once, as the two halves of a word.
+func (d *Distinct) match(ctx context.Context, rows scan.KeyRows) (pairs []uint64, _ error) {
+	q := d.plan.Query
+	own := expr.NewFilter(q.Aggregates[d.Call].Filter.Conjuncts()).Charge(d.budget)
+	defer own.Release()
+	keys := expr.NewEvaluators(q.Keys).Charge(d.budget)
+	defer keys.Release()
+	pipeline := d.plan.NewPipeline(q.Aggregates[d.Call].Filter.Slots(expr.Slots(nil, q.Keys)), int64(len(rows.ValueOf)))
+	pipeline.Charge(d.budget)
+	defer pipeline.Release()
+
+	var latest []int32 // by group: one more than the value that it met last
+	err := scan.Parallel(ctx, 1, len(rows.Pieces), func(_, i int) error {
+		loaded, err := pipeline.Load(ctx, &rows.Pieces[i])
+		if err != nil {
+			return err
+		}
+		run := rows.Pieces[i].Runs[0]
+		return pipeline.Push(ctx, loaded, func(batch join.Batch) error {
+			passed, err := own.Select(batch.Slots, batch.Rows)
+			if err != nil || len(passed) == 0 {
+				return err
+			}
+			values, err := keys.Eval(batch.Slots, passed)
+			if err != nil {
+				return err
+			}
+			groups := d.groups.Assign(values, len(passed))
+			latest = append(latest, make([]int32, d.groups.Len()-len(latest))...)
+			for place, g := range groups {
+				if value := rows.ValueOf[run.Rank+int64(passed[place]-run.From)]; latest[g] != value+1 {
+					latest[g], pairs = value+1, append(pairs, uint64(g)<<32|uint64(value))
+				}
+			}
+			return d.held.Hold(d.groups.Bytes() + int64(20*len(latest)+8*cap(pairs)+4*cap(rows.ValueOf)))
+		})
+	})
+	slices.Sort(pairs)
+	return slices.Compact(pairs), err
+}
+
+// Intervals bounds the count in each of so many groups, given by their keys. A capped value
+// that a group has not shown may still have a row there, so it raises the upper end.
+func (d *Distinct) Intervals(level estimate.Level, keys []*column.Vector, groups int) []estimate.Interval {
+	all := make([]estimate.Interval, groups)
+	if groups == 0 {
+		return all
+	}
+	for i, g := range d.groups.Assign(keys, groups) {
+		var count valueCount
+		if int(g) < len(d.counts) {
+			count = d.counts[g]
+		}
+		all[i] = level.Distinct(float64(count.seen), float64(d.capped-count.capped), d.share)
+	}
+	return all
+}
