@@ -61,3 +61,20 @@ func TestCoverageThroughTheTree(t *testing.T) {
 	t.Parallel()
 	checkPromise(t, treeKinds, simulate(t, sales(), treeKinds))
 }
+
+// Only the two days that the range cuts are sampled. The days between give their stored totals.
+func TestCoverageOfARangeThatCutsTwoPeriods(t *testing.T) {
+	t.Parallel()
+	rows := generate("ts,g,n,x", 24_000, 1, func(r *rand.Rand, i int) string {
+		return fmt.Sprintf("2025-03-%02d %02d:00:00,%d,%d,%.2f", 1+i/2400, i%2400/100, r.IntN(2), r.IntN(50)-60, float64(1+i%2400/100)*math.Exp(r.NormFloat64()))
+	})
+	const cutting = " FROM t WHERE ts >= '2025-03-02 15:00' AND ts < '2025-03-09 09:00'"
+	experiments := []experiment{
+		{name: "two cut days", sql: "SELECT count(*), sum(x), avg(x), sum(n), count(n)" + cutting + " WITH ERROR 3%", estimated: 1},
+		{name: "and whole ones", sql: "SELECT ts::DATE, count(*), avg(n)" + cutting + " GROUP BY 1 WITH ERROR 30%", estimated: 0.2},
+	}
+	outcomes := simulate(t, []generated{{name: "t", batches: []string{rows}, sets: []string{"date_trunc('day', ts)"}}}, experiments)
+	if checkPromise(t, experiments, outcomes); outcomes[0].rowsRead > 4800*int64(outcomes[0].runs) || outcomes[1].estimates != 4*outcomes[1].runs {
+		t.Errorf("more than the cut days was read or estimated: %+v", outcomes)
+	}
+}

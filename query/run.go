@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/bind"
@@ -141,7 +142,20 @@ func (c *call) attempt(ctx context.Context, options bind.Options) (result *Resul
 		return nil, err
 	}
 	c.record(ctx, e)
+	if options.WideSums && !options.FloatDecimals && roundsSums(bound) {
+		e.Report.Add(operator.Report{Notes: []string{"a sum passed 64 bits, so arithmetic on it was done in floats"}})
+	}
 	return result.described(e.Report, e.RowsTotal, bound.Goal), nil
+}
+
+// roundsSums reports whether some float is computed from aggregates, and has no exact digits.
+func roundsSums(bound *plan.Statement) bool {
+	for i, aggregated := range bound.Aggregated() {
+		if out := bound.Outputs[i]; aggregated && out.Digits == nil && out.Node.Type == column.Float && out.Node.Op != expr.Slot {
+			return true
+		}
+	}
+	return false
 }
 
 // stream hands a batch to the caller, in parts whose cells take little memory.

@@ -188,7 +188,7 @@ func (x *estimation) source(ctx context.Context, a *aggregation, c *choice) (s a
 		Units: sampler.Bunched(p) || c.picked != nil && c.picked.UnitRows > 1,
 	})
 	request := sampler.Request{
-		Joining: p, Cover: chosen, Columns: columns, Spec: &s.Estimator.Spec, Goal: goal, Matching: c.matching,
+		Joining: p, Cover: chosen, Columns: columns, Spec: &s.Estimator.Spec, Goal: goal, Matching: c.matching, Listing: x.listing,
 		Workers: x.Workers, Budget: x.Budget, Joins: a.joins, Engine: x.Engine,
 	}
 	if x.Recipe != approx.Textbook {

@@ -39,6 +39,8 @@ type family struct {
 
 	design     moments.Design
 	drawn      []int64 // by place in the cover
+	isSummed   []bool  // likewise, or nil
+	segments   []int32 // that may set outliers aside
 	strata     []sliceStrata
 	unitRows   int64
 	thresholds []OutlierThreshold
@@ -58,6 +60,8 @@ type sliceStrata struct {
 	places                  []int32 // in the cover
 	stored, storedEffective int64
 	rate                    float64
+	// partial says that the slice has summed strata besides.
+	partial bool
 }
 
 func newFamily(r Request) *family {
@@ -75,6 +79,8 @@ func newFamily(r Request) *family {
 			f.keys = append(f.keys, key)
 		}
 	}
+	f.isSummed = f.summed()
+	f.segments = f.outlierSegments()
 	f.cutSlices()
 	return f
 }
@@ -87,11 +93,17 @@ func (f *family) cutSlices() {
 	measures := len(f.Spec.Measures)
 	spans := make([]estimate.Span, count*measures)
 	for i, places := range c.Places() {
-		f.strata[i].places, f.sample.Slices[i].Spans = places, spans[i*measures:][:measures]
+		if f.strata[i].places = places; f.isSummed != nil {
+			f.strata[i].places = slices.DeleteFunc(slices.Clone(places), func(place int32) bool { return f.isSummed[place] })
+		}
+		f.strata[i].partial, f.sample.Slices[i].Spans = len(f.strata[i].places) < len(places), spans[i*measures:][:measures]
 		f.design.Draws[strata+i] = estimate.Draw{Size: 1, Drawn: 1}
 	}
 	walks := len(f.design.Joined) > 0 && f.design.Joined[0].Walks()
 	for place, h := range c.Strata {
+		if f.isSummed != nil && f.isSummed[place] {
+			continue
+		}
 		f.sample.Slices[c.SliceOf[place]].Size += c.Family.Sizes[h]
 		f.strata[c.SliceOf[place]].stored += c.Family.Stored[h]
 		f.design.Draws[place] = estimate.Draw{Size: float64(c.Family.Sizes[h]), Noisy: walks}
@@ -135,7 +147,7 @@ func (f *family) Start(ctx context.Context) error {
 		return err
 	}
 	f.setSpans()
-	return nil
+	return f.addSummed(ctx)
 }
 
 func (f *family) firstStep() Step {
@@ -199,7 +211,7 @@ func (f *family) aim(next *Step, i int, target int64) {
 }
 
 func (f *family) canBeWhole(i int) bool {
-	return f.strata[i].stored == f.sample.Slices[i].Size && len(f.design.Joined) == 0
+	return f.strata[i].stored == f.sample.Slices[i].Size && len(f.design.Joined) == 0 && !f.strata[i].partial
 }
 
 // effectiveSize returns the size of a simple random sample that is as good as so many
@@ -210,7 +222,7 @@ func effectiveSize(c *cover.Cover, places []int32, rows func(place int32) int64)
 		stratum := float64(c.Family.Sizes[c.Strata[place]])
 		size, variance = size+stratum, variance+stratum*stratum/float64(rows(place))
 	}
-	return max(int64(size*size/variance+0.5), 1)
+	return max(int64(size*size/max(variance, 1)+0.5), 1)
 }
 
 func (f *family) Reading(i int) selector.Reading {

@@ -77,8 +77,8 @@ func (c *Columns) need(asked sql.Goal, demands []intervals.Demand, depths []int)
 func (f *family) threshold(slot, depth int) OutlierThreshold {
 	table, wanted := f.Joining.Driver.Table, f.Columns.levels[slot][depth]
 	threshold := OutlierThreshold{Column: slot - f.Joining.Driver.Offset, Levels: make([]catalog.OutlierLevel, len(table.Segments)), depth: depth}
-	for _, h := range f.segmentStrata() {
-		s := int(f.Cover.Family.Segments[h])
+	for _, segment := range f.segments {
+		s := int(segment)
 		if list := outliersOf(table, s, threshold.Column); list >= 0 {
 			for _, threshold.Levels[s] = range table.Segments[s].Outliers[list].Levels {
 				if level := threshold.Levels[s]; level.Low >= wanted.Low && level.High <= wanted.High {
@@ -88,15 +88,6 @@ func (f *family) threshold(slot, depth int) OutlierThreshold {
 		}
 	}
 	return threshold
-}
-
-// segmentStrata returns one of the cover's strata from each segment that has any.
-func (f *family) segmentStrata() []int32 {
-	strata, segments := f.Cover.Strata, f.Cover.Family.Segments
-	if segments[strata[0]] == segments[strata[len(strata)-1]] {
-		return strata[:1]
-	}
-	return slices.CompactFunc(slices.Clone(strata), func(a, b int32) bool { return segments[a] == segments[b] })
 }
 
 // cost predicts the rows read with outliers at these depths. dilution has each slice's rows for one that counts.

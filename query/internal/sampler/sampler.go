@@ -90,6 +90,8 @@ type Request struct {
 	// Demands are what outliers could help. With none, no row is set aside as an outlier.
 	Demands []intervals.Demand
 	Goal    sql.Goal
+	// Listing says that the drawn rows themselves are wanted.
+	Listing bool
 	// Matching is a guess at the number of rows that pass the filter.
 	Matching float64
 
