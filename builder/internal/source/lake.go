@@ -64,25 +64,56 @@ func (s *selection) enters(folder string) bool {
 }
 
 func (s *selection) applyTable(ctx context.Context, v volume, folder string) error {
-	refuse := func(kind string) error {
-		return fmt.Errorf("%s is %s table, which cannot be read: its files include rows that were deleted; export it to Parquet first", path.Clean(folder), kind)
-	}
 	switch log, isDelta, err := v.entries(ctx, folder+deltaLogFolder); {
 	case err != nil && (isDelta || !s.isAbove(folder)): // the user need not be allowed to look above the root
 		return err
 	case isDelta:
 		return s.applyDelta(ctx, v, folder, log)
 	}
-	if _, isHudi, _ := v.entries(ctx, folder+".hoodie/"); isHudi {
-		return refuse("a Hudi")
-	}
 	// Iceberg keeps its rows in data/, and another metadata/ above the root could be vast.
-	if !s.isAbove(folder) || strings.HasPrefix(s.root, folder+"data/") {
-		if names, _, _ := v.entries(ctx, folder+"metadata/"); slices.ContainsFunc(names, icebergMetadata().MatchString) {
-			return refuse("an Iceberg")
-		}
+	if kind := unreadTable(ctx, v, folder, !s.isAbove(folder) || strings.HasPrefix(s.root, folder+"data/")); kind != "" {
+		return fmt.Errorf("%s is %s table, which cannot be read: its files include rows that were deleted; export it to Parquet first", path.Clean(folder), kind)
 	}
 	return nil
+}
+
+// unreadTable returns "a Hudi" or "an Iceberg" for the folder of such a table, and else "".
+func unreadTable(ctx context.Context, v volume, folder string, mayBeIceberg bool) string {
+	if _, isHudi, _ := v.entries(ctx, folder+".hoodie/"); isHudi {
+		return "a Hudi"
+	}
+	if mayBeIceberg {
+		if names, _, _ := v.entries(ctx, folder+"metadata/"); slices.ContainsFunc(names, icebergMetadata().MatchString) {
+			return "an Iceberg"
+		}
+	}
+	return ""
+}
+
+// namedFile is a Parquet file that a source names on its own.
+type namedFile struct {
+	volume volume
+	name   string
+}
+
+// bypassedTables gives a note for each table that several named files lie in.
+// A shell that expands *.parquet names the files of deleted rows too.
+func bypassedTables(ctx context.Context, files []namedFile) (notes []string) {
+	within := map[string]int{}
+	for _, file := range files {
+		for folder := range foldersAbove(file.name) {
+			location := file.volume.location(folder)
+			if within[location]++; within[location] != 2 {
+				continue
+			}
+			if _, isDelta, _ := file.volume.entries(ctx, folder+deltaLogFolder); isDelta {
+				notes = append(notes, fmt.Sprintf("files of the Delta table %s are read without its log, so deleted rows may count; give its folder, or put the glob in quotes", path.Clean(folder)))
+			} else if kind := unreadTable(ctx, file.volume, folder, strings.HasPrefix(file.name, folder+"data/")); kind != "" {
+				notes = append(notes, fmt.Sprintf("%s is %s table, whose files include rows that were deleted; export it to Parquet first", path.Clean(folder), kind))
+			}
+		}
+	}
+	return notes
 }
 
 func isParquet(f File) bool { return formatByName(f.name) == parquetFormat }

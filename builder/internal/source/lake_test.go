@@ -136,6 +136,19 @@ func TestDeltaTable(t *testing.T) {
 	}
 }
 
+func TestFilesThatAShellListedFromATableGetANote(t *testing.T) {
+	for marker, want := range map[string]string{
+		commitName(0): "Delta table", "t/.hoodie/hoodie.properties": "a Hudi table", "t/metadata/v1.metadata.json": "an Iceberg table", "t/other": "",
+	} {
+		folder := writeAll(t, map[string]string{marker: "x", "t/data/a.parquet": "x", "t/data/b.parquet": "x"})
+		listing, err := List(t.Context(), []string{folder + "/t/data/a.parquet", folder + "/t/data/b.parquet"})
+		must(t, err)
+		if got := strings.Join(listing.Notes, "\n"); !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("beside %s: got the notes %q, want %q", marker, got, want)
+		}
+	}
+}
+
 func TestWhatADeltaTableIsRefusedFor(t *testing.T) {
 	features := func(name string) string {
 		return `{"protocol":{"minReaderVersion":3,"readerFeatures":["` + name + `"]}}` + "\n"

@@ -31,6 +31,7 @@ type Listing struct {
 func List(ctx context.Context, patterns []string) (Listing, error) {
 	var listing Listing
 	var passed []File
+	var named []namedFile
 	seen := map[string]bool{}
 	for _, pattern := range patterns {
 		found, err := find(ctx, pattern)
@@ -58,12 +59,16 @@ func List(ctx context.Context, patterns []string) (Listing, error) {
 			}
 			seen[identity], seen[file.Location] = true, true
 		}
+		if found.namedIn != nil && isParquet(found.taken[0]) {
+			named = append(named, namedFile{found.namedIn, found.taken[0].name})
+		}
 		passed, listing.tables = append(passed, found.passed...), append(listing.tables, found.tables...)
 	}
 	passed = slices.DeleteFunc(passed, func(f File) bool { return seen[f.Location] })
 	if len(passed) > 0 {
 		listing.Notes = []string{passedOver(passed)}
 	}
+	listing.Notes = append(listing.Notes, bypassedTables(ctx, named)...)
 	return listing, nil
 }
 
@@ -83,6 +88,8 @@ type selection struct {
 	// passed are those that only their names keep out.
 	passed []File
 	tables []deltaTable
+	// namedIn is set where the pattern is the name of one file.
+	namedIn volume
 }
 
 func find(ctx context.Context, pattern string) (*selection, error) {
@@ -96,7 +103,7 @@ func find(ctx context.Context, pattern string) (*selection, error) {
 	s := &selection{root: name}
 	switch file, err := v.file(ctx, name); {
 	case err == nil:
-		return &selection{taken: []File{file}}, nil
+		return &selection{taken: []File{file}, namedIn: v}, nil
 	case errors.Is(err, errFolder):
 	case strings.ContainsAny(name, wildcards):
 		cut := strings.LastIndexByte(name[:strings.IndexAny(name, wildcards)], '/') + 1

@@ -134,6 +134,7 @@ func explainDoubts(field column.Field, doubts cell.Doubts) (notes []string) {
 	note(doubts&cell.Infinite != 0, "has infinite dates or times, which are read as NULL")
 	note(doubts&cell.Rounded != 0, fmt.Sprintf("has more digits than %s keeps, so some values are rounded", field.Type))
 	note(doubts&cell.FutureYear != 0, "has years of two digits that are read as in the future, since 00 to 68 stand for 2000 to 2068; write them in full if that is wrong")
+	note(doubts.OnlyF(), "holds only f, which is read as false; if it is a letter, give --type "+typeFlag(field.Name, column.String))
 	note(doubts.LikeVersions(), "is read as numbers, so 1.10 equals 1.1; if these are versions, give --type "+typeFlag(field.Name, column.String))
 	return notes
 }

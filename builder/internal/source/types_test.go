@@ -67,6 +67,7 @@ func TestNumbersAndNulls(t *testing.T) {
 		text("f|m"),
 		text("192.168.100.200|10.100.100.100").noting("--type"),
 		values("192.168.100.200|1.234.567.890", column.Int, "192168100200|1234567890").withSemicolons(),
+		values("f|f", column.Bool, "false|false").noting("if it is a letter, give --type v=string"),
 		values("1.1|1.10|2.0", column.Float, "1.1|1.1|2.0").noting("if these are versions, give --type v=string"),
 		values("1.1|1.10|1.05", column.Float, "1.1|1.1|1.05"),
 		text("12 kg|1.5kg|7 %").noting(`its numbers have a unit, such as "12 kg"`),

@@ -25,6 +25,9 @@ func (c *Converter) Convert(p *Parser, r Reading, text []byte, cells []Span, int
 	into.Reset(r.Type(), len(cells))
 	switch into.Type {
 	case column.Bool:
+		if !p.Forced {
+			p.Doubts |= boolSpellings(text, cells)
+		}
 		return convert(p, r, text, cells, into, into.Bools, p.parseBool)
 	case column.Int:
 		if plainInts(text, cells, into) {

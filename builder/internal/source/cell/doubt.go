@@ -15,6 +15,8 @@ const (
 	FutureYear                        // a year of two digits was read as one to come
 	Infinite                          // an infinite date or time became NULL
 
+	letterF    // a bool was spelled f
+	otherBool  // a bool was spelled in any other way
 	hundredths // a number such as 1.05, which no version is
 	// Ten bits each, by the digit before the point: numbers such as 1.9, and such as 1.10.
 	tenths
@@ -24,6 +26,21 @@ const (
 // LikeVersions reports whether the numbers ran as 1.9 and 1.10 do, which a float makes 1.1.
 func (d Doubts) LikeVersions() bool {
 	return d&hundredths == 0 && (d/tenths)&(d/paddedTenths) != 0
+}
+
+// OnlyF reports whether every bool was the letter f, which could as well be a code, such as that for female.
+func (d Doubts) OnlyF() bool { return d&(letterF|otherBool) == letterF }
+
+// boolSpellings returns the doubts that OnlyF goes by.
+func boolSpellings(text []byte, cells []Span) (d Doubts) {
+	for _, c := range cells {
+		if v := trim(text[c.From:c.To]); string(v) == "f" {
+			d = letterF
+		} else if c.Kind != Null && !isNullWord(v) {
+			return otherBool
+		}
+	}
+	return d
 }
 
 // spellings returns the doubts that LikeVersions goes by.
