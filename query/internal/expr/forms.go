@@ -234,3 +234,16 @@ func bindLog(_ Op, args []*Node) (n *Node, err error) {
 	}
 	return Apply(Divide, args[1], args[0])
 }
+
+var postgresTypeNames = map[column.Type]string{
+	untyped: "unknown", column.Bool: "boolean", column.Int: "bigint", column.Float: "double precision",
+	column.String: "text", column.Date: "date", column.Timestamp: "timestamp with time zone",
+}
+
+func bindTypeName(_ Op, args []*Node) (*Node, error) {
+	name := postgresTypeNames[args[0].Type]
+	if isDecimal(args[0]) {
+		name = "numeric"
+	}
+	return NewConstant(textValue(name)), nil
+}

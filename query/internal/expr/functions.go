@@ -84,6 +84,7 @@ func defineOperators() {
 		NullIf:      {params: takes(alike, alike), bind: bindNullIf, kernel: nullIf, seesNulls: true},
 		Least:       {params: takes(alike), variadic: true, result: alike, kernel: extreme, seesNulls: true},
 		Greatest:    {params: takes(alike), variadic: true, result: alike, kernel: extreme, seesNulls: true},
+		"pg_typeof": {params: takes(alike), bind: bindTypeName},
 
 		Add:      {params: takes(number, number), result: number, bind: bindSum, kernel: arithmetic},
 		Subtract: {params: takes(number, number), result: number, bind: bindSum, kernel: arithmetic},

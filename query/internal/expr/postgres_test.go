@@ -23,6 +23,7 @@ func TestPostgreSQLSpellings(t *testing.T) {
 		`substring(s FROM 'w([A-Z]+)') || substring(s FROM 'l+') || coalesce(substring(s FROM 'z'), '-')`: "ORLDll-",
 		`initcap(s) || lpad(btrim('xax', 'x'), 2)`:                                                        "Hello World-Wide a",
 		`quote_ident('a') || quote_ident('Ab') || quote_ident('select') || quote_literal('i''s')`:         `a"Ab""select"'i''s'`,
+		`concat_ws(',', pg_typeof(i), pg_typeof(x), pg_typeof(x::numeric(5, 1)), pg_typeof(NULL))`:        "bigint,double precision,numeric,unknown",
 		`width_bucket(x, 0.024, 10.06, 5) || ' ' || width_bucket(x, 10, 6, 2)`:                            "3 3",
 	})
 }

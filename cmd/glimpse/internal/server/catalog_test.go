@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/glimpse/glimpse/blobs"
@@ -20,6 +21,11 @@ func TestCatalogDescribesTheStore(t *testing.T) {
 		[2]string{"SELECT count(*) FROM pg_index", "0"},
 		[2]string{"SELECT unnest(i.indkey), anything(c.oid) FROM pg_class c JOIN pg_index i ON i.indrelid = c.oid", ""},
 		[2]string{"SELECT to_regclass('nope') IS NULL, current_schema, current_database(), has_table_privilege('kinds', 'INSERT')", "t|public|glimpse|f"},
+		[2]string{"SELECT format('%I.%I is %s%% %L %L', 'public', 'a b', 5, 'it''s', NULL), pg_typeof(id), user = current_user FROM (SELECT oid AS id FROM pg_am UNION SELECT 1) x LIMIT 1",
+			`public."a b" is 5% 'it''s' NULL|bigint|t`},
+		[2]string{"SELECT format('%s %s', 1)", "0A000"},
+		[2]string{`SELECT pg_relation_size(format('%I.%I', schemaname, tablename)) = pg_relation_size('kinds'), pg_relation_size(tablename) > 0
+			FROM pg_tables WHERE tablename = 'kinds'`, "t|t"},
 		[2]string{"SELECT 'nope'::regclass", "42P01"},
 		[2]string{"SELECT public.kinds.id, current_schema() FROM public.kinds WHERE name ~ 'O.*'", "2|public"})
 
@@ -30,10 +36,22 @@ func TestCatalogDescribesTheStore(t *testing.T) {
 
 func TestCatalogListsViews(t *testing.T) {
 	views := map[string]string{"names": "SELECT table_name FROM information_schema.tables", "broken": "SELECT nope"}
-	script(t, start(t, func(o *server.Options) { o.Query.Views = views }).connect(),
+	r := start(t, func(o *server.Options) { o.Query.Views = views })
+	const listed = `"views":[{"name":"broken","columns":[]},{"name":"names","columns":[{"name":"table_name","type":"string"}]}]`
+	if _, body := r.request("GET /tables", ""); !strings.Contains(body, listed) {
+		t.Errorf("GET /tables lacks %s: %s", listed, body)
+	}
+	script(t, r.connect(),
 		[2]string{"SELECT * FROM public.names ORDER BY 1", "broken\nevents\nkinds\nnames"},
 		[2]string{"SELECT attname FROM pg_attribute WHERE attrelid = 'names'::regclass", "table_name"},
 		[2]string{"SELECT viewname FROM pg_views", "broken\nnames"})
+}
+
+func TestDecimalOfAViewIsNumeric(t *testing.T) {
+	script(t, start(t, func(o *server.Options) {
+		o.Query.Views = map[string]string{"v": "SELECT id::decimal(9, 2) AS d FROM kinds"}
+	}).connect(),
+		[2]string{"SELECT data_type, numeric_scale FROM information_schema.columns WHERE table_name = 'v'", "numeric|NULL"})
 }
 
 func TestTableOfTheStoreHidesOneOfTheCatalog(t *testing.T) {

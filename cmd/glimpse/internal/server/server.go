@@ -91,6 +91,9 @@ func (s *Server) describeViews(ctx context.Context, views map[string]string) map
 		described[name] = nil
 		if statement, err := s.viewDB.Prepare(ctx, sql); err == nil {
 			for _, c := range statement.Columns {
+				if c.Decimal {
+					c.Type = pgcatalog.AnyDecimal
+				}
 				described[name] = append(described[name], column.Field{Name: c.Name, Type: c.Type})
 			}
 		}
@@ -119,7 +122,7 @@ func (s *Server) listen(svc *service.Service, o Options) error {
 		if o.TLS != nil {
 			scheme = "https://"
 		}
-		s.protocols[listener], s.HTTPURL = web.New(svc, o.Password, o.TLS), scheme+listener.Addr().String()
+		s.protocols[listener], s.HTTPURL = web.New(svc, s.catalog.Views, o.Password, o.TLS), scheme+listener.Addr().String()
 	}
 	return nil
 }

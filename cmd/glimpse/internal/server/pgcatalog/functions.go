@@ -46,7 +46,7 @@ var constants = sync.OnceValue(func() map[string]string {
 
 var computed = []string{
 	"array_length", "array_lower", "array_to_string", "array_upper", "current_schemas", "current_setting", "current_user",
-	"format_type", "has_any_column_privilege", "has_column_privilege", "has_database_privilege", "has_schema_privilege",
+	"format", "format_type", "has_any_column_privilege", "has_column_privilege", "has_database_privilege", "has_schema_privilege",
 	"has_table_privilege", "parse_ident", "pg_backend_pid", "pg_cancel_backend", "pg_get_keywords", "pg_relation_size",
 	"pg_size_pretty", "pg_table_size", "pg_terminate_backend", "pg_total_relation_size", "set_config", "to_regclass", "to_regtype",
 }
@@ -87,6 +87,10 @@ func (t *translator) call(name string, arguments []nodes) nodes {
 			return t.setting(first.text, true)
 		} else if name == "current_setting" && constant {
 			return t.setting(first.text, isTrue(arguments[1]))
+		}
+	case "format":
+		if formatted, ok := format(first.text, arguments[1:max(1, len(written))]); ok && constant {
+			return formatted
 		}
 	case "format_type":
 		return formatType(arguments[0], arguments[1])
@@ -166,14 +170,14 @@ func keywordTable() nodes {
 	return fragment("(SELECT word FROM (VALUES %s) keywords(word))", strings.Join(rows, ", "))
 }
 
-// size gives the bytes of all of a table's files.
+// size gives the bytes of all the files of a table, which is given by its name or its OID.
 func (t *translator) size(table nodes) nodes {
 	if name, ok := table.literal(); ok {
 		table = t.objectID("regclass", name.text)
 	}
 	var arms strings.Builder
 	for _, r := range t.relations {
-		fmt.Fprintf(&arms, "WHEN %d THEN %d ", relationOID(r.name), r.bytes)
+		fmt.Fprintf(&arms, "WHEN '%d' THEN %d WHEN %s THEN %[2]d ", relationOID(r.name), r.bytes, Quote(strings.ToLower(r.name)))
 	}
-	return fragment("(CASE (%s) WHEN 0 THEN 0 %sELSE 0 END)", table, arms.String())
+	return fragment(`(CASE regexp_replace(lower(CAST(%s AS text)), '^"?public"?\.|"', '', 'g') WHEN '' THEN 0 %sELSE 0 END)`, table, arms.String())
 }

@@ -147,6 +147,8 @@ var informationSchema = sync.OnceValue(func() map[string]definition {
 // precision gives numeric_precision, its radix, numeric_scale and datetime_precision, up to the last that is not NULL.
 func precision(t column.Type) []column.Value {
 	switch {
+	case t == AnyDecimal:
+		return []column.Value{noInteger, integer(10)}
 	case t.IsDecimal():
 		return []column.Value{integer(decimalDigits), integer(10), integer(t.Scale())}
 	case t == column.Int:

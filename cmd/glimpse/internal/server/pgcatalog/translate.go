@@ -24,13 +24,14 @@ type Session interface {
 
 // NeedsTranslation reports whether the tokens may name the catalog or a function of it.
 func NeedsTranslation(tokens []query.Token) bool {
+	hasFrom := slices.ContainsFunc(tokens, func(t query.Token) bool { return t.Kind == query.WordToken && strings.EqualFold(t.Text, "from") })
 	for i, token := range tokens {
 		if token.Kind != query.WordToken && token.Kind != query.QuotedToken {
 			continue
 		}
 		word := strings.ToLower(token.Text)
 		called := i+1 < len(tokens) && tokens[i+1].Text == "("
-		if namesCatalog(word) || keywordValues[word] != "" || slices.Contains(objectTypes, word) || called && isFunction(word) {
+		if namesCatalog(word) || keywordValues[word] != "" || word == "user" && !hasFrom || slices.Contains(objectTypes, word) || called && isFunction(word) {
 			return true
 		}
 	}
@@ -49,7 +50,9 @@ type translator struct {
 	running bool
 	// readsCatalog is set if a table of the catalog is read. PostgreSQL's meaning of ~ then applies.
 	readsCatalog bool
-	err          error
+	// userIsKeyword is set where no table of the store is in sight, whose column the word user could be.
+	userIsKeyword bool
+	err           error
 }
 
 // Translate rewrites a statement into SQL that the engine runs. Functions of the
@@ -73,6 +76,7 @@ func (c *Catalog) Translate(sql string, manifest *catalog.Manifest, session Sess
 		_, system := systemTables()[n.text]
 		return n.isName() && (system && !t.inStore(n.text) || n.text == "information_schema")
 	})
+	t.userIsKeyword = !tree.contains(func(n node) bool { return n.isName() && t.inStore(n.text) || n.is("from") && !t.readsCatalog })
 	return t.statement(tree).String(), t.err
 }
 
@@ -124,6 +128,8 @@ func (t *translator) expression(ns nodes) (out nodes) {
 			made, used = t.call(n.text, next.inner.split()), 2
 		case n.kind == query.WordToken && keywordValues[n.text] != "" && !out.at(-1).is(".", "as"):
 			made = t.call(keywordValues[n.text], nil)
+		case n.is("user") && t.userIsKeyword && !out.at(-1).is(".", "as") && !next.is("."):
+			made = t.call("current_user", nil)
 		case n.is("[") && isConstantArray(out.at(-1)):
 			array, _ := out[len(out)-1:].literal()
 			out, made = out[:len(out)-1], subscript(array.elements, t.expression(n.inner))

@@ -26,6 +26,8 @@ func (settingsOnly) Signal(uint32, bool) bool               { return false }
 var translations = map[string]string{
 	"select pg_catalog.version();":                       `select 'PostgreSQL 16.0 (glimpse)' AS "version"`,
 	"SELECT current_user U, t.current_user FROM t":       `SELECT 'o''neil' AS "u", t.current_user FROM t`,
+	"SELECT user, 1 AS user":                             `SELECT 'o''neil' AS "user", 1 AS "user"`,
+	"SELECT user, version() FROM t":                      `SELECT user, 'PostgreSQL 16.0 (glimpse)' AS "version" FROM t`,
 	"SELECT x FROM t WHERE x ~ 'a' AND pg_backend_pid()": `SELECT x FROM t WHERE x ~ 'a' AND 7`,
 
 	"SELECT 1 FROM pg_class WHERE relname OPERATOR(pg_catalog.~) '^a' COLLATE pg_catalog.default": `SELECT 1 FROM pg_class WHERE relname ~ '(?s).*(?:^a).*'`,

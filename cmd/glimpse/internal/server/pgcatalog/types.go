@@ -71,9 +71,12 @@ func NamedType(name string) (Type, bool) {
 
 const decimalDigits = 18
 
+// AnyDecimal stands for a decimal whose scale is not known. It is listed as a plain numeric.
+var AnyDecimal = column.Decimal(column.MaxScale)
+
 // typeModifier packs a decimal's precision and scale as atttypmod does. Other types have -1.
 func typeModifier(t column.Type) int32 {
-	if !t.IsDecimal() {
+	if !t.IsDecimal() || t == AnyDecimal {
 		return -1
 	}
 	return decimalDigits<<16 | int32(t.Scale()) + 4

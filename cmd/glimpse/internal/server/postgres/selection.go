@@ -19,9 +19,11 @@ type selection struct {
 	sql string
 	// translated is set where the SQL uses PostgreSQL's catalog or its functions.
 	translated bool
-	uses       []use
-	calls      []string       // the words before parentheses, in lower case
-	columns    []query.Column // once prepared
+	// respelled is set where the SQL needs inDialect.
+	respelled bool
+	uses      []use
+	calls     []string       // the words before parentheses, in lower case
+	columns   []query.Column // once prepared
 }
 
 // use is one place of a parameter in the SQL.
@@ -35,7 +37,7 @@ type use struct {
 }
 
 func newSelection(sql string, tokens []query.Token) *selection {
-	q := &selection{sql: sql, translated: pgcatalog.NeedsTranslation(tokens)}
+	q := &selection{sql: sql, translated: pgcatalog.NeedsTranslation(tokens), respelled: len(dialectEdits(tokens)) > 0}
 	for i, t := range tokens {
 		if isSymbol(t, "::") {
 			q.calls = append(q.calls, "cast")
@@ -199,6 +201,9 @@ func (s *session) call(st *statement, arguments []argument) (call service.Call, 
 }
 
 func (s *session) translate(q *selection, running bool, sql string) (string, error) {
+	if q.respelled {
+		sql = inDialect(sql)
+	}
 	if !q.translated {
 		return sql, nil
 	}

@@ -9,11 +9,14 @@ import (
 	"io"
 	"io/fs"
 	"log"
+	"maps"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 
+	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/overview"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/render"
 	"github.com/glimpse/glimpse/cmd/glimpse/internal/server/service"
@@ -31,6 +34,7 @@ var page embed.FS
 // Server answers HTTP on one listener.
 type Server struct {
 	service     *service.Service
+	views       func() map[string][]column.Field
 	password    string
 	http        *http.Server
 	connections atomic.Int64
@@ -39,9 +43,9 @@ type Server struct {
 // pastLimit keys the mark of a connection that is one too many.
 type pastLimit struct{}
 
-// New returns a server. An empty password lets anyone in, and a nil config means no TLS.
-func New(svc *service.Service, password string, config *tls.Config) *Server {
-	s := &Server{service: svc, password: password}
+// New returns a server. views gives the columns of each view. An empty password lets anyone in, and a nil config means no TLS.
+func New(svc *service.Service, views func() map[string][]column.Field, password string, config *tls.Config) *Server {
+	s := &Server{service: svc, views: views, password: password}
 	files, _ := fs.Sub(page, "page") // the name is valid
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /query", s.query)
@@ -118,7 +122,32 @@ func (s *Server) tables(w http.ResponseWriter, r *http.Request) {
 	for i, table := range manifest.Tables {
 		tables[i] = overview.Of(table)
 	}
-	reply(w, http.StatusOK, map[string][]overview.Table{"tables": tables})
+	var views []view
+	described := s.views()
+	for _, name := range slices.Sorted(maps.Keys(described)) {
+		views = append(views, viewOf(name, described[name]))
+	}
+	reply(w, http.StatusOK, struct {
+		Tables []overview.Table `json:"tables"`
+		Views  []view           `json:"views,omitempty"`
+	}{tables, views})
+}
+
+type view struct {
+	Name    string         `json:"name"`
+	Columns []column.Field `json:"columns"`
+}
+
+// viewOf shows a decimal as a float, as all JSON does.
+func viewOf(name string, fields []column.Field) view {
+	v := view{Name: name, Columns: []column.Field{}}
+	for _, field := range fields {
+		if field.Type.IsDecimal() {
+			field.Type = column.Float
+		}
+		v.Columns = append(v.Columns, field)
+	}
+	return v
 }
 
 // editor gives the page its words for completion, and the bound to start with.

@@ -153,8 +153,9 @@ addEventListener('keydown', event => {
 setTheme(recall('theme'));
 showHistory(open);
 try {
-  const [{tables}, {words, error, confidence}] = await Promise.all([get('tables'), get('editor')]);
+  const [{tables, views = []}, {words, error, confidence}] = await Promise.all([get('tables'), get('editor')]);
   tables.sort((a, b) => b.rows - a.rows);
+  tables.push(...views.map(view => ({...view, isView: true, families: []})));
   Object.assign(bound, error && {error}, confidence && {confidence});
   editor.teach(words, tables);
   showTables(tables, open);

@@ -38,10 +38,10 @@ export function showTables(tables, open) {
   const showExamples = table => byId('examples').replaceChildren(...examples(table).map(([title, sql]) => queryItem(title, sql, open)));
   byId('tables').replaceChildren(...tables.map((table, i) =>
     html('details', {name: 'table', open: i === 0, ontoggle: event => event.target.open && showExamples(table)},
-      html('summary', {}, table.name, html('small', {}, `${compact(table.rows)} rows`)),
+      html('summary', {}, table.name, html('small', {}, table.isView ? 'view' : `${compact(table.rows)} rows`)),
       html('ul', {}, table.columns.map(({name, type}) => html('li', {},
         html('button', {type: 'button', title: `Insert ${name}`, onclick: () => insert(quoted(name))}, html('span', {}, name), html('small', {}, type))))),
-      html('div', {class: 'families'}, html('small', {}, 'Families of samples'), table.families.map(family =>
+      !table.isView && html('div', {class: 'families'}, html('small', {}, 'Families of samples'), table.families.map(family =>
         html('span', {title: `${count(family.rows)} rows in ${count(family.strata)} strata`}, family.columns.join(', ') || 'uniform'))))));
   if (tables.length === 0) byId('tables').append(html('p', {}, 'The store has no tables yet. Make one with glimpse build or glimpse demo, and reload.'));
 }
