@@ -2,10 +2,12 @@ package query_test
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"math"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,29 +47,43 @@ func exactLoadScript(segments []exactSegment) (script string) {
 	return script + ";\n"
 }
 
-// exactCompare runs statements here and in one DuckDB process.
-func exactCompare(t *testing.T, duckdb string, db *query.DB, segments []exactSegment, statements []exactStatement) {
+// exactAnswers runs statements in one DuckDB process. The answer to one that fails matches exactRefusal.
+func exactAnswers(t *testing.T, duckdb string, segments []exactSegment, statements []exactStatement) []string {
 	var script strings.Builder
-	script.WriteString("SET threads = 1" + exactLoadScript(segments))
+	script.WriteString(".bail off\nSET threads = 1" + exactLoadScript(segments))
 	for _, s := range statements {
 		script.WriteString(".print ----\n" + s.sql + "\n;\n")
 	}
 	command := exec.Command(duckdb, "-list", "-noheader", "-separator", "\t", "-nullvalue", "NULL")
-	var failures strings.Builder
-	command.Stdin, command.Stderr = strings.NewReader(script.String()), &failures
-	output, err := command.Output()
-	answers := strings.Split(string(output), "----\n")[1:]
-	if err != nil || len(answers) != len(statements) {
-		t.Fatalf("DuckDB answered %d of %d statements: %v\n%.3000s", len(answers), len(statements), err, &failures)
+	command.Stdin = strings.NewReader(script.String())
+	output, err := command.CombinedOutput()
+	answers := strings.Split(string(output), "----\n")
+	if answers[0] != "" || len(answers)-1 != len(statements) {
+		t.Fatalf("DuckDB answered %d of %d statements: %v\n%.3000s", len(answers)-1, len(statements), err, answers[0]+answers[len(answers)-1])
 	}
-	for i, s := range statements {
-		result, err := db.Query(t.Context(), s.sql)
-		if err != nil {
-			t.Errorf("%s\n%v", s.sql, err)
-		} else if difference := exactDifference(result, answers[i], s.ordered); difference != "" {
-			t.Errorf("%s\nfrom %s: %s", s.sql, result.Plan.Source, difference)
+	return answers[1:]
+}
+
+var exactRefusal = regexp.MustCompile(`(?m)^[A-Za-z ]*Error: `)
+
+// exactCompare holds each statement's answer against DuckDB's.
+func exactCompare(t *testing.T, duckdb string, db *query.DB, segments []exactSegment, statements []exactStatement) {
+	for i, answer := range exactAnswers(t, duckdb, segments, statements) {
+		if difference := exactDiffers(t, db, statements[i], answer); difference != "" {
+			t.Errorf("%s\n%s", statements[i].sql, difference)
 		}
 	}
+}
+
+func exactDiffers(t *testing.T, db *query.DB, s exactStatement, answer string) string {
+	if exactRefusal.MatchString(answer) {
+		return "DuckDB: " + answer
+	}
+	result, err := db.Query(t.Context(), s.sql)
+	if err != nil {
+		return err.Error()
+	}
+	return exactDifference(result, answer, s.ordered)
 }
 
 func exactText(cell query.Cell) string { return cmp.Or(cell.Digits, cell.Value.String()) }
@@ -128,6 +144,43 @@ func exactCompareCells(a, b string, t column.Type) int {
 func TestExactGeneratedQueriesEqualDuckDB(t *testing.T) {
 	duckdb, segments := exactDuckDB(t), exactTables(t)
 	exactCompare(t, duckdb, exactOpen(t, exactBuild(t, segments, 64), query.Options{}), segments, exactStatements(1, 600))
+}
+
+var (
+	nestedCount = flag.Int("nested", 300, "how many nested statements to hold against DuckDB")
+	nestedSeed  = flag.Uint64("nested-seed", 1, "their seed")
+)
+
+func TestExactNestedQueriesEqualDuckDB(t *testing.T) {
+	duckdb, segments := exactDuckDB(t), exactTables(t)
+	db, statements := exactOpen(t, exactBuild(t, segments, 16), query.Options{Workers: 3}), nestedStatements(*nestedSeed, *nestedCount)
+	slices.SortStableFunc(statements, func(a, b exactStatement) int { return len(a.sql) - len(b.sql) }) // the first failure is the easiest to read
+	refused := 0
+	for i, answer := range exactAnswers(t, duckdb, segments, statements) {
+		if exactRefusal.MatchString(answer) {
+			refused++
+			t.Logf("DuckDB refuses %s\n%.200s", statements[i].sql, answer)
+		} else if difference := exactDiffers(t, db, statements[i], answer); difference != "" {
+			t.Errorf("%s\n%s", statements[i].sql, difference)
+		}
+	}
+	if refused > len(statements)/20 {
+		t.Errorf("DuckDB refused %d of %d statements", refused, len(statements))
+	}
+}
+
+func TestExactIdiomsEqualDuckDB(t *testing.T) {
+	duckdb, segments := exactDuckDB(t), exactTables(t)
+	script, err := os.ReadFile("testdata/idioms.sql")
+	if err != nil {
+		t.Fatal(err)
+	}
+	texts, _ := query.Split(string(script))
+	var statements []exactStatement
+	for _, text := range texts {
+		statements = append(statements, exactStatement{sql: text})
+	}
+	exactCompare(t, duckdb, exactOpen(t, exactBuild(t, segments, 64), query.Options{}), segments, statements)
 }
 
 func TestExactJoinsOfFlightsEqualDuckDB(t *testing.T) {

@@ -36,7 +36,10 @@ var exactGrammar = map[string]string{
 	"KNOWN":   "count(*);count(*) FILTER (WHERE $ONSTRATA);count($COLUMN);count(s);sum($COLUMN);avg($COLUMN);sum(big);avg(big);sum(y);sum(z);$EXTREME",
 	"AGGREGATE": `$STABLE;$STABLE;$KNOWN;avg($NUMBER) $FILTER;sum(big) $FILTER;min($ANY) $FILTER;max($ANY) $FILTER;sum(DISTINCT $NUMBER);avg(DISTINCT $NUMBER);
 		median($NUMBER) $FILTER;median(ts);quantile_cont($NUMBER, $P) $FILTER;quantile_cont(z, $P);quantile_disc($NUMBER, $P);quantile_disc(big, $P);quantile_disc(d, $P);quantile_disc(y, $P);variance($NUMBER) $FILTER;stddev(z);var_pop($NUMBER);
-		stddev_pop($NUMBER);covar_samp(x, i);corr(x, id);sum(x) / count(*);max(i) - min(i);coalesce(sum(late), -1);bool_and(b);bool_or(x > 890)`,
+		stddev_pop($NUMBER);covar_samp(x, i);corr(x, id);sum(x) / count(*);max(i) - min(i);coalesce(sum(late), -1);bool_and(b);bool_or(x > 890);
+		arg_max($ANY, id) $FILTER;min_by(s, id);first($ANY ORDER BY id DESC);last(s ORDER BY x, id);mode() WITHIN GROUP (ORDER BY t.h DESC);
+		string_agg(t.g, '' ORDER BY id) $FILTER;string_agg(DISTINCT t.g ORDER BY t.g);bit_xor(i);bit_and(big);product(t.h) FILTER (WHERE id < 30);avg(ts);avg(d);
+		regr_slope(x, id);regr_intercept(x, id);regr_r2(x, i);regr_sxy(x, i);regr_count(x, i) $FILTER;regr_avgx(x, i)`,
 	"P":         "0;0.07;0.25;0.5;0.9;0.999;1",
 	"DIRECTION": ";;ASC;DESC;DESC;NULLS FIRST;DESC NULLS FIRST;DESC NULLS LAST",
 	"LIMIT":     ";LIMIT 1;LIMIT 7;LIMIT 5 OFFSET 3;LIMIT 200 OFFSET 70;OFFSET 4;LIMIT 0",

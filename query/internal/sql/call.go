@@ -42,7 +42,11 @@ func (p *parser) function(start int, name string) *Expr {
 		e.Filter = p.expr()
 		p.expect(")")
 	}
-	if p.nullTreatment(e); p.accept("over") {
+	// Without OVER the words belong to a call around this one, as in lag(abs(x) IGNORE NULLS).
+	if p.atPhrase("ignore nulls over") || p.atPhrase("respect nulls over") {
+		p.nullTreatment(e)
+	}
+	if p.accept("over") {
 		e.Over = p.over()
 	}
 	switch name {
