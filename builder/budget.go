@@ -64,7 +64,7 @@ func (b budget) of(table *catalog.Table, baseBytes int64) int64 {
 	if b.auto {
 		b.share = min(1, max(b.share, autoBytes/float64(baseBytes)))
 	}
-	return max(int64(b.share*float64(baseBytes)), leastShare, leastSharePerColumn*int64(len(table.Columns)*len(table.ColumnSets)))
+	return max(int64(b.share*float64(baseBytes)), leastShare, leastSharePerColumn*int64(len(table.SampledColumns())*len(table.ColumnSets)))
 }
 
 // BudgetBytes returns the size that a budget, or for "" the table's own, allows its samples.

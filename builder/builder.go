@@ -119,7 +119,7 @@ func (j *job) withRows(settings, rows *catalog.Table) (*catalog.Table, error) {
 	table := *rows
 	table.Name, table.Seed, table.Budget, table.Retention, table.Dimension = settings.Name, settings.Seed, settings.Budget, settings.Retention, settings.Dimension
 	table.ColumnSets, table.Time, table.Segments = settings.ColumnSets, settings.Time, slices.Clone(rows.Segments)
-	table.Keys = settings.Keys
+	table.Keys, table.Lookups = settings.Keys, settings.Lookups
 	return &table, j.adoptColumnSets(&table)
 }
 

@@ -35,7 +35,7 @@ func Delete(ctx context.Context, store blobs.Store, o Options, d Deletion) (*Sum
 	if d.DryRun {
 		return j.countDeletion(ctx, d.Where)
 	}
-	return j.run(ctx, func(ctx context.Context, current *catalog.Table) (*catalog.Table, error) {
+	summary, err := j.run(ctx, func(ctx context.Context, current *catalog.Table) (*catalog.Table, error) {
 		next, where, err := j.prepareDeletion(current, d.Where)
 		if err != nil {
 			return nil, err
@@ -49,6 +49,10 @@ func Delete(ctx context.Context, store blobs.Store, o Options, d Deletion) (*Sum
 		}
 		return next, nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return summary, j.redrawDependents(ctx, summary)
 }
 
 func (j *job) prepareDeletion(current *catalog.Table, condition string) (next *catalog.Table, where *expression.Expression, err error) {
@@ -77,6 +81,7 @@ func (j *job) countDeletion(ctx context.Context, condition string) (*Summary, er
 		return nil, err
 	}
 	table := upgraded(manifest.Table(j.Table))
+	j.dimensions.manifest = manifest
 	_, where, err := j.prepareDeletion(table, condition)
 	if err != nil {
 		return nil, err

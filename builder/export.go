@@ -52,7 +52,7 @@ type ExportedTable struct {
 // database. It sends only the segments that are not there yet. Whatever fails,
 // each table there holds its old rows or its new ones.
 func Export(ctx context.Context, store blobs.Store, table *catalog.Table, o ExportOptions) (*ExportSummary, error) {
-	start := time.Now()
+	start, table := time.Now(), table.Synopsis()
 	to, err := clickhouse.ParseAddress(o.To)
 	switch {
 	case err != nil:

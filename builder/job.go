@@ -40,7 +40,8 @@ type job struct {
 	bases   map[string]catalog.Segment
 	scratch *scratch.Folder // once one is needed
 
-	reporting sync.Mutex
+	dimensions dimensions
+	reporting  sync.Mutex
 }
 
 // proposal returns the table that should succeed current, which may be nil and
@@ -89,18 +90,19 @@ func (j *job) commit(ctx context.Context, propose proposal) error {
 		if attempt == 0 {
 			j.first = current
 		}
-		j.summary = Summary{}
+		j.summary, j.dimensions.manifest = Summary{}, manifest
 		next, err := propose(ctx, current)
 		if err != nil {
 			return err
 		}
 		j.note(j.listing.Notes...)
+		j.noteDependents(current, next)
 		j.summary.Table, j.summary.Unchanged = next, sameTable(current, next)
 		if j.summary.Unchanged {
 			return nil
 		}
 		_, err = catalog.Commit(ctx, j.store, func(m *catalog.Manifest) error {
-			if !sameTable(m.Table(j.Table), stored) {
+			if !sameTable(m.Table(j.Table), stored) || hasStale(m, next, "") {
 				return raced
 			}
 			m.Put(next)

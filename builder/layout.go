@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/glimpse/glimpse/builder/internal/rowset"
 	"github.com/glimpse/glimpse/builder/internal/segment"
 	"github.com/glimpse/glimpse/builder/internal/tier"
 	"github.com/glimpse/glimpse/catalog"
@@ -280,7 +279,7 @@ func (j *job) indivisibleRows(ctx context.Context, table *catalog.Table, parts [
 		strata += family.Strata.Rows
 	}
 	if len(largest.from.Families) != len(table.ColumnSets) {
-		file, err := rowset.Open(ctx, largest.store, table.Columns, largest.from.Base.Name)
+		file, err := j.openJoined(ctx, largest.store, table.SampledColumns(), largest.from.Base.Name)
 		if err != nil {
 			return 0, err
 		}

@@ -49,6 +49,9 @@ type Options struct {
 	// Keys names columns of many values, such as a user, whose distinct and commonest
 	// values are asked for. They need base rows. Only nil keeps the table's own.
 	Keys []string
+	// Lookups are joins to other tables of the store on their unique keys, such as "products USING (product_id)".
+	// The samples hold those tables' columns, which ColumnSets may name. Only nil keeps the table's own.
+	Lookups []string
 	// Dimension marks a table that joins read whole. It always keeps base rows.
 	Dimension bool
 	// Retention drops rows this long after the end of their day or, without a Time,

@@ -26,9 +26,11 @@ func samplesHold(current, next *catalog.Table) bool {
 // widened. Its value may then differ for the same row, as CAST(x AS text) does.
 func retyped(set []string, current, next *catalog.Table) bool {
 	return slices.ContainsFunc(set, func(text string) bool {
-		member, err := expression.Compile(text, current.Columns)
+		member, err := expression.Compile(text, current.SampledColumns())
 		return err != nil || column.Find(current.Columns, text) < 0 &&
-			slices.ContainsFunc(member.Columns(), func(col int) bool { return current.Columns[col].Type != next.Columns[col].Type })
+			slices.ContainsFunc(member.Columns(), func(col int) bool {
+				return col < len(current.Columns) && current.Columns[col].Type != next.Columns[col].Type
+			})
 	})
 }
 

@@ -123,11 +123,14 @@ func without(fields []column.Field, names []string) []column.Field {
 // adoptColumnSets gives a table the options' column sets, in canonical form and
 // without repeats, or else checks its own against its columns. A time column adds its day.
 func (j *job) adoptColumnSets(table *catalog.Table) (err error) {
-	wanted := table.ColumnSets[1:]
+	if err := j.adoptLookups(table); err != nil {
+		return err
+	}
+	wanted, fields := table.ColumnSets[1:], table.SampledColumns()
 	if j.ColumnSets != nil {
 		wanted = nil
 		for _, text := range j.ColumnSets {
-			members, err := splitColumnSet(text, table.Columns)
+			members, err := splitColumnSet(text, fields)
 			if err != nil {
 				return wrongOption("column set (%s): %w", text, err)
 			}
@@ -142,7 +145,7 @@ func (j *job) adoptColumnSets(table *catalog.Table) (err error) {
 	}
 	sets := [][]string{{}}
 	for _, members := range wanted {
-		set, err := canonicalSet(members, table.Columns)
+		set, err := canonicalSet(members, fields)
 		if err != nil {
 			return wrongOption("column set (%s): %w", strings.Join(members, ", "), err)
 		}
@@ -183,7 +186,7 @@ func sameMembers(a, b []string) bool {
 
 // sameSampling reports whether two tables would draw the same samples from the same rows.
 func sameSampling(a, b *catalog.Table) bool {
-	return a.Seed == b.Seed && a.Time == b.Time && slices.Equal(a.Keys, b.Keys) && sameBudgetAndSets(a, b)
+	return a.Seed == b.Seed && sameLookups(a.Lookups, b.Lookups) && a.Time == b.Time && slices.Equal(a.Keys, b.Keys) && sameBudgetAndSets(a, b)
 }
 
 func sameBudgetAndSets(a, b *catalog.Table) bool {

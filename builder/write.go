@@ -10,7 +10,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/glimpse/glimpse/blobs"
-	"github.com/glimpse/glimpse/builder/internal/rowset"
 	"github.com/glimpse/glimpse/builder/internal/segment"
 	"github.com/glimpse/glimpse/catalog"
 )
@@ -39,7 +38,7 @@ type writing struct {
 }
 
 func planOf(table *catalog.Table) segment.Plan {
-	return segment.Plan{Table: table.Name, Seed: table.Seed, Fields: table.Columns, ColumnSets: table.ColumnSets, SamplesOnly: table.SamplesOnly}
+	return segment.Plan{Table: table.Name, Seed: table.Seed, Fields: table.SampledColumns(), ColumnSets: table.ColumnSets, SamplesOnly: table.SamplesOnly}
 }
 
 // standing returns a draft for each of the table's segments.
@@ -148,7 +147,7 @@ func (w *writing) distinguish(s *catalog.Segment, d draft) {
 
 func (j *job) drawFrom(store blobs.Store, base *catalog.File) sampler {
 	return func(ctx context.Context, plan segment.Plan, batch int64) (*segment.Samples, error) {
-		rows, err := rowset.Open(ctx, store, plan.Fields, base.Name)
+		rows, err := j.openJoined(ctx, store, plan.Fields, base.Name)
 		if err != nil {
 			return nil, err
 		}
@@ -161,6 +160,7 @@ func (j *job) drawFrom(store blobs.Store, base *catalog.File) sampler {
 func (w *writing) sample(ctx context.Context, s catalog.Segment, part, all int64, take sampler) (*catalog.Segment, error) {
 	table, plan := w.table, planOf(w.table)
 	key := fmt.Sprintf("%s %d %t %q %q %q %#v", s.ID, s.Batch, s.Late, table.Budget, table.Time, table.Keys, plan)
+	key += fmt.Sprint(table.Lookups)
 	if _, ok := w.made[key]; !ok {
 		part, err := w.drawKeys(ctx, &s, part)
 		if err != nil {

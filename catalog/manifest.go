@@ -47,6 +47,8 @@ type Table struct {
 	Time string `json:"time,omitempty"`
 	// Keys names the columns of many values, such as a user, that have samples of their own.
 	Keys []string `json:"keys,omitempty"`
+	// Lookups are the joins whose columns the samples hold, and that ColumnSets may name.
+	Lookups []Lookup `json:"lookups,omitempty"`
 	// Strata counts the distinct values of each column set. Format 1 lacks it.
 	Strata []int64 `json:"strata,omitempty"`
 	// Untyped names the columns that are text only because they have had no value yet.

@@ -27,8 +27,11 @@ func (m *Manifest) validate() error {
 }
 
 func (t *Table) validate() error {
+	if err := t.validateLookups(); err != nil {
+		return err
+	}
 	names := make(nameSet, len(t.Columns))
-	for _, field := range t.Columns {
+	for _, field := range t.SampledColumns() {
 		name := strings.ToLower(field.Name)
 		if names[name] || field.Type == 0 {
 			return fmt.Errorf("column %q has no type or appears twice", field.Name)
@@ -84,8 +87,9 @@ func (s *Segment) validate(t *Table) error {
 			return fmt.Errorf("family %d cannot have %d rows in %d buckets", i, family.Sample.Rows, family.Buckets)
 		}
 	}
+	sampled := t.SampledColumns()
 	for _, outliers := range s.Outliers {
-		if column.Find(t.Columns, outliers.Column) < 0 || !outliers.nested() {
+		if column.Find(sampled, outliers.Column) < 0 || !outliers.nested() {
 			return fmt.Errorf("the outliers of %q do not fit their column or file", outliers.Column)
 		}
 	}

@@ -67,6 +67,7 @@ func (c *Config) Table(name string) (*Table, error) {
 	settings := maps.Clone(c.file.settings)
 	if declared := c.file.table(name); declared != nil {
 		table.Name, table.Sources, table.ColumnSets, table.Keys = declared.name, declared.sources, declared.columnSets, declared.keys
+		table.Lookups = declared.lookups
 		maps.Copy(table.Types, declared.types)
 		maps.Copy(settings, declared.settings)
 	}
@@ -76,6 +77,9 @@ func (c *Config) Table(name string) (*Table, error) {
 	}
 	if flag := c.flags.Lookup("key"); flag != nil && flag.Changed {
 		table.Keys = append([]string{}, flag.Value.(pflag.SliceValue).GetSlice()...)
+	}
+	if flag := c.flags.Lookup("lookup"); flag != nil && flag.Changed {
+		table.Lookups = append([]string{}, flag.Value.(pflag.SliceValue).GetSlice()...)
 	}
 	if flag := c.flags.Lookup("force"); flag != nil {
 		table.Force = flag.Value.String() == "true"

@@ -33,6 +33,7 @@ type declaration struct {
 	sources    []string
 	columnSets []string
 	keys       []string
+	lookups    []string
 	types      types
 	settings   map[string]string
 }
@@ -111,6 +112,10 @@ func (f *file) readTable(name, body *yaml.Node) error {
 			keys, err := f.texts(value, "a key")
 			table.keys = append([]string{}, keys...)
 			return err
+		case "lookups":
+			lookups, err := f.texts(value, "a lookup")
+			table.lookups = append([]string{}, lookups...)
+			return err
 		case "types":
 			return f.eachPair(value, "types", func(name, value *yaml.Node) (err error) {
 				if table.types[name.Value], err = column.ParseType(value.Value); err != nil {
@@ -119,7 +124,7 @@ func (f *file) readTable(name, body *yaml.Node) error {
 				return nil
 			})
 		}
-		return f.readSetting(key, value, table.settings, known, "sources", "strata", "keys", "types")
+		return f.readSetting(key, value, table.settings, known, "sources", "strata", "keys", "lookups", "types")
 	})
 }
 

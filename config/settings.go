@@ -63,6 +63,7 @@ type Table struct {
 	// nothing was said of them, and empty where none is wanted.
 	ColumnSets []string
 	Keys       []string // nil where nothing was said of them
+	Lookups    []string // likewise
 	Types      map[string]column.Type
 	Seed       *uint64
 	Budget     string
@@ -123,6 +124,7 @@ func (t *Table) flags() *pflag.FlagSet {
 	f.Bool("force", false, "let --sync go on though a source lists nothing, or most of the table would be removed")
 	f.StringArray("strata", nil, "`columns` of one column set, such as origin,dest; repeat for more sets")
 	f.StringArray("key", nil, "a `column` of many values, such as a user, to count distinct and rank; repeat for more")
+	f.StringArray("lookup", nil, "a `join` whose columns the samples are to hold, such as 'products USING (product_id)'; repeat for more")
 	f.Var(&types{}, "type", "a column's type, such as zip=string; repeat for more columns")
 	return f
 }

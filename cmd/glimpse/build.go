@@ -36,7 +36,7 @@ is brought up to date.`,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	config.AddFlags(flags, "strata", "time", "key", "budget", "seed", "keep", "append", "sync", "force", "retention", "dimension",
+	config.AddFlags(flags, "strata", "time", "key", "lookup", "budget", "seed", "keep", "append", "sync", "force", "retention", "dimension",
 		"type", "input-format", "delimiter", "header", "encoding", "date-format", "quote", "escape", "null", "decimal-mark",
 		"skip-bad-rows", "rejects", "where", "watermark",
 		"memory", "workers", "temp-dir", "block-rows")
@@ -71,11 +71,11 @@ func (a *app) buildAll(ctx context.Context, store blobs.Store, flags *pflag.Flag
 	if len(names) == 0 {
 		return wrongCallf("nothing to build: give a TABLE and its SOURCE, or declare tables in %s", cmp.Or(a.config.Path, "glimpse.yaml"))
 	}
-	if flags.Changed("strata") || flags.Changed("key") || flags.Changed("type") || flags.Changed("workload") {
-		return wrongCallf("--strata, --key, --type and --workload name columns of one table: give the TABLE too")
+	if flags.Changed("strata") || flags.Changed("key") || flags.Changed("lookup") || flags.Changed("type") || flags.Changed("workload") {
+		return wrongCallf("--strata, --key, --lookup, --type and --workload name columns of one table: give the TABLE too")
 	}
 	var failed []string
-	for i, name := range names {
+	for i, name := range a.dimensionsFirst(names) {
 		table, err := a.config.Table(name)
 		if err != nil {
 			return wrongCall{err}
@@ -115,7 +115,7 @@ func (a *app) runBuild(ctx context.Context, store blobs.Store, t *config.Table) 
 	o.Quote, o.Escape, o.Null, o.DecimalMark = t.Quote, t.Escape, t.Null, t.DecimalMark
 	o.Types, o.SkipBadRows, o.Rejects, o.Stdin = t.Types, t.SkipBadRows, rejects, &standardInput{ctx: ctx}
 	o.Time, o.Keys, o.Sync, o.Force = t.Time, t.Keys, t.Sync, t.Force
-	o.Where, o.Watermark = t.Where, t.Watermark
+	o.Where, o.Watermark, o.Lookups = t.Where, t.Watermark, t.Lookups
 	summary, err := builder.Build(ctx, store, o)
 	a.log.Done()
 	if err != nil {

@@ -58,7 +58,7 @@ func TestQueryLayers(t *testing.T) {
 		"bind rewrite window", // the last that do no I/O
 		"scan",
 		"join analyze",
-		"cover selectivity moments",
+		"cover selectivity moments synopsis",
 		"statistics intervals workload",
 		"sampler advise",
 		"pushdown flow",

@@ -56,16 +56,21 @@ func dropCommand(a *app) *cobra.Command {
 		Args:  arguments("TABLE"),
 		RunE: a.withStore(func(ctx context.Context, store blobs.Store, args []string) error {
 			var name string
+			var dependents []*catalog.Table
 			_, err := catalog.Commit(ctx, store, func(manifest *catalog.Manifest) error {
 				table, err := overview.Find(manifest, store, args[0])
 				if err == nil {
 					name = table.Name
 					manifest.Drop(name)
+					dependents = manifest.Dependents(name)
 				}
 				return err
 			})
 			if err != nil {
 				return err
+			}
+			for _, table := range dependents {
+				a.log.Note("the samples of " + table.Name + " still hold columns of " + name + ": build " + name + " again, or " + table.Name + " with another --lookup")
 			}
 			a.log.Event("dropped", "table", name)
 			return a.out.Print("dropped " + screen.Clean(name) + "; glimpse gc frees its files")

@@ -22,6 +22,9 @@ type Set struct {
 	BlockBytes int64
 
 	files []*file
+	// supplier, if set, gives the fields from firstSupplied on.
+	supplier      Supplier
+	firstSupplied int
 }
 
 // Block is a run of rows that is decoded at once.
@@ -72,6 +75,9 @@ func (s *Set) Close() {
 
 // Read decodes one column of a block.
 func (s *Set) Read(ctx context.Context, block Block, col int, into *column.Vector) error {
+	if s.supplied(col) {
+		return s.supplier.Read(ctx, block, col-s.firstSupplied, into)
+	}
 	from := block.file.columns[col]
 	if from < 0 {
 		into.FillNulls(s.Fields[col].Type, block.Rows)
@@ -88,6 +94,9 @@ func (s *Set) Read(ctx context.Context, block Block, col int, into *column.Vecto
 
 // Describe returns the bounds of a whole column and its number of NULLs.
 func (s *Set) Describe(ctx context.Context, col int) (colfile.Guidepost, error) {
+	if s.supplied(col) {
+		return s.supplier.Describe(col - s.firstSupplied), nil
+	}
 	all := colfile.Guidepost{Min: math.Inf(1), Max: math.Inf(-1)}
 	for _, f := range s.files {
 		if f.columns[col] < 0 {

@@ -100,7 +100,7 @@ func members(table *scan.Table) ([][]*expr.Node, error) {
 		sets := make([][]*expr.Node, len(table.ColumnSets))
 		for i, set := range table.ColumnSets {
 			for _, text := range set {
-				node, _, err := expr.Member(text, table.Columns)
+				node, err := member(text, table)
 				if err != nil {
 					return nil, 0, err
 				}
@@ -174,6 +174,11 @@ func (c *Cover) apply(ctx context.Context, p *join.Plan) (err error) {
 	filter, c.Filter = c.split(p.Filter)
 	if c.Rows, err = expr.NewFilter(filter).Select(c.Slots, c.Rows); err != nil {
 		return err
+	}
+	if p.Driver.Sample == nil {
+		if err := c.filterByPresence(ctx, p); err != nil {
+			return err
+		}
 	}
 	c.Strata = c.Rows
 	var unsettled [][]int32

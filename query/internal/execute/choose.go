@@ -65,7 +65,7 @@ func (x *estimation) sample(ctx context.Context, a *plan.Aggregate) (err error) 
 		}
 	}()
 	for _, grouping := range flow.Groupings(a) {
-		block, err := x.Block(ctx, x.statement.Types, grouping)
+		block, err := x.block(ctx, grouping)
 		if err != nil {
 			return err
 		}

@@ -160,8 +160,11 @@ func (x *estimation) explainAggregate(ctx context.Context, a *aggregation) (line
 }
 
 func explainJoins(p *join.Plan) (lines []string) {
-	if len(p.Steps) > 0 {
-		lines = append(lines, "Join: "+methodOf(p)+", starting from "+p.Driver.Alias)
+	if method := methodOf(p); method != "" {
+		lines = append(lines, "Join: "+method+", starting from "+p.Driver.Alias)
+	}
+	for _, alias := range p.Query.LookedUp {
+		lines = append(lines, "  "+alias+": not read; the samples hold its columns")
 	}
 	for _, step := range p.Steps {
 		how := "whole; its key is not unique"

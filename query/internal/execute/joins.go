@@ -22,6 +22,9 @@ const smallTableRows = 10_000
 // methodOf names how a plan joins, or returns "" for one table.
 func methodOf(p *join.Plan) string {
 	walks, method := 0, ""
+	if len(p.Query.LookedUp) > 0 {
+		method = "synopsis"
+	}
 	for _, step := range p.Steps {
 		switch {
 		case step.Sample == nil:
@@ -41,13 +44,21 @@ func methodOf(p *join.Plan) string {
 	return "wander"
 }
 
+// block returns what an aggregate's samples are drawn from. Listed rows, and a forced method, need the joined tables themselves.
+func (x *estimation) block(ctx context.Context, a *plan.Aggregate) (*join.Block, error) {
+	if x.listing || x.Join != "auto" && x.Join != "synopsis" {
+		return x.Block(ctx, x.statement.Types, a)
+	}
+	return x.SampledBlock(ctx, x.statement.Types, a)
+}
+
 // sampledJoins returns the plan that the loop is to run, with its joined tables loaded.
 func (x *estimation) sampledJoins(ctx context.Context, a *aggregation, block *join.Block) (*join.Plan, error) {
 	best := join.Best(block)
 	if err := x.prepare(ctx, a, best); err != nil {
 		return nil, err
 	}
-	if methodOf(best) == "wander" {
+	if methodOf(best) == "wander" && len(block.LookedUp) == 0 {
 		walked, err := x.bestWalk(ctx, a, best)
 		if err != nil {
 			return nil, err

@@ -21,6 +21,9 @@ type Block struct {
 	// Where holds the conditions of filters and of inner joins.
 	Where []*expr.Node
 
+	// LookedUp names the tables whose joins are no longer among these, for the driver's samples hold their columns.
+	LookedUp []string
+
 	Grouped    bool
 	Keys       []*expr.Node
 	Aggregates []aggregate.Call

@@ -27,7 +27,10 @@ type grouping struct {
 }
 
 func (p planner) aggregate(ctx context.Context, n *plan.Aggregate, ordered bool) (operator, error) {
-	input, err := p.pipeline(ctx, n.Input, groupedBlock(n), n.SeesOrder())
+	input, err := p.fromSynopsis(ctx, n)
+	if input == nil && err == nil {
+		input, err = p.pipeline(ctx, n.Input, groupedBlock(n), n.SeesOrder())
+	}
 	o := &grouping{p, input, n, n.Sets, ordered}
 	if n.Sets == nil {
 		o.sets = [][]int{make([]int, len(n.Keys))}

@@ -72,6 +72,8 @@ func (o *opened) close() {
 	}
 	if report.RowsRead += o.loader.RowsRead; len(o.plan.Steps) > 0 {
 		report.Join = "hash"
+	} else if len(o.LookedUp) > 0 {
+		report.Join = "synopsis"
 	}
 	if report.Source == "" && o.loader.RowsRead > 0 {
 		report.Source = FromBase

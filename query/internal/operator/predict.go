@@ -53,7 +53,7 @@ type storedColumn struct {
 func (p *predictor) rows(n plan.Node) float64 {
 	switch n := n.(type) {
 	case *plan.Scan:
-		table := p.Snapshot.Table(n.Table.Name)
+		table := p.Snapshot.Of(n.Table)
 		for col := range table.Columns {
 			p.sources[n.Offset+col] = storedColumn{table, col}
 		}
@@ -159,7 +159,7 @@ func (p *predictor) share(n *plan.Scan, conditions []*expr.Node) float64 {
 }
 
 func (p *predictor) try(n *plan.Scan, conditions []*expr.Node) (tried, passed int, _ error) {
-	table := p.Snapshot.Table(n.Table.Name)
+	table := p.Snapshot.Of(n.Table)
 	family, err := table.Family(p.ctx, 0)
 	if err != nil {
 		return 0, 0, err

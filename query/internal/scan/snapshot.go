@@ -35,12 +35,15 @@ func (s *Snapshot) Next(manifest *catalog.Manifest) *Snapshot {
 	for _, entry := range manifest.Tables {
 		before := s.Table(entry.Name)
 		if before != nil && reflect.DeepEqual(before.Table, entry) && before.lifetime.retain() {
-			next.tables[entry] = before
+			if next.tables[entry] = before; before.synopsis != nil {
+				before.synopsis.lifetime.retain()
+			}
 			continue
 		}
 		next.tables[entry] = s.newTable(entry)
 		if before != nil {
 			next.tables[entry].inherit(before)
+			next.tables[entry].Synopsis().inherit(before.Synopsis())
 		}
 	}
 	return next
@@ -58,7 +61,7 @@ func (s *Snapshot) Release() (err error) {
 	if !s.lifetime.release() {
 		return nil
 	}
-	for _, table := range s.tables {
+	for _, table := range s.withSynopses() {
 		if !table.lifetime.release() {
 			continue
 		}
@@ -77,6 +80,7 @@ type Table struct {
 	lifetime lifetime
 	shelf    *shelf
 	derived  sync.Map // of *remembered
+	synopsis *Table   // nil without lookups; it has the same users
 
 	mutex sync.Mutex
 	held  map[string]*storedFile // those that the table is a user of
@@ -86,6 +90,9 @@ type Table struct {
 func (s *Snapshot) newTable(entry *catalog.Table) *Table {
 	t := &Table{Table: entry, shelf: s.shelf, held: map[string]*storedFile{}, files: map[string]*File{}}
 	t.lifetime.users.Store(1)
+	if len(entry.Lookups) > 0 {
+		t.synopsis = s.newTable(entry.Synopsis())
+	}
 	return t
 }
 

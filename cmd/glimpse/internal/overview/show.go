@@ -105,7 +105,7 @@ func (t Table) parts(s *screen.Screen) []string {
 	if t.BaseBytes > 0 {
 		grid.Add("+ base rows", "", "", humanize.Comma(t.Rows), render.Bytes(t.BaseBytes))
 	}
-	return grid.Lines(s)
+	return append(grid.Lines(s), t.lookups(s)...)
 }
 
 func (t Table) segments(s *screen.Screen) []string {

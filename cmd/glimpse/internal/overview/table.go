@@ -14,22 +14,23 @@ import (
 
 // Table is a table's figures, summed over its segments.
 type Table struct {
-	Name         string    `json:"name"`
-	Rows         int64     `json:"rows"`
-	Bytes        int64     `json:"bytes"`
-	BaseBytes    int64     `json:"base_bytes"`
-	OutlierRows  int64     `json:"outlier_rows"`
-	OutlierBytes int64     `json:"outlier_bytes"`
-	Keep         string    `json:"keep"`
-	Dimension    bool      `json:"dimension"`
-	Budget       string    `json:"budget"`
-	Retention    float64   `json:"retention_days,omitempty"`
-	Seed         uint64    `json:"seed,string"` // a JSON number may lose digits
-	Time         string    `json:"time,omitempty"`
-	Columns      []Column  `json:"columns"`
-	Families     []Family  `json:"families"`
-	Keys         []Key     `json:"keys,omitempty"`
-	Segments     []Segment `json:"segments"`
+	Name         string           `json:"name"`
+	Rows         int64            `json:"rows"`
+	Bytes        int64            `json:"bytes"`
+	BaseBytes    int64            `json:"base_bytes"`
+	OutlierRows  int64            `json:"outlier_rows"`
+	OutlierBytes int64            `json:"outlier_bytes"`
+	Keep         string           `json:"keep"`
+	Dimension    bool             `json:"dimension"`
+	Budget       string           `json:"budget"`
+	Retention    float64          `json:"retention_days,omitempty"`
+	Seed         uint64           `json:"seed,string"` // a JSON number may lose digits
+	Time         string           `json:"time,omitempty"`
+	Columns      []Column         `json:"columns"`
+	Families     []Family         `json:"families"`
+	Keys         []Key            `json:"keys,omitempty"`
+	Lookups      []catalog.Lookup `json:"lookups,omitempty"`
+	Segments     []Segment        `json:"segments"`
 }
 
 // Column is a column as JSON shows it, where a decimal is a float with a scale.
@@ -69,7 +70,7 @@ type Segment struct {
 func Of(t *catalog.Table) Table {
 	sum := Table{
 		Name: t.Name, Rows: t.Rows(), Keep: "all", Dimension: t.Dimension, Budget: t.Budget, Seed: t.Seed, Retention: t.Retention.Hours() / 24,
-		Time: t.Time, Columns: make([]Column, len(t.Columns)), Families: make([]Family, len(t.ColumnSets)), Keys: keysOf(t), Segments: []Segment{},
+		Time: t.Time, Columns: make([]Column, len(t.Columns)), Families: make([]Family, len(t.ColumnSets)), Keys: keysOf(t), Lookups: t.Lookups, Segments: []Segment{},
 	}
 	if t.SamplesOnly {
 		sum.Keep = "samples"
