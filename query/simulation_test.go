@@ -31,6 +31,7 @@ type generated struct {
 	batches   []string
 	sets      []string
 	keys      []string
+	lookups   []string
 	time      string
 	dimension bool
 	budget    string // 100% where empty
@@ -53,7 +54,7 @@ func buildTables(t testing.TB, seed uint64, tables ...generated) (blobs.Store, e
 		for i := 0; err == nil && i < len(table.batches); i++ {
 			_, err = builder.Build(t.Context(), store, builder.Options{
 				Table: table.name, Sources: []string{"-"}, Stdin: strings.NewReader(table.batches[i]), Format: "csv", Append: i > 0,
-				ColumnSets: table.sets, Keys: table.keys, Time: table.time, Seed: &seed, Budget: cmp.Or(table.budget, "100%"), Dimension: table.dimension, Workers: 1,
+				ColumnSets: table.sets, Keys: table.keys, Lookups: table.lookups, Time: table.time, Seed: &seed, Budget: cmp.Or(table.budget, "100%"), Dimension: table.dimension, Workers: 1,
 			})
 		}
 	}

@@ -94,6 +94,9 @@ func (o *pipeline) explainRoute(ctx context.Context, e *explanation, mayKnow boo
 		o.Runner.Report.Add(Report{Join: "hash"})
 		e.say("Join: hash, starting from %s", driver.Alias)
 	}
+	if len(o.LookedUp) > 0 {
+		e.say("Join: the samples of %s hold the columns of %s", driver.Alias, strings.Join(o.LookedUp, ", "))
+	}
 	for _, step := range run.plan.Steps {
 		if err := run.explainStep(ctx, e, step); err != nil {
 			return err
