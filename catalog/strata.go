@@ -33,6 +33,8 @@ const (
 	// words of a 128-bit integer, or a float and its rounding error.
 	SumHigh Statistic = "sum_high"
 	SumLow  Statistic = "sum_low"
+	// Bins is an encoded bins.Histogram of a numeric column. Only large strata have one, so it may be NULL or missing.
+	Bins Statistic = "bins"
 )
 
 // Of names the Strata file's column with this statistic of a table's column.

@@ -53,6 +53,7 @@ func (t *Tally) Merge(file File) []uint32 {
 	}
 	for col, field := range t.fields {
 		t.columns[col].merge(file, field, strata)
+		t.columns[col].histograms.merge(file, field.Name, strata)
 	}
 	return strata
 }
@@ -67,7 +68,13 @@ func (t *Tally) RollUp(finer *Strata, places []int) {
 	for m, place := range places {
 		file[catalog.StratumKey(m)] = finer.vectors[place]
 	}
-	t.Merge(file)
+	for _, field := range t.fields {
+		delete(file, catalog.Bins.Of(field.Name))
+	}
+	strata := t.Merge(file)
+	for col := range t.fields {
+		t.columns[col].histograms.rollUp(finer.histograms[col], strata)
+	}
 }
 
 func (s *statistics) merge(file File, field column.Field, strata []uint32) {

@@ -13,6 +13,8 @@ type statistics struct {
 	nulls  []int64
 	ints   []intFigures   // Int, decimals, Date and Timestamp
 	floats []floatFigures // Float
+
+	histograms histograms
 }
 
 // intFigures has a 128-bit sum, which cannot wrap.
@@ -29,7 +31,7 @@ type floatFigures struct{ min, max, high, low float64 }
 func (s *statistics) grow(t column.Type, strata int) {
 	if s.nulls == nil {
 		// Room to spare keeps columns that different cores add off one cache line.
-		*s = statistics{make([]int64, 0, 16), make([]intFigures, 0, 4), make([]floatFigures, 0, 4)}
+		*s = statistics{nulls: make([]int64, 0, 16), ints: make([]intFigures, 0, 4), floats: make([]floatFigures, 0, 4)}
 	}
 	for len(s.nulls) < strata {
 		s.nulls = append(s.nulls, 0)

@@ -3,6 +3,7 @@ package tally
 import (
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
+	"github.com/glimpse/glimpse/strata/bins"
 )
 
 // Tally gathers the sizes and statistics of one column set's strata.
@@ -36,12 +37,14 @@ func (t *Tally) grow() {
 	for col, field := range t.fields {
 		t.columns[col].grow(field.Type, t.Len())
 	}
+	t.growHistograms()
 }
 
 // Add takes one column of rows that were counted. Different columns may be
 // added concurrently.
 func (t *Tally) Add(col int, values *column.Vector, strata []uint32) {
 	t.columns[col].add(values, strata)
+	t.columns[col].histograms.add(values, strata)
 }
 
 // Strata is a finished Tally, in key order.
@@ -52,6 +55,8 @@ type Strata struct {
 
 	fields  []column.Field
 	vectors []*column.Vector
+	// histograms has, by column and stratum, those too that are not stored, for they may add up to one that is.
+	histograms [][]bins.Histogram
 }
 
 // Finish sorts the strata. After it, only Assign may be called on the Tally.
@@ -83,6 +88,8 @@ func (s *Strata) describe(field column.Field, from *statistics, order []int32) {
 	for place, h := range order {
 		counts.Ints = append(counts.Ints, s.Sizes[place]-from.nulls[h])
 	}
+	s.histograms = append(s.histograms, from.histograms.sorted(order))
+	s.describeBins(field.Name, s.histograms[len(s.histograms)-1], counts.Ints)
 	if field.Type == column.Bool || field.Type == column.String {
 		return
 	}
