@@ -74,7 +74,7 @@ func (db *DB) catalog(manifest *catalog.Manifest) bind.Catalog {
 }
 
 func (db *DB) budget() *memory.Budget {
-	return &memory.Budget{Limit: db.options.MemoryBytes, Pool: db.pool}
+	return memory.ForStatement(db.options.MemoryBytes, db.pool)
 }
 
 // answer starts again, with floats, where exact numbers outgrow 64 bits.

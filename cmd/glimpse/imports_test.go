@@ -51,8 +51,8 @@ func TestQueryLayers(t *testing.T) {
 	const internal = "github.com/glimpse/glimpse/query/internal/"
 	// A package may import only those on earlier lines.
 	layers := []string{
-		"sql memory keep group order",
-		"expr",
+		"sql memory keep order",
+		"expr group",
 		"aggregate period",
 		"plan",
 		"bind rewrite window", // the last that do no I/O

@@ -5,6 +5,7 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/keep"
+	"github.com/glimpse/glimpse/query/internal/memory"
 )
 
 // filter returns the rows where a Bool has the wanted value. NULL has neither.
@@ -47,7 +48,7 @@ func (s *step) filter(slots []*column.Vector, rows []int32, want bool) (kept []i
 // that may fail, or costs much, sees only the rows that none before it has kept.
 func (s *step) filterAny(slots []*column.Vector, rows []int32, want bool) ([]int32, error) {
 	v := s.sift(rows)
-	v.flags = column.Resize(v.flags, int(rows[len(rows)-1])+1)
+	v.flags = memory.Resize(s.work.budget(), v.flags, int(rows[len(rows)-1])+1)
 	found, pending := v.flags, rows
 	clear(found[rows[0]:])
 	for i, arg := range s.args {
@@ -73,7 +74,7 @@ func allOrNone(rows []int32, all bool) []int32 {
 }
 
 func (s *step) room(rows []int32) []int32 {
-	s.kept = column.Resize(s.kept, len(rows))
+	s.kept = memory.Resize(s.work.budget(), s.kept, len(rows))
 	return s.kept
 }
 

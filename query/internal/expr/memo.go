@@ -5,6 +5,7 @@ import (
 	"weak"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/memory"
 )
 
 const (
@@ -64,7 +65,7 @@ func (m *memo) table(dict *column.Dict, t column.Type) *table {
 	}
 	found := m.tables[len(m.tables)-1]
 	if added := dict.Len() + 1 - len(found.states); added > 0 {
-		found.states = append(found.states, make([]uint8, added)...)
+		found.states = append(memory.Grow(m.work.budget(), found.states, added), make([]uint8, added)...)
 		switch v := &found.values; t {
 		case column.Bool:
 		case column.Float:
@@ -120,7 +121,7 @@ func (s *step) learn(t *table, slot *column.Vector, rows []int32) error {
 	if s.work.err != nil {
 		return s.work.err
 	}
-	m.places, m.missing = column.Resize(m.places, len(rows)), m.missing[:0]
+	m.places, m.missing = memory.Resize(s.work.budget(), m.places, len(rows)), memory.Resize(s.work.budget(), m.missing, len(rows))[:0]
 	places, codes, states := m.places[:len(rows)], slot.Codes, t.states
 	for i, row := range rows {
 		place := int32(codes[row] + 1)
@@ -136,7 +137,7 @@ func (s *step) learn(t *table, slot *column.Vector, rows []int32) error {
 	if len(m.missing) == 0 {
 		return nil
 	}
-	s.kept = column.Resize(s.kept, len(m.missing))
+	s.kept = memory.Resize(s.work.budget(), s.kept, len(m.missing))
 	for j, i := range m.missing {
 		s.kept[j], m.missing[j] = rows[i], places[i]
 	}
@@ -198,7 +199,7 @@ func (s *step) filterRecalled(slot *column.Vector, rows []int32, want bool) ([]i
 	t := s.memo.table(slot.Dict, column.Bool)
 	for ready := t.used; ; ready = true {
 		if ready {
-			s.kept = column.Resize(s.kept, len(rows))
+			s.kept = memory.Resize(s.work.budget(), s.kept, len(rows))
 			if n, known := keepRecalled(s.kept, rows, slot, t.states, bit(!want)); known {
 				return s.kept[:n], nil
 			}

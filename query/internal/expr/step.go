@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/memory"
 )
 
 // step is a node with its working memory.
@@ -129,6 +130,7 @@ func (s *step) compute(slots []*column.Vector, rows []int32) (err error) {
 // read returns rows of a slot, without copying them if they are contiguous.
 func (s *step) read(slot *column.Vector, rows []int32) *column.Vector {
 	if !contiguous(rows) {
+		memory.Reserve(s.work.budget(), &s.out, slot.Type, len(rows), len(slot.Nulls) > 0)
 		s.out.Gather(slot, rows)
 		return &s.out
 	}
@@ -141,6 +143,7 @@ func (s *step) read(slot *column.Vector, rows []int32) *column.Vector {
 
 // begin makes out a vector of n rows without NULLs.
 func (s *step) begin(n int) {
+	memory.Reserve(s.work.budget(), &s.out, s.node.Type, n, false)
 	s.out.Reset(s.node.Type, n)
 	if s.node.Type == column.String {
 		s.out.Dict = s.texts().dictionary()
@@ -169,7 +172,7 @@ func (s *step) call(slots []*column.Vector, rows []int32) (err error) {
 // nulls returns out's NULL marks, which it gives out if there are none yet.
 func (s *step) nulls() []uint8 {
 	if len(s.out.Nulls) == 0 {
-		s.out.Nulls = column.Resize(s.out.Nulls, s.out.Len())
+		s.out.Nulls = memory.Resize(s.work.budget(), s.out.Nulls, s.out.Len())
 		clear(s.out.Nulls)
 	}
 	return s.out.Nulls

@@ -37,6 +37,8 @@ type workspace struct {
 	err error
 }
 
+func (w *workspace) budget() *memory.Budget { return w.account.Budget() }
+
 // begin starts a piece. A single row cannot be split, so only the budget limits it.
 func (w *workspace) begin(rows int, vectors int64) {
 	if w.err, w.textLimit = nil, w.text+w.scratch; rows <= 1 {

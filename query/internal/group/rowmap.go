@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/memory"
 )
 
 // rowMap numbers whole tuples, each held as a word for every column and one with a bit for every NULL.
@@ -20,7 +21,7 @@ func (m *rowMap) bytes() int64 { return 8 * int64(cap(m.words)+len(m.slots)) }
 // byRows numbers n rows through the table's rowMap.
 func (f *Finder) byRows(keys []*column.Vector, n int, grow bool) {
 	m := f.table.rows
-	f.tuples = resized(f.tuples, n*m.width)
+	f.tuples = memory.Resize(f.budget, f.tuples, n*m.width)
 	for row := range n {
 		f.tuples[(row+1)*m.width-1] = 0
 	}
@@ -56,7 +57,7 @@ func (f *Finder) probe(tuples []int64, ids []int32, grow bool) {
 	if grow {
 		m.slots, m.words = m.slots.withRoom(m.count+len(ids)), withRoom(m.words, len(tuples))
 	}
-	f.hashes = resized(f.hashes, len(ids))
+	f.hashes = column.Resize(f.hashes, len(ids))
 	for row := range ids {
 		var hash uint64
 		for _, word := range tuples[row*m.width:][:m.width] {

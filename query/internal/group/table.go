@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/memory"
 )
 
 // Table numbers tuples from 0 in order of first appearance. Without columns,
@@ -61,6 +62,12 @@ func NewTable(types []column.Type) *Table {
 func NewDense(limit int) *Table {
 	t := NewTable([]column.Type{column.Int})
 	t.columns[0].values.direct = make([]int32, limit)
+	return t
+}
+
+// InScratch has the numbers that Assign returns kept in a statement's scratch memory, so the table must end with the statement.
+func (t *Table) InScratch(budget *memory.Budget) *Table {
+	t.own.budget = budget
 	return t
 }
 
@@ -161,6 +168,7 @@ func (t *Table) hashRows() {
 // Finder looks tuples up for one goroutine. Many may share a table that no longer grows.
 type Finder struct {
 	table     *Table
+	budget    *memory.Budget
 	memos     []memo
 	columnIDs [][]int32
 	ids       []int32
@@ -183,7 +191,7 @@ func (f *Finder) number(keys []*column.Vector, n int, grow bool) []int32 {
 	if len(keys) == 1 && n > 0 {
 		return f.column(0, keys[0], n, grow)
 	}
-	switch f.ids = resized(f.ids, n); {
+	switch f.ids = memory.Resize(f.budget, f.ids, n); {
 	case len(keys) == 0 || n == 0:
 		clear(f.ids)
 	case f.table.rows != nil:
@@ -213,7 +221,7 @@ func (f *Finder) byPairs(keys []*column.Vector, n int, grow bool) {
 }
 
 func (f *Finder) scratch(n int) []int64 {
-	f.spare = resized(f.spare, n)
+	f.spare = memory.Resize(f.budget, f.spare, n)
 	return f.spare
 }
 
@@ -240,7 +248,7 @@ func (f *Finder) words(v *column.Vector) []int64 {
 
 // column numbers the values of one key column.
 func (f *Finder) column(i int, v *column.Vector, n int, grow bool) []int32 {
-	f.columnIDs[i] = resized(f.columnIDs[i], n)
+	f.columnIDs[i] = memory.Resize(f.budget, f.columnIDs[i], n)
 	c, words, out := &f.table.columns[i], f.words(v), f.columnIDs[i]
 	for from := 0; from < n; {
 		to := n
@@ -263,9 +271,6 @@ func (f *Finder) column(i int, v *column.Vector, n int, grow bool) []int32 {
 	}
 	return out
 }
-
-// resized returns a slice of n values that the caller fills in.
-func resized[T any](values []T, n int) []T { return slices.Grow(values[:0], n)[:n] }
 
 // withRoom makes room for more values. It grows by half, so that many are copied seldom.
 func withRoom[T any](values []T, more int) []T {

@@ -107,6 +107,9 @@ func (p *Plan) NewPipeline(needs []int, rows int64) *Pipeline {
 
 // Charge makes a budget pay for the pipeline's expressions, until Release.
 func (l *Pipeline) Charge(budget *memory.Budget) {
+	if l.loader != nil {
+		l.loader.Budget = budget
+	}
 	l.filter.Charge(budget)
 	for _, s := range l.stages {
 		s.probe.Charge(budget)

@@ -7,6 +7,8 @@
 // those that pass, so that nothing depends on a branch.
 package keep
 
+import "slices"
+
 func bit(b bool) int {
 	if b {
 		return 1
@@ -48,6 +50,16 @@ func Flags(kept, rows []int32, flags, nulls []uint8, set bool) []int32 {
 		n += int(flags[row]) ^ flip
 	}
 	return withoutNulls(kept[:n], from, nulls)
+}
+
+// Except keeps all of rows but a few of them, which ascend too.
+func Except(kept, rows, few []int32) []int32 {
+	n := 0
+	for _, row := range few {
+		at, _ := slices.BinarySearch(rows, row)
+		n, rows = n+copy(kept[n:], rows[:at]), rows[at+1:]
+	}
+	return kept[:n+copy(kept[n:], rows)]
 }
 
 func withoutNulls(kept []int32, n int, nulls []uint8) []int32 {

@@ -15,14 +15,20 @@ type Budget struct {
 	Limit int64
 	// Pool, where set, is shared with other statements, and pays for this one too.
 	Pool *Budget
-	used atomic.Int64
+
+	used      atomic.Int64
+	statement uint32
+	scratch   *scratch
 }
 
 // Used returns what the budget's accounts hold.
 func (b *Budget) Used() int64 { return b.used.Load() }
 
-// Close gives back to the pool whatever a statement that failed has left.
-func (b *Budget) Close() { b.add(-b.Used()) }
+// Close gives back the scratch memory, and to the pool whatever a statement that failed has left.
+func (b *Budget) Close() {
+	b.add(-b.Used())
+	b.returnScratch()
+}
 
 // add reports whether the budget and its pool still hold.
 func (b *Budget) add(bytes int64) (own, shared bool) {

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"errors"
+	"slices"
 	"testing"
 )
 
@@ -27,5 +28,26 @@ func TestStatementsShareAPool(t *testing.T) {
 	}
 	if b.Release(); pool.Used() != 0 {
 		t.Errorf("%d are left", pool.Used())
+	}
+}
+
+func TestScratchIsZeroedAndNeverSharedWithinAStatement(t *testing.T) {
+	for range 3 {
+		budget := ForStatement(1, nil)
+		var taken [][]int32
+		for n := 1; n < scratchBytes; n = 3*n + 1 { // the last ones come from the heap
+			s := Resize[int32](budget, nil, n)
+			if slices.ContainsFunc(s, func(x int32) bool { return x != 0 }) {
+				t.Fatalf("%d values are not zero", n)
+			}
+			s = Grow(budget, s, 5)
+			taken = append(taken, append(s[:0], slices.Repeat([]int32{int32(len(taken) + 1)}, cap(s))...))
+		}
+		for i, s := range taken {
+			if slices.Min(s) != int32(i+1) || slices.Max(s) != int32(i+1) {
+				t.Fatalf("slice %d was overwritten", i)
+			}
+		}
+		budget.Close()
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/group"
 	"github.com/glimpse/glimpse/query/internal/join"
+	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/strata/estimate"
 )
 
@@ -43,8 +44,8 @@ type Group struct {
 func (g *Group) Seen() bool { return len(g.entries) > 0 }
 
 // NewGrouped returns an empty tally.
-func NewGrouped(spec *Spec, keys []column.Type, design *Design) *Grouped {
-	t := &Grouped{Tally: New(spec, keys, len(design.Draws)), design: design, numbers: group.NewTable([]column.Type{column.Int})}
+func NewGrouped(spec *Spec, keys []column.Type, design *Design, budget *memory.Budget) *Grouped {
+	t := &Grouped{Tally: New(spec, keys, len(design.Draws), budget), design: design, numbers: group.NewTable([]column.Type{column.Int})}
 	if len(keys) == 0 {
 		t.Groups = make([]Group, design.Slices)
 		for slice := range t.Groups {

@@ -36,12 +36,12 @@ func TestEveryWayOfAddingAgrees(t *testing.T) {
 		spec, budget := &Spec{Units: way.units}, &memory.Budget{Limit: 1 << 20}
 		spec.Measure(Input{Args: []*expr.Node{expr.NewSlot(0, values.Type)}, Shifts: []float64{3}}, false, 0)
 		spec.Finish()
-		reader, lane := NewReader(spec, way.keys, budget), New(spec, expr.Types(way.keys), len(draws))
+		reader, lane := NewReader(spec, way.keys, budget), New(spec, expr.Types(way.keys), len(draws), budget)
 		batch := join.Batch{Slots: []*column.Vector{values, keys}, Rows: expr.Rows(0, rows), Origins: expr.Rows(0, rows)}
 		if err := reader.AddRuns(lane, batch, []scan.Run{{To: split}, {From: split, To: rows, Stratum: 1}}); err != nil {
 			t.Fatal(err)
 		}
-		all := NewGrouped(spec, expr.Types(way.keys), &Design{Draws: draws, SliceOf: []int32{0, 0}, Slices: 1})
+		all := NewGrouped(spec, expr.Types(way.keys), &Design{Draws: draws, SliceOf: []int32{0, 0}, Slices: 1}, budget)
 		all.Merge(lane)
 		all.Update()
 		totals := estimate.NewTotals(spec.Terms(), spec.Products)

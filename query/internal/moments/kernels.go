@@ -21,15 +21,23 @@ func floats(v, spare *column.Vector) []float64 {
 	return spare.Floats
 }
 
-func shiftInts(into []float64, values []int64, shift float64) []float64 {
-	into = into[:len(values)]
-	for i, x := range values {
-		into[i] = float64(x) - shift
-	}
-	return into
-}
-
 // In all of these, empty flags mean that no row is absent.
+
+// gatherShifted also gathers the flags of the rows, where there are any.
+func gatherShifted[T int64 | float64](into []float64, absent []uint8, values []T, nulls []uint8, rows []int32, shift float64) {
+	into = into[:len(rows)]
+	if len(nulls) == 0 {
+		for i, row := range rows {
+			into[i] = float64(values[row]) - shift
+		}
+		return
+	}
+	absent, nulls = absent[:len(rows)], nulls[:len(values)]
+	for i, row := range rows {
+		x, null := values[row], nulls[row]
+		into[i], absent[i] = aggregate.Masked(float64(x)-shift, null), null
+	}
+}
 
 func shiftAndMask(into, values []float64, shift float64, absent []uint8) {
 	into = into[:len(values)]

@@ -3,7 +3,6 @@ package moments
 import (
 	"bytes"
 	"math/bits"
-	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/expr"
@@ -20,6 +19,7 @@ type Reader struct {
 	Partners []int
 
 	spec   *Spec
+	budget *memory.Budget
 	keys   expr.Evaluators
 	inputs []inputReader
 	terms  [][]float64 // a presence is filled in only where it is needed
@@ -30,7 +30,9 @@ type Reader struct {
 }
 
 type inputReader struct {
-	args expr.Evaluators
+	Input
+	budget *memory.Budget
+	args   expr.Evaluators
 	// absent flags the rows that lack the input, and is empty where none does.
 	absent, spareFlags []uint8
 	values, spares     [][]float64 // shifted, and zero where absent
@@ -39,10 +41,10 @@ type inputReader struct {
 
 // NewReader returns a reader that groups by these keys. The caller must Release it.
 func NewReader(spec *Spec, keys []*expr.Node, budget *memory.Budget) *Reader {
-	r := &Reader{UnitRows: 1, spec: spec, keys: expr.NewEvaluators(keys).Charge(budget), terms: make([][]float64, spec.Terms()), spares: make([][]float64, spec.Terms())}
+	r := &Reader{UnitRows: 1, spec: spec, budget: budget, keys: expr.NewEvaluators(keys).Charge(budget), terms: make([][]float64, spec.Terms()), spares: make([][]float64, spec.Terms())}
 	for _, input := range spec.Inputs {
 		n := len(input.Shifts)
-		r.inputs = append(r.inputs, inputReader{args: expr.NewEvaluators(input.Args).Charge(budget), values: make([][]float64, n), spares: make([][]float64, n), widened: make([]column.Vector, n)})
+		r.inputs = append(r.inputs, inputReader{Input: input, budget: budget, args: expr.NewEvaluators(input.Args).Charge(budget), values: make([][]float64, n), spares: make([][]float64, n), widened: make([]column.Vector, n)})
 	}
 	return r
 }
@@ -55,7 +57,32 @@ func (r *Reader) Release() {
 	}
 }
 
-func (in *inputReader) read(shifts []float64, batch join.Batch) error {
+// readColumn is read for the commonest input, one stored number, in one pass. It reports false for any other.
+func (in *inputReader) readColumn(batch join.Batch) bool {
+	if len(in.Args) != 1 || len(in.Shifts) != 1 || in.Args[0].Op != expr.Slot {
+		return false
+	}
+	v, rows := batch.Slots[in.Args[0].Slot], batch.Rows
+	if v.Type != column.Int && v.Type != column.Float {
+		return false
+	}
+	in.spares[0], in.absent = memory.Resize(in.budget, in.spares[0], len(rows)), nil
+	if in.values[0] = in.spares[0]; len(v.Nulls) > 0 {
+		in.spareFlags = memory.Resize(in.budget, in.spareFlags, len(rows))
+		in.absent = in.spareFlags
+	}
+	if v.Type == column.Int {
+		gatherShifted(in.values[0], in.absent, v.Ints, v.Nulls, rows, in.Shifts[0])
+	} else {
+		gatherShifted(in.values[0], in.absent, v.Floats, v.Nulls, rows, in.Shifts[0])
+	}
+	return true
+}
+
+func (in *inputReader) read(batch join.Batch) error {
+	if in.readColumn(batch) {
+		return nil
+	}
 	args, err := in.args.Eval(batch.Slots, batch.Rows)
 	if err != nil {
 		return err
@@ -66,22 +93,20 @@ func (in *inputReader) read(shifts []float64, batch join.Batch) error {
 		if len(in.absent) == 0 {
 			in.absent = arg.Nulls
 		} else if len(arg.Nulls) > 0 {
-			in.spareFlags = column.Resize(in.spareFlags, n)
+			in.spareFlags = memory.Resize(in.budget, in.spareFlags, n)
 			for row, null := range arg.Nulls {
 				in.spareFlags[row] = in.absent[row] | null
 			}
 			in.absent = in.spareFlags
 		}
 	}
-	for i, shift := range shifts {
-		if ints := args[i].Ints; args[i].Type == column.Int && len(in.absent) == 0 { // one pass for the commonest case
-			in.spares[i] = column.Resize(in.spares[i], n)
-			in.values[i] = shiftInts(in.spares[i], ints, shift)
-			continue
+	for i, shift := range in.Shifts {
+		if args[i].Type != column.Float {
+			memory.Reserve(in.budget, &in.widened[i], column.Float, n, false)
 		}
 		in.values[i] = floats(args[i], &in.widened[i])
 		if shift != 0 || len(in.absent) > 0 {
-			in.spares[i] = column.Resize(in.spares[i], n)
+			in.spares[i] = memory.Resize(in.budget, in.spares[i], n)
 			shiftAndMask(in.spares[i], in.values[i], shift, in.absent)
 			in.values[i] = in.spares[i]
 		}
@@ -90,8 +115,8 @@ func (in *inputReader) read(shifts []float64, batch join.Batch) error {
 }
 
 func (r *Reader) readTerms(batch join.Batch) error {
-	for i, input := range r.spec.Inputs {
-		if err := r.inputs[i].read(input.Shifts, batch); err != nil {
+	for i := range r.inputs {
+		if err := r.inputs[i].read(batch); err != nil {
 			return err
 		}
 	}
@@ -99,14 +124,14 @@ func (r *Reader) readTerms(batch join.Batch) error {
 	for m, measure := range r.spec.Measures {
 		in := &r.inputs[measure.Input]
 		if r.spec.Units || len(r.spec.cross) > 0 {
-			r.terms[2*m] = column.Resize(r.terms[2*m], n)
+			r.terms[2*m] = memory.Resize(r.budget, r.terms[2*m], n)
 			fillPresence(r.terms[2*m], in.absent)
 		}
 		switch len(measure.Factors) {
 		case 1:
 			r.terms[2*m+1] = in.values[measure.Factors[0]]
 		case 2:
-			product, y := column.Resize(r.spares[2*m+1], n), in.values[measure.Factors[1]]
+			product, y := memory.Resize(r.budget, r.spares[2*m+1], n), in.values[measure.Factors[1]]
 			for row, x := range in.values[measure.Factors[0]] {
 				product[row] = x * y[row]
 			}
@@ -120,6 +145,9 @@ func (r *Reader) readTerms(batch join.Batch) error {
 func (r *Reader) AddRuns(into *Tally, batch join.Batch, runs []scan.Run) error {
 	r.ends, r.parts, r.units = r.ends[:0], r.parts[:0], r.units[:0]
 	byRun := len(into.Keys.Keys) == 0 && !r.spec.Units
+	if !byRun {
+		r.parts = memory.Grow(r.budget, r.parts, len(batch.Rows))
+	}
 	from := 0
 	for _, run := range runs {
 		rows := rowsBefore(batch.Origins[from:], run.To)
@@ -128,7 +156,7 @@ func (r *Reader) AddRuns(into *Tally, batch join.Batch, runs []scan.Run) error {
 		case byRun:
 			r.ends, r.parts = append(r.ends, int32(from+rows)), append(r.parts, run.Stratum)
 		default:
-			r.parts = slices.Grow(r.parts, rows)[:from+rows]
+			r.parts = r.parts[:from+rows]
 			for i := range r.parts[from:] {
 				r.parts[from+i] = run.Stratum
 			}
@@ -158,7 +186,7 @@ func (r *Reader) AddRuns(into *Tally, batch join.Batch, runs []scan.Run) error {
 // AddCertain adds rows of parts that are read whole.
 func (r *Reader) AddCertain(into *Tally, batch join.Batch, parts []int32) error {
 	if r.spec.Units {
-		r.units = column.Resize(r.units, len(parts))
+		r.units = memory.Resize(r.budget, r.units, len(parts))
 		clear(r.units)
 	}
 	return r.addRows(into, batch, parts)
@@ -179,7 +207,7 @@ func (r *Reader) addStretch(into *Tally, entry int32, from, to int) {
 			moments[measure.square] += squares
 		} else if measure.Listed {
 			list := into.list(entry, m)
-			*list = appendPresent(*list, r.terms[2*m+1][from:to], absent)
+			*list = appendPresent(memory.Grow(r.budget, *list, to-from), r.terms[2*m+1][from:to], absent)
 			into.listed += int64(present)
 		}
 	}

@@ -3,6 +3,7 @@ package moments
 import (
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/group"
+	"github.com/glimpse/glimpse/query/internal/memory"
 )
 
 // Tally holds moments by entry. An entry is the rows of one part, such as a stratum,
@@ -12,6 +13,7 @@ type Tally struct {
 	Keys *group.Table
 
 	spec    *Spec
+	budget  *memory.Budget
 	parts   int64
 	entries *group.Table // of key·parts + part
 	words   column.Vector
@@ -21,9 +23,9 @@ type Tally struct {
 	tuples  tuples
 }
 
-// New returns an empty tally.
-func New(spec *Spec, keys []column.Type, parts int) *Tally {
-	return &Tally{Keys: group.NewTable(keys), spec: spec, parts: int64(parts), entries: group.NewDense(parts)}
+// New returns an empty tally, which may use a budget's scratch memory.
+func New(spec *Spec, keys []column.Type, parts int, budget *memory.Budget) *Tally {
+	return &Tally{Keys: group.NewTable(keys).InScratch(budget), spec: spec, budget: budget, parts: int64(parts), entries: group.NewDense(parts).InScratch(budget)}
 }
 
 // Bytes estimates the tally's memory.
@@ -36,14 +38,15 @@ func (t *Tally) Bytes() int64 {
 
 // assign returns the entry of each pair of a key's number and a part.
 func (t *Tally) assign(keys, parts []int32) []int32 {
-	t.words.Reset(column.Int, len(parts))
-	words := t.words.Ints[:len(parts)]
+	words := memory.Resize(t.budget, t.words.Ints, len(parts))
+	t.words = column.Vector{Type: column.Int, Ints: words}
 	for i, key := range keys[:len(parts)] {
 		words[i] = int64(key)*t.parts + int64(parts[i])
 	}
 	entries := t.entries.Assign([]*column.Vector{&t.words}, len(parts))
 	if !t.spec.Units {
-		t.moments = grown(t.moments, t.entries.Len()*t.spec.Width)
+		added := t.entries.Len()*t.spec.Width - len(t.moments)
+		t.moments = append(memory.Grow(t.budget, t.moments, added), make([]float64, added)...)
 		t.lists = grown(t.lists, t.entries.Len()*t.spec.lists)
 	}
 	return entries
@@ -97,7 +100,7 @@ func (t *Tally) add(entries []int32, moments []float64, lists [][]float64) {
 			if t.listed += int64(len(values)); *list == nil {
 				*list = values
 			} else {
-				*list = append(*list, values...)
+				*list = append(memory.Grow(t.budget, *list, len(values)), values...)
 			}
 		}
 	}

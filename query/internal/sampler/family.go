@@ -122,7 +122,7 @@ func (f *family) Release() {
 }
 
 func (f *family) clear() {
-	f.sample.Moments = moments.NewGrouped(f.Spec, expr.Types(f.keys), &f.design)
+	f.sample.Moments = moments.NewGrouped(f.Spec, expr.Types(f.keys), &f.design, f.Budget)
 }
 
 func (f *family) Start(ctx context.Context) error {

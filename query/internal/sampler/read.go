@@ -6,9 +6,12 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/group"
 	"github.com/glimpse/glimpse/query/internal/join"
+	"github.com/glimpse/glimpse/query/internal/keep"
+	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/moments"
 	"github.com/glimpse/glimpse/query/internal/scan"
 )
@@ -16,7 +19,8 @@ import (
 const (
 	// Rows are dealt into lanes by their number alone, and lanes are merged in
 	// order, so that sums round alike with any number of workers.
-	laneRows, mostLanes = 6000, 32
+	// A lane costs a merge, so n times as many take n² times the rows.
+	laneRows, mostLanes = 2000, 32
 	// A look this long is told to the loader, which may then bypass the cache.
 	longLookRows = 1 << 21
 )
@@ -24,14 +28,14 @@ const (
 // reader is one goroutine's share of a sampler.
 type reader struct {
 	*family
-	terms   *moments.Reader
-	sample  *join.Pipeline
-	long    bool
-	inside  []int32
-	outlier *join.Pipeline
-	covered expr.Evaluators
-	finder  group.Finder
-	widened column.Vector
+	terms           *moments.Reader
+	sample          *join.Pipeline
+	long            bool
+	inside, outside []int32
+	outlier         *join.Pipeline
+	covered         expr.Evaluators
+	finder          group.Finder
+	widened         column.Vector
 }
 
 func (f *family) needs() []int { return f.Spec.Slots(expr.Slots(nil, f.keys)) }
@@ -75,7 +79,7 @@ func (r *reader) release() {
 }
 
 func (f *family) newLane() *moments.Tally {
-	return moments.New(f.Spec, expr.Types(f.keys), len(f.design.Draws))
+	return moments.New(f.Spec, expr.Types(f.keys), len(f.design.Draws), f.Budget)
 }
 
 func (f *family) sumRanges(ctx context.Context, ranges []scan.Stretch) ([]*moments.Tally, error) {
@@ -89,7 +93,8 @@ func (f *family) sumRanges(ctx context.Context, ranges []scan.Stretch) ([]*momen
 // scan tallies pieces, in lanes that are not yet counted.
 func (f *family) scan(ctx context.Context, pieces []scan.Piece, add func(*reader, context.Context, *scan.Piece, *moments.Tally) error) ([]*moments.Tally, error) {
 	rows := scan.Rows(pieces...)
-	count := min(rows/int64(max(laneRows, len(f.design.Draws)))+1, mostLanes) // merging a lane costs by the part
+	count := min(int64(math.Sqrt(float64(rows)/float64(max(laneRows, len(f.design.Draws))))), mostLanes)
+	count = max(count&^1, 1) // an odd lane would leave a core idle
 	if len(f.design.Joined) > 0 {
 		count = 1 // a joined sample keeps count of what arrives
 	}
@@ -178,36 +183,27 @@ func (r *reader) addOutliers(ctx context.Context, piece *scan.Piece, into *momen
 func (r *reader) dropOutliers(thresholds []OutlierThreshold, slots []*column.Vector, segment int, rows []int32) []int32 {
 	for _, threshold := range thresholds {
 		if level := threshold.Levels[segment]; level.Rows > 0 && len(rows) > 0 {
-			v := slots[r.Joining.Driver.Offset+threshold.Column]
-			if r.inside = slices.Grow(r.inside[:0], len(rows)); v.Type == column.Int && max(-level.Low, level.High) < 1<<53 {
-				rows = keepWithin(r.inside, rows, v.Ints, v.Nulls, int64(math.Ceil(level.Low)), int64(math.Floor(level.High)))
-			} else {
-				rows = keepWithin(r.inside, rows, r.floats(v), v.Nulls, level.Low, level.High)
+			if outside := r.outliersAmong(rows, slots[r.Joining.Driver.Offset+threshold.Column], level); len(outside) > 0 {
+				r.inside = memory.Resize(r.Budget, r.inside, len(rows))
+				rows = keep.Except(r.inside, rows, outside)
 			}
 		}
 	}
 	return rows
 }
 
-// floats returns a column's numbers as the builder compared them with its thresholds.
-func (r *reader) floats(v *column.Vector) []float64 {
-	if v.Type == column.Float {
-		return v.Floats
+// outliersAmong compares a column's numbers with a level as the builder did.
+func (r *reader) outliersAmong(rows []int32, v *column.Vector, level catalog.OutlierLevel) []int32 {
+	r.outside = memory.Resize(r.Budget, r.outside, len(rows))
+	if v.Type == column.Int && max(-level.Low, level.High) < 1<<53 {
+		return keep.Ints(r.outside, rows, v.Ints, v.Nulls, int64(math.Ceil(level.Low)), int64(math.Floor(level.High)), false)
 	}
-	r.widened.Widen(v, column.Float)
-	return r.widened.Floats
-}
-
-// keepWithin may write over rows. Outliers are rare, so it copies only once it has met one.
-func keepWithin[T int64 | float64](into, rows []int32, values []T, nulls []uint8, low, high T) []int32 {
-	kept, from := into[:0], 0
-	for i, row := range rows {
-		if x := values[row]; (x < low || x > high) && (len(nulls) == 0 || nulls[row] == 0) {
-			kept, from = append(kept, rows[from:i]...), i+1
-		}
+	values := v.Floats
+	if v.Type != column.Float {
+		memory.Reserve(r.Budget, &r.widened, column.Float, v.Len(), false)
+		r.widened.Widen(v, column.Float)
+		values = r.widened.Floats
 	}
-	if from == 0 {
-		return rows
-	}
-	return append(kept, rows[from:]...)
+	outside := keep.Floats(r.outside, rows, values, v.Nulls, level.Low, level.High, false)
+	return slices.DeleteFunc(outside, func(row int32) bool { return math.IsNaN(values[row]) })
 }

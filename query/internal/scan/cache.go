@@ -59,6 +59,8 @@ func (l *lifetime) release() bool { return l.users.Add(-1) == 0 }
 type cached[T any] struct {
 	value atomic.Pointer[T]
 	used  atomic.Bool
+	// missedBy is the last statement that found the place empty, or 0.
+	missedBy atomic.Uint32
 }
 
 func (c *cached[T]) get() *T {
@@ -69,8 +71,11 @@ func (c *cached[T]) get() *T {
 	return value
 }
 
-// firstMiss notes that an empty place was wanted, and reports whether it never was before.
-func (c *cached[T]) firstMiss() bool { return !c.used.Swap(true) }
+// missedBefore notes that a statement has found the place empty, and reports whether another did so before.
+func (c *cached[T]) missedBefore(statement uint32) bool {
+	last := c.missedBy.Swap(statement)
+	return statement == 0 || last != 0 && last != statement
+}
 
 // fill reports whether the place was empty.
 func (c *cached[T]) fill(value *T) bool { return c.value.CompareAndSwap(nil, value) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/memory"
 )
 
 // Run is rows [From, To) of a block that are next to each other in a stratum.
@@ -67,24 +68,28 @@ func (c *cutter) add(file *File, segment int, from, to int64, stratum int32, ran
 	}
 }
 
-// Filling fresh memory with more rows than this takes a good part of a scan's
-// time, which a process that runs one query never wins back.
-const largeRows = 500_000
-
 // Loader loads pieces for one goroutine.
 type Loader struct {
+	// Budget, where set, lends its scratch memory, and names the statement.
+	Budget *memory.Budget
+
 	columns []int
 	long    bool // beside the cache, which it would flush
-	large   bool // beside largeRows
-	spares  []column.Vector
+	spares  []spare
 	rows    []int32
 }
 
-// NewLoader returns a loader of these columns of a table, which will be given
-// about this many rows. Only what is small beside the cache is cached, and
-// of a large scan only the blocks that have been read before.
+// spare holds a block that is not to be cached.
+type spare struct {
+	column.Vector
+	of *cached[column.Vector]
+}
+
+// NewLoader returns a loader of these columns of a table, which will be given about this many
+// rows. Only what is small beside the cache is cached, and only once a second statement
+// wants it: filling fresh memory takes longer than decoding, which one statement never wins back.
 func (t *Table) NewLoader(columns []int, rows int64) *Loader {
-	return &Loader{columns: columns, long: rows*8*int64(len(columns)) > t.shelf.cache.limit/4, large: rows > largeRows}
+	return &Loader{columns: columns, long: rows*8*int64(len(columns)) > t.shelf.cache.limit/4}
 }
 
 // Load puts a piece's block into vectors, by table column, and returns its rows.
@@ -117,11 +122,8 @@ func (l *Loader) block(ctx context.Context, piece *Piece, i int) (*column.Vector
 	if vector := slot.get(); vector != nil {
 		return vector, nil
 	}
-	if l.long || piece.Stray || l.large && slot.firstMiss() {
-		if l.spares == nil {
-			l.spares = make([]column.Vector, len(l.columns))
-		}
-		return &l.spares[i], file.decode(ctx, piece.Block, col, &l.spares[i])
+	if l.long || piece.Stray || !slot.missedBefore(l.Budget.Statement()) {
+		return l.uncached(ctx, piece, i, slot)
 	}
 	vector := new(column.Vector)
 	if err := file.decode(ctx, piece.Block, col, vector); err != nil {
@@ -133,21 +135,47 @@ func (l *Loader) block(ctx context.Context, piece *Piece, i int) (*column.Vector
 	return vector, nil
 }
 
+func (l *Loader) uncached(ctx context.Context, piece *Piece, i int, slot *cached[column.Vector]) (*column.Vector, error) {
+	if l.spares == nil {
+		l.spares = make([]spare, len(l.columns))
+	}
+	s, col := &l.spares[i], l.columns[i]
+	if s.of == slot {
+		return &s.Vector, nil
+	}
+	_, rows := piece.File.reader.BlockSpan(piece.Block)
+	memory.Reserve(l.Budget, &s.Vector, piece.File.table.Columns[col].Type, rows, true)
+	s.of = nil
+	if err := piece.File.decode(ctx, piece.Block, col, &s.Vector); err != nil {
+		return nil, err
+	}
+	s.of = slot
+	return &s.Vector, nil
+}
+
 func (l *Loader) runRows(runs []Run) []int32 {
-	if len(runs) == 1 {
-		return expr.Rows(int(runs[0].From), int(runs[0].To))
+	if len(runs) == 0 {
+		return nil
 	}
-	l.rows = l.rows[:0]
+	first, last, count := runs[0].From, runs[len(runs)-1].To, int32(0)
 	for _, run := range runs {
-		if run.To-run.From > 8 {
-			l.rows = append(l.rows, expr.Rows(int(run.From), int(run.To))...)
-			continue
-		}
-		for row := run.From; row < run.To; row++ {
-			l.rows = append(l.rows, row)
-		}
+		count += run.To - run.From
 	}
-	return l.rows
+	if count == last-first {
+		return expr.Rows(int(first), int(last))
+	}
+	const few = 8 // copied at once, of which the next run overwrites those too many
+	l.rows = memory.Resize(l.Budget, l.rows, int(count)+few)
+	all, rest := expr.Rows(0, int(last)+few), l.rows
+	for _, run := range runs {
+		if run.To-run.From <= few {
+			*(*[few]int32)(rest) = [few]int32(all[run.From:])
+		} else {
+			copy(rest, all[run.From:run.To])
+		}
+		rest = rest[run.To-run.From:]
+	}
+	return l.rows[:count]
 }
 
 // Parallel calls do for each task from 0 to tasks-1, on up to workers goroutines,

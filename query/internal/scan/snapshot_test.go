@@ -18,6 +18,7 @@ import (
 	"github.com/glimpse/glimpse/blobs/colfile"
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
+	"github.com/glimpse/glimpse/query/internal/memory"
 )
 
 // watchedStore counts what is done with the objects of a folder.
@@ -268,22 +269,26 @@ func TestParallelTurnsAPanicIntoItsError(t *testing.T) {
 	}
 }
 
-func TestLargeScanIsCachedFromItsSecondTime(t *testing.T) {
-	for rows, want := range map[int64]int{largeRows: 1, largeRows + 1: 2} {
-		s := newWatchedStore(t)
-		table := NewSnapshot(s, manifestOf(column.Int, s.segment("a", whole(7))), 1<<30).Table("t")
-		pieces, err := table.Base(t.Context())
-		s.check(err)
-		decoded := 0
-		for range 4 {
-			vectors, before := make([]*column.Vector, 1), s.reads.Load()
-			_, err := table.NewLoader([]int{0}, rows).Load(t.Context(), &pieces[0], vectors)
-			if s.check(err); vectors[0].Ints[0] == 7 && s.reads.Load() > before {
+func TestABlockIsCachedOnceASecondStatementWantsIt(t *testing.T) {
+	s := newWatchedStore(t)
+	table := NewSnapshot(s, manifestOf(column.Int, s.segment("a", whole(7))), 1<<30).Table("t")
+	pieces, err := table.Base(t.Context())
+	s.check(err)
+	for statement, want := range []int{2, 1, 0} {
+		budget, decoded := memory.ForStatement(1<<30, nil), 0
+		for range 2 {
+			loader, vectors, before := table.NewLoader([]int{0}, 1), make([]*column.Vector, 1), s.reads.Load()
+			loader.Budget = budget
+			_, err := loader.Load(t.Context(), &pieces[0], vectors)
+			if s.check(err); vectors[0].Ints[0] != 7 {
+				t.Fatalf("statement %d read %d", statement, vectors[0].Ints[0])
+			}
+			if s.reads.Load() > before {
 				decoded++
 			}
 		}
-		if decoded != want {
-			t.Errorf("four scans of %d rows decoded a block %d times, want %d", rows, decoded, want)
+		if budget.Close(); decoded != want {
+			t.Errorf("two loaders of statement %d decoded a block %d times, want %d", statement, decoded, want)
 		}
 	}
 }
