@@ -68,7 +68,7 @@ func TestExactReadsOnlyWhatItNeeds(t *testing.T) {
 
 // The joins have 27 billion rows: only a refusal on the way ends them.
 func TestExactMemoryLimit(t *testing.T) {
-	db := exactOpen(t, exactBuild(t, exactTables(t), 0), query.Options{MemoryBytes: 2_000_000})
+	db := exactOpen(t, exactBuild(t, exactTables(t), 0), query.Options{MemoryBytes: 2_000_000, Workers: 1}) // with more, who crosses the limit is a race
 	for statement, holder := range map[string]string{
 		"SELECT a.id FROM t a, t b, t c":                                    "its result",
 		"SELECT a.id FROM t a, t b, t c ORDER BY b.x LIMIT 1000000000":      "its sorted rows",
