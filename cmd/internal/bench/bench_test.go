@@ -30,8 +30,8 @@ func TestEveryPartAtATinySize(t *testing.T) {
 	}
 	text := out.String()
 	for pattern, want := range map[string]int{
-		`(?m)^### `:                    len(sections) + 2, // two bounds, the distinct values and the grown table, but no earlier release
-		`(?m)^\| Q\d+ \|`:              6 * len(twelve),
+		`(?m)^### `:                    len(sections) + 3, // two bounds, the distinct values, and the grown and streamed tables, but no earlier release
+		`(?m)^\| Q\d+ \|`:              7 * len(twelve),
 		`(?m)^\| Q\d+ \| \S+ \| 0% \|`: len(twelve), // the exact answers are DuckDB's
 		`(?m)^\| D\d+ \|`:              14,
 		`(?m)^\| Many-to-many`:         7,

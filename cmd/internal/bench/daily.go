@@ -2,13 +2,10 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/glimpse/glimpse/builder"
@@ -163,40 +160,6 @@ func (b *bench) replaceDay(ctx context.Context, g grown) (usage, error) {
 		return usage{}, err
 	}
 	return b.build(ctx, store, "events", g.logs, "--sync")
-}
-
-// printed is a result as the command prints it in JSON.
-type printed struct {
-	Plan struct {
-		Source   string
-		RowsRead int64 `json:"rows_read"`
-	}
-	Elapsed float64 `json:"elapsed_ms"`
-}
-
-func (p printed) took() time.Duration { return time.Duration(p.Elapsed * float64(time.Millisecond)) }
-
-// limited returns the median run of a query, after one that warms it, in a process that may open few files.
-func (b *bench) limited(ctx context.Context, store, sql string) (printed, error) {
-	command := exec.CommandContext(ctx, "sh", "-c", fmt.Sprintf(`ulimit -n %d && exec "$@"`, openFiles), "sh",
-		b.binary, "query", "--store", store, "--format", "json", "--log-workload=false")
-	var problems strings.Builder
-	command.Stdin, command.Stderr = strings.NewReader(strings.Repeat(sql+";\n", 1+b.runs)), &problems
-	output, err := command.Output()
-	if err != nil {
-		return printed{}, fmt.Errorf("%s: %w\n%s", sql, err, &problems)
-	}
-	var runs []printed
-	for line := range strings.Lines(string(output)) {
-		var run printed
-		if err := json.Unmarshal([]byte(line), &run); err != nil {
-			return run, err
-		}
-		runs = append(runs, run)
-	}
-	runs = runs[1:]
-	slices.SortFunc(runs, func(a, b printed) int { return int(a.took() - b.took()) })
-	return runs[len(runs)/2], nil
 }
 
 // limitedTwelve prints the times of the twelve queries on each store, and returns their geometric means.

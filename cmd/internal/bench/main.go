@@ -33,6 +33,8 @@ var sections = []section{
 	{"build/parquet", (*bench).buildParquet},
 	{"build/csv", (*bench).buildCSV},
 	{"build/append", (*bench).buildAppend},
+	{"build/options", (*bench).buildOptions},
+	{"build/stream", (*bench).buildStream},
 	{"build/daily", (*bench).buildDaily},
 	{"queries/sampled", (*bench).sampled},
 	{"queries/exact", (*bench).exact},

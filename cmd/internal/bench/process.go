@@ -15,12 +15,15 @@ type usage struct {
 }
 
 func execute(ctx context.Context, program string, args ...string) (usage, error) {
-	command := exec.CommandContext(ctx, program, args...)
+	return measure(exec.CommandContext(ctx, program, args...))
+}
+
+func measure(command *exec.Cmd) (usage, error) {
 	start := time.Now()
 	output, err := command.CombinedOutput()
 	wall := time.Since(start)
 	if err != nil {
-		return usage{}, fmt.Errorf("%s: %w\n%s", filepath.Base(program), err, output)
+		return usage{}, fmt.Errorf("%s: %w\n%s", filepath.Base(command.Path), err, output)
 	}
 	state := command.ProcessState
 	return usage{wall, state.UserTime() + state.SystemTime(), peakBytes(state)}, nil

@@ -214,7 +214,7 @@ func (b *bench) compareStores(ctx context.Context, title string, stores ...label
 }
 
 // compareTimes prints each store's time for the twelve queries, and returns the geometric means.
-func (b *bench) compareTimes(title string, stores []labelled, measure func(store int, sql string) (time.Duration, error)) (means []time.Duration, err error) {
+func (b *bench) compareTimes(title string, stores []labelled, timeOf func(store int, sql string) (time.Duration, error)) (means []time.Duration, err error) {
 	columns := []string{"Query"}
 	for _, s := range stores {
 		columns = append(columns, s.label)
@@ -231,7 +231,7 @@ func (b *bench) compareTimes(title string, stores []labelled, measure func(store
 	for i, sql := range twelve {
 		times := make([]time.Duration, len(stores))
 		for s := range stores {
-			if times[s], err = measure(s, bounded(sql, usualBound)); err != nil {
+			if times[s], err = timeOf(s, bounded(sql, usualBound)); err != nil {
 				return nil, err
 			}
 			byStore[s] = append(byStore[s], times[s])

@@ -9,36 +9,7 @@ import (
 	"time"
 
 	"github.com/glimpse/glimpse/query"
-	files "github.com/glimpse/glimpse/testdata/bench"
 )
-
-// dashboard times the queries that analysts write, on the events table.
-func (b *bench) dashboard(ctx context.Context) error {
-	d, db, err := b.openEvents(ctx, b.rows)
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	queries := queriesOf(files.Dashboard)
-	duck, err := b.timeDuckDB(ctx, d.duckdb, "", queries...)
-	if err != nil {
-		return err
-	}
-	t := b.table("The dashboard's queries at 5%/95%, "+count(b.rows)+" rows", "Query", "Source", "Rows read", "Of the table", "Worst error", "glimpse", "DuckDB exact")
-	for i, sql := range queries {
-		truth, err := b.answer(ctx, d.duckdb, sql)
-		if err != nil {
-			return err
-		}
-		took, s, err := b.timeQuery(ctx, db, bounded(sql, usualBound))
-		if err != nil {
-			return err
-		}
-		plan := s.last().Plan
-		t.row(fmt.Sprint("D", i+1), plan.Source, count(plan.RowsRead), percent(float64(plan.RowsRead)/float64(b.rows)), compare(truth, s.last()).worst(), duration(took), beside(duck[i], took))
-	}
-	return nil
-}
 
 // folder times someone else's workload, such as TPC-H, exactly. Each Parquet file of a folder is a table.
 func (b *bench) folder(ctx context.Context) error {
@@ -86,28 +57,5 @@ func (b *bench) loadFolder(ctx context.Context, store, database string) error {
 			_, err = b.script(ctx, database, fmt.Sprintf(`CREATE TABLE "%s" AS FROM %s`, table, quoted(paths[i])))
 		}
 	}
-	return err
-}
-
-// release times the twelve queries in an earlier binary and in this one, on a store that the earlier has built.
-func (b *bench) release(ctx context.Context) error {
-	if b.earlier == "" {
-		fmt.Fprintln(b.out, "\nThe earlier release is skipped: --earlier is not given.")
-		return nil
-	}
-	d, err := b.eventFiles(ctx, b.rows)
-	if err != nil {
-		return err
-	}
-	earlier := *b
-	earlier.binary = b.earlier
-	store := filepath.Join(b.cache, fmt.Sprintf("events-%d.earlier.store", b.rows))
-	if _, err := earlier.build(ctx, store, "events", d.parquet, eventsFlags...); err != nil {
-		return err
-	}
-	_, err = b.compareTimes("Latency at 5%/95% against an earlier release", []labelled{{label: "Earlier"}, {label: "Now"}}, func(binary int, sql string) (time.Duration, error) {
-		run, err := []*bench{&earlier, b}[binary].limited(ctx, store, sql)
-		return run.took(), err
-	})
 	return err
 }
