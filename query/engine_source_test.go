@@ -11,6 +11,7 @@ import (
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/builder"
 	"github.com/glimpse/glimpse/query"
+	"github.com/glimpse/glimpse/query/internal/approx"
 	"github.com/glimpse/glimpse/testdata/clickhousetest"
 )
 
@@ -53,6 +54,9 @@ func openOn(t *testing.T, store blobs.Store, o query.Options) *query.DB {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { db.Close() })
+	if o.Engine == "" {
+		db.SetRecipe(approx.Uncontrolled) // as an engine's answers are
+	}
 	return db
 }
 

@@ -51,7 +51,7 @@ func Example() {
 		fmt.Println(fault.Message)
 	}
 	// Output:
-	// Lima 29.5 [28.6, 30.3] met
+	// Lima 29.6 [29.0, 30.3] met
 	// Oslo 55.0 [55.0, 55.0] exact
 	// unknown column "fares"; did you mean "fare"?
 }

@@ -85,7 +85,7 @@ func TestSampledAnswers(t *testing.T) {
 	t.Run("LIMIT spends rows on the contenders", func(t *testing.T) {
 		const sql = "SELECT k, sum(x) AS total FROM a WHERE g = 0 GROUP BY k ORDER BY total DESC"
 		db := openTables(t, best, linked()[0])
-		if one, all := ask(t, db, sql+" LIMIT 1 WITH ERROR 10%"), ask(t, db, sql+" WITH ERROR 10%"); one.Plan.RowsRead >= all.Plan.RowsRead*3/4 || statuses(one) != "1|met" {
+		if one, all := ask(t, db, sql+" LIMIT 1 WITH ERROR 5%"), ask(t, db, sql+" WITH ERROR 5%"); one.Plan.RowsRead >= all.Plan.RowsRead*3/4 || statuses(one) != "1|met" {
 			t.Errorf("%s from %d rows, and all groups from %d", statuses(one), one.Plan.RowsRead, all.Plan.RowsRead)
 		}
 	})
@@ -109,7 +109,7 @@ func TestSampledAnswers(t *testing.T) {
 		}
 	})
 	t.Run("progress narrows to the answer", func(t *testing.T) {
-		for clause, status := range map[string]query.Status{"": query.Exact, " WITH ERROR 2%": query.Met} {
+		for clause, status := range map[string]query.Status{"": query.Exact, " WITH ERROR 0.8%": query.Met} {
 			var widths []float64
 			last, err := db.Run(t.Context(), query.Request{SQL: "SELECT avg(mild) FROM t WHERE u < 900" + clause, Progress: func(r *query.Result) {
 				widths = append(widths, r.Rows[0][0].High-r.Rows[0][0].Low)

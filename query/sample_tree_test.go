@@ -65,8 +65,8 @@ func TestEstimatesFlowOrSayWhyNot(t *testing.T) {
 	}
 
 	t.Run("shares add up, and cost less than their parts", func(t *testing.T) {
-		shares := ask(t, db, "SELECT paid, count(*) / sum(count(*)) OVER () FROM sales WHERE shop < 20 GROUP BY 1 WITH ERROR 6%")
-		apart := ask(t, db, "SELECT paid, count(*) / (SELECT count(*) FROM sales WHERE shop < 20) FROM sales WHERE shop < 20 GROUP BY 1 WITH ERROR 6%")
+		shares := ask(t, db, "SELECT paid, count(*) / sum(count(*)) OVER () FROM sales WHERE shop % 3 > 0 GROUP BY 1 WITH ERROR 6%")
+		apart := ask(t, db, "SELECT paid, count(*) / (SELECT count(*) FROM sales WHERE shop % 3 > 0) FROM sales WHERE shop % 3 > 0 GROUP BY 1 WITH ERROR 6%")
 		if sum := shares.Rows[0][1].Value.Float + shares.Rows[1][1].Value.Float; math.Abs(sum-1) > 1e-9 || 3*shares.Plan.RowsRead > 2*apart.Plan.RowsRead {
 			t.Errorf("shares add up to %g, from %d rows against %d", sum, shares.Plan.RowsRead, apart.Plan.RowsRead)
 		}

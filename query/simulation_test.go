@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -174,10 +175,14 @@ func (o *outcome) add(got *query.Result, shown, truth map[string][]query.Cell) e
 	return nil
 }
 
-// cut returns a statement up to the first of some words.
+// cut returns a statement up to the first of some words that stands outside all parentheses.
 func cut(sql string, words ...string) string {
-	for _, word := range words {
-		sql, _, _ = strings.Cut(sql, word)
+	depth := 0
+	for i := range sql {
+		if depth == 0 && slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(sql[i:], word) }) {
+			return sql[:i]
+		}
+		depth += strings.Count(sql[i:i+1], "(") - strings.Count(sql[i:i+1], ")")
 	}
 	return sql
 }

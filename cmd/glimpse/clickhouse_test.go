@@ -60,7 +60,8 @@ func TestClickHouseRoundTrip(t *testing.T) {
 	r.expect(0, words("export", "t", "--to", db.URL, "--family", "kind", "--bucket", "0"), `t__kind +1,025\n`, "exported in")
 	db.Expect("SELECT toInt64(round(sum(_weight))), max(_bucket) FROM $db.t__kind", "199001 0")
 
-	const estimate = "SELECT kind, avg(size) FROM t WHERE id % 3 = 0 GROUP BY kind WITH ERROR 2%"
+	// No stored total describes an expression, so the store has no control that the engine lacks.
+	const estimate = "SELECT kind, avg(2 * size) FROM t WHERE id % 3 = 0 GROUP BY kind WITH ERROR 2%"
 	r.expect(0, words("export", "t", "--to", db.URL))
 	local := r.expect(0, words("query", estimate, "--format", "csv"), "size._low")
 	if got := r.expect(0, words("query", estimate, "--format", "csv", "--engine", db.URL)); rounded(got) != rounded(local) {

@@ -59,6 +59,7 @@ func TestQueryLayers(t *testing.T) {
 		"scan",
 		"join analyze",
 		"cover selectivity moments synopsis",
+		"control",
 		"statistics intervals workload",
 		"sampler advise",
 		"pushdown flow",

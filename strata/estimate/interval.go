@@ -102,27 +102,37 @@ func guarded(z, variance, guard float64) (half, guardShare float64) {
 // guard returns B.
 func (e *Evidence) guard(x Estimate) (guard float64) {
 	if e.Exposure.Guard > 0 {
-		guard = e.Exposure.Guard * reach(x, e.Spans)
+		guard = e.Exposure.Guard * reach(x, e.Spans, e.corrections)
 	}
 	if e.Exposure.Joined > 0 {
-		guard = max(guard, e.Exposure.Joined*reach(x, e.JoinedSpans))
+		guard = max(guard, e.Exposure.Joined*reach(x, e.JoinedSpans, nil))
 	}
 	return guard
 }
 
 // reach returns how far one row of weight 1 can move an estimate.
-func reach(x Estimate, spans []Span) (reach float64) {
+func reach(x Estimate, spans []Span, corrections []correction) (reach float64) {
 	for m, span := range spans {
 		presence, value := x.gradient[2*m], x.gradient[2*m+1]
-		switch {
-		case span.Low > span.High:
-		case value == 0:
-			reach += math.Abs(presence)
-		default:
-			reach += max(math.Abs(presence+value*span.Low), math.Abs(presence+value*span.High))
+		own := span.reach(presence, value)
+		if m < len(corrections) && corrections[m].slope > 0 {
+			c := corrections[m]
+			own = max((1-c.slope)*own, c.slope*c.span.reach(presence, value))
 		}
+		reach += own
 	}
 	return reach
+}
+
+// reach returns the greatest size of presence + value·x, for x in the span.
+func (s Span) reach(presence, value float64) float64 {
+	switch {
+	case s.Low > s.High:
+		return 0
+	case value == 0:
+		return math.Abs(presence)
+	}
+	return max(math.Abs(presence+value*s.Low), math.Abs(presence+value*s.High))
 }
 
 // rounding bounds the variance that cancellation may have lost, where values lie

@@ -11,35 +11,50 @@ import (
 type Weighted struct {
 	Values []float64
 	Weight float64
+	// Stratum and Draw say where single rows were drawn. Only a control reads them.
+	Stratum int32
+	Draw    Draw
 }
 
 // Quantile estimates the p-quantile with Woodruff's interval: it bounds the share
 // of rows at or below the estimate, and reads both ends off the sample's
 // distribution function. variance returns that of the total of 1[x ≤ q] − share.
-func (e *Evidence) Quantile(lists []Weighted, p float64, variance func(q, share float64) float64) Interval {
+// The control may be nil.
+func (e *Evidence) Quantile(lists []Weighted, p float64, control Binned, variance func(q, share float64) float64) Interval {
 	ranks := NewRanks(lists)
 	count := ranks.total
 	if count == 0 {
 		return Interval{Value: math.NaN(), Low: math.Inf(-1), High: math.Inf(1)}
 	}
 	result := Interval{Value: ranks.At(p * (count - 1)), Low: math.Inf(-1), High: math.Inf(1)}
-	var half float64
+	var half, shift float64
 	if z := e.Level.quantileZ; e.Level.method == Guarded {
 		// Ties can put the share at the estimate far from p, where the variance is
 		// smaller. Strictly below it is then the side that counts.
-		spread := max(variance(result.Value, p), variance(math.Nextafter(result.Value, math.Inf(-1)), p))
+		var spread, slope float64
+		if control == nil {
+			spread = max(variance(result.Value, p), variance(math.Nextafter(result.Value, math.Inf(-1)), p))
+		} else {
+			shift, spread, slope = controlledRank(control, lists, result.Value, p, func(shift float64) float64 {
+				result.Value = ranks.At(p*(count-1) - shift)
+				return result.Value
+			})
+		}
 		guard := z * max(e.Exposure.Guard, e.Exposure.Joined)
-		half = z * math.Sqrt(spread+guard*guard)
-		result.GuardShare = guard * guard / (spread + guard*guard)
+		if half = z * math.Sqrt(spread+guard*guard); slope > 0 {
+			// The control fits best at the estimate. Each row from there to an end adds to the variance, as in Wilson's interval.
+			half = z * (guard/2 + math.Sqrt(spread+guard*guard/4))
+		}
+		result.GuardShare = 1 - z*z*spread/max(half*half, math.SmallestNonzeroFloat64)
 	} else {
 		largest := max(p, 1-p)
 		half = e.deviation(term{width: 1, largest: largest, magnitude: largest * count, squares: largest * largest * count})
 	}
 	half++ // the true quantile interpolates between two rows
-	if rank := p*count - half; rank > 0 {
+	if rank := p*count - shift - half; rank > 0 {
 		result.Low = ranks.At(rank)
 	}
-	if rank := p*count + half; rank < count {
+	if rank := p*count - shift + half; rank < count {
 		result.High = ranks.At(rank)
 	}
 	return result
@@ -129,7 +144,7 @@ func (r *Ranks) At(rank float64) float64 {
 			}
 		}
 		if len(values) > from {
-			inside = append(inside, Weighted{values[from:], list.Weight})
+			inside = append(inside, Weighted{Values: values[from:], Weight: list.Weight})
 		}
 	}
 	return NewRanks(inside).At(rank)

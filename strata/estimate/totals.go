@@ -54,7 +54,8 @@ type Totals struct {
 
 	products    []Product
 	covariances []float64
-	squares     []float64 // estimated sums of squares over strata read in part
+	squares     []float64    // estimated sums of squares over strata read in part
+	corrections []correction // by measure, or nil
 }
 
 // NewTotals returns zero totals. Each term needs a product with itself.
@@ -70,6 +71,7 @@ func (t *Totals) Reset() {
 	clear(t.Sums)
 	clear(t.squares)
 	clear(t.covariances)
+	clear(t.corrections)
 }
 
 // Add counts one stratum. Its moments start with the sum of each term.

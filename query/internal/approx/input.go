@@ -90,7 +90,8 @@ func (in *input) start(ctx context.Context) error {
 func (in *input) place(g *intervals.GroupEstimate, slice int) {
 	s := &in.sample.Slices[slice]
 	g.Sample, g.Slice, g.Level, g.Spans, g.JoinedSpans, g.Exposure = in.number, slice, in.level, s.Spans, s.JoinedSpans, s.Exposure
-	if in.loop.Recipe != 0 {
+	g.Controls = in.sample.Controls
+	if in.loop.Recipe == Unguarded || in.loop.Recipe == Textbook {
 		g.Exposure.Guard = min(g.Exposure.Guard, 0x1p-1074)
 	}
 }

@@ -35,8 +35,10 @@ type Recipe uint8
 const (
 	// Unguarded leaves out the guard term.
 	Unguarded Recipe = iota + 1
-	// Textbook is the plain normal interval, without outliers either.
+	// Textbook is the plain normal interval, without outliers or controls either.
 	Textbook
+	// Uncontrolled leaves out the controls, as an Engine does.
+	Uncontrolled
 )
 
 // Loop estimates a statement from a sample for each grouping of some of its aggregates.

@@ -194,6 +194,9 @@ func (x *estimation) source(ctx context.Context, a *aggregation, c *choice) (s a
 	if x.Recipe != approx.Textbook {
 		request.Demands = intervals.Demands(calls, known)
 	}
+	if x.Recipe != approx.Textbook && x.Recipe != approx.Uncontrolled {
+		request.Wants = s.Estimator.Wants()
+	}
 	if c.picked != nil {
 		s.Sampler = sampler.NewTable(request, c.picked)
 	} else {

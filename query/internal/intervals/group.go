@@ -7,6 +7,7 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/aggregate"
+	"github.com/glimpse/glimpse/query/internal/control"
 	"github.com/glimpse/glimpse/query/internal/moments"
 	"github.com/glimpse/glimpse/strata/estimate"
 )
@@ -16,6 +17,8 @@ type GroupEstimate struct {
 	estimate.Group
 	// Cells has a quantity for each call. That of one which is known, or only spells another, is an exact NULL.
 	Cells []Quantity
+	// Controls are those of its sample, or nil.
+	Controls *control.Set
 	// Provisional says that Resample could widen the intervals.
 	Provisional bool
 }
@@ -45,13 +48,14 @@ func (e *Estimator) GroupBytes() int64 {
 // Estimate computes a group's aggregates from its moments.
 func (e *Estimator) Estimate(g *GroupEstimate, all *moments.Grouped, own *moments.Group) error {
 	all.Totals(own, g.Totals)
+	g.Controls.Correct(&g.Group)
 	for i := range e.calls {
 		c, q := &e.calls[i], &g.Cells[i]
 		if c.known || c.spells() {
 			*q = Quantity{Null: true}
 			continue
 		}
-		*q = c.estimate(&g.Evidence, all, own)
+		*q = c.estimate(g, all, own)
 		if c.Type != column.Float && math.Abs(q.Value)*float64(c.Type.One()) >= 0x1p63 {
 			if *q = Unknown(Unproven); c.Func == aggregate.Sum {
 				return aggregate.ErrWideSum
@@ -78,11 +82,11 @@ func (q *Quantity) Point() column.Value {
 	return column.Value{Type: q.Type, Int: int64(math.Round(q.Value * float64(q.Type.One())))}
 }
 
-func (c *call) estimate(e *estimate.Evidence, all *moments.Grouped, own *moments.Group) (q Quantity) {
+func (c *call) estimate(g *GroupEstimate, all *moments.Grouped, own *moments.Group) (q Quantity) {
 	if c.Estimator == nil {
 		return Unknown(Boundless)
 	}
-	m := c.measures[0]
+	e, m := &g.Evidence, c.measures[0]
 	seen, span := e.Sums[2*m] > 0, e.Spans[m]
 	allRead := span.Low > span.High || e.Exposure.None()
 	switch {
@@ -95,7 +99,7 @@ func (c *call) estimate(e *estimate.Evidence, all *moments.Grouped, own *moments
 	case c.Kind == aggregate.Least || c.Kind == aggregate.Greatest:
 		return c.extreme(all.Lists(own, m), span, allRead)
 	case c.Kind == aggregate.Ranked:
-		interval := e.Quantile(all.Lists(own, m), c.Fraction, func(x, share float64) float64 { return all.RankVariance(own, m, x, share) })
+		interval := e.Quantile(all.Lists(own, m), c.Fraction, g.Controls.Binned(g.Slice, m), func(x, share float64) float64 { return all.RankVariance(own, m, x, share) })
 		return Quantity{Estimate: estimate.Between(interval.Value, interval.Low, interval.High), Interval: interval, Estimated: true, Separate: 1}
 	case c.Func == aggregate.Avg && span.Low == span.High && math.Abs(e.Sums[2*m+1]/e.Sums[2*m]-span.Low) <= 0x1p-50*math.Abs(span.Low):
 		mean := span.Low + c.shifts[0] // the rows not read all have the mean's value

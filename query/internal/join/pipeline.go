@@ -130,11 +130,16 @@ func (l *Pipeline) Release() {
 
 // Load reads a piece of the driver and returns its rows that pass the filter.
 func (l *Pipeline) Load(ctx context.Context, piece *scan.Piece) ([]int32, error) {
-	rows, err := l.loader.Load(ctx, piece, l.Slots[l.plan.Driver.Offset:])
+	rows, err := l.LoadAll(ctx, piece)
 	if err != nil {
 		return nil, err
 	}
 	return l.filter.Select(l.Slots, rows)
+}
+
+// LoadAll reads a piece of the driver and returns all its rows, for Feed.
+func (l *Pipeline) LoadAll(ctx context.Context, piece *scan.Piece) ([]int32, error) {
+	return l.loader.Load(ctx, piece, l.Slots[l.plan.Driver.Offset:])
 }
 
 // Push joins rows of Slots and hands the result to sink, in no batches or many.
@@ -142,7 +147,7 @@ func (l *Pipeline) Push(ctx context.Context, rows []int32, sink func(Batch) erro
 	return l.push(ctx, 0, Batch{l.Slots, rows, rows}, sink)
 }
 
-// Feed filters and joins rows of a driver that is derived.
+// Feed filters and joins rows of a driver that is derived, or that LoadAll has read.
 func (l *Pipeline) Feed(ctx context.Context, in Batch, sink func(Batch) error) error {
 	rows, err := l.filter.Select(in.Slots, in.Rows)
 	if err != nil {

@@ -130,7 +130,8 @@ func (t *Grouped) Lists(g *Group, measure int) (lists []estimate.Weighted) {
 	}
 	for _, entry := range g.entries {
 		if values := *t.list(entry, measure); len(values) > 0 {
-			lists = append(lists, estimate.Weighted{Values: values, Weight: t.design.Draws[t.partOf[entry]].Weight()})
+			draw := t.design.Draws[t.partOf[entry]]
+			lists = append(lists, estimate.Weighted{Values: values, Weight: draw.Weight(), Stratum: t.partOf[entry], Draw: draw})
 		}
 	}
 	return lists

@@ -150,7 +150,7 @@ func (c *Columns) Shape(n *expr.Node) (limits expr.Range, centre float64) {
 // setSpans bounds each slice's measures on the rows that are no outliers.
 func (f *family) setSpans() {
 	c, family := f.Columns, f.Cover.Family
-	ranges, thresholds := slices.Clone(c.limits), make([][]catalog.OutlierLevel, len(c.limits))
+	ranges, unfiltered, thresholds := slices.Clone(c.limits), make([]expr.Range, len(c.limits)), make([][]catalog.OutlierLevel, len(c.limits))
 	for _, threshold := range f.thresholds {
 		thresholds[f.Joining.Driver.Offset+threshold.Column] = threshold.Levels
 	}
@@ -172,8 +172,9 @@ func (f *family) setSpans() {
 				}
 				all = union(all, values)
 			}
-			ranges[slot] = intersection(all, c.limits[slot])
+			unfiltered[slot], ranges[slot] = all, intersection(all, c.limits[slot])
 		}
+		f.sample.Controls.SetSpans(i, unfiltered)
 		f.Spec.Spans(ranges, s.Spans)
 	}
 }

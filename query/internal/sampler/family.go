@@ -7,6 +7,7 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/aggregate"
+	"github.com/glimpse/glimpse/query/internal/control"
 	"github.com/glimpse/glimpse/query/internal/cover"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/join"
@@ -38,6 +39,7 @@ type family struct {
 	keys   []*expr.Node // those that the strata do not determine
 
 	design     moments.Design
+	placeOf    []int32 // by stratum, once outliers are read: its place in the cover, or -1 where it is not sampled
 	drawn      []int64 // by place in the cover
 	isSummed   []bool  // likewise, or nil
 	segments   []int32 // that may set outliers aside
@@ -51,8 +53,8 @@ type family struct {
 
 // source adds up a family's rows where they lie.
 type source interface {
-	sumRanges(ctx context.Context, ranges []scan.Stretch) ([]*moments.Tally, error)
-	sumOutliers(ctx context.Context) ([]*moments.Tally, error)
+	sumRanges(ctx context.Context, ranges []scan.Stretch) ([]lane, error)
+	sumOutliers(ctx context.Context) ([]lane, error)
 }
 
 // sliceStrata is what a slice is made of.
@@ -80,7 +82,6 @@ func newFamily(r Request) *family {
 		}
 	}
 	f.isSummed = f.summed()
-	f.segments = f.outlierSegments()
 	f.cutSlices()
 	return f
 }
@@ -122,10 +123,29 @@ func (f *family) Release() {
 }
 
 func (f *family) clear() {
+	f.sample.Controls.Clear()
 	f.sample.Moments = moments.NewGrouped(f.Spec, expr.Types(f.keys), &f.design, f.Budget)
 }
 
-func (f *family) Start(ctx context.Context) error {
+// newControls returns the controls that the sample can have. A control's slope comes from the sample, which no proven bound allows for.
+func (f *family) newControls(ctx context.Context) (*control.Set, error) {
+	if len(f.Wants) == 0 || len(f.keys) > 0 || f.Engine != nil || DistributionFree(f.Goal) {
+		return nil, nil
+	}
+	places := make([][]int32, len(f.strata))
+	for i, s := range f.strata {
+		places[i] = s.places
+	}
+	return control.New(ctx, f.Joining, f.Cover, f.Spec, f.Wants, f.design.Draws, places)
+}
+
+func (f *family) Start(ctx context.Context) (err error) {
+	if f.segments, err = f.outlierSegments(ctx); err != nil {
+		return err
+	}
+	if f.sample.Controls, err = f.newControls(ctx); err != nil {
+		return err
+	}
 	f.thresholds = f.guessThresholds()
 	f.clear()
 	if err := f.Grow(ctx, f.firstStep()); err != nil {
@@ -142,6 +162,9 @@ func (f *family) Start(ctx context.Context) error {
 		if err := f.Grow(ctx, f.firstStep()); err != nil {
 			return err
 		}
+	}
+	if f.sample.Controls, err = f.sample.Controls.Settle(ctx, f.sample.Moments); err != nil {
+		return err
 	}
 	if err := f.readOutliers(ctx); err != nil {
 		return err
@@ -292,12 +315,13 @@ func (f *family) expose(s *Slice, places []int32) {
 	s.Exposure = s.Exposure.Clustered(float64(f.unitRows) * f.Joining.Fanout(0))
 }
 
-func (f *family) commit(lanes []*moments.Tally) error {
+func (f *family) commit(lanes []lane) error {
 	for _, lane := range lanes {
-		f.sample.Moments.Merge(lane)
+		f.sample.Moments.Merge(lane.Tally)
+		f.sample.Controls.Merge(lane.controls)
 	}
 	f.sample.Moments.Update()
-	bytes := f.sample.Moments.Bytes()
+	bytes := f.sample.Moments.Bytes() + f.sample.Controls.Bytes()
 	for _, values := range f.sample.Exact {
 		bytes += scan.Size(values)
 	}

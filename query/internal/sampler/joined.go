@@ -7,7 +7,6 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/join"
-	"github.com/glimpse/glimpse/query/internal/moments"
 	"github.com/glimpse/glimpse/selector"
 	"github.com/glimpse/glimpse/strata/estimate"
 )
@@ -119,7 +118,7 @@ func (j *joined) Grow(ctx context.Context, next Step) error {
 }
 
 // growRipple adds to the ripple's other table, and joins the rows that were read before with the increment.
-func (j *joined) growRipple(ctx context.Context, rows int64) (_ []*moments.Tally, undo func(), err error) {
+func (j *joined) growRipple(ctx context.Context, rows int64) (_ []lane, undo func(), err error) {
 	if j.ripple == nil {
 		return nil, nil, nil
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/intervals"
-	"github.com/glimpse/glimpse/query/internal/moments"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sql"
 	"github.com/glimpse/glimpse/selector"
@@ -71,6 +70,29 @@ func (c *Columns) need(asked sql.Goal, demands []intervals.Demand, depths []int)
 		}
 	}
 	return need
+}
+
+// outlierSegments returns the segments that may set outliers aside. An Engine cannot
+// tell an outlier's stratum, so it would count those of a summed stratum twice.
+func (f *family) outlierSegments(ctx context.Context) (segments []int32, _ error) {
+	if len(f.Demands) == 0 || f.Engine != nil && f.isSummed != nil {
+		return nil, nil
+	}
+	last := int32(-1)
+	for place, h := range f.Cover.Strata {
+		segment := f.Cover.Family.Segments[h]
+		if segment == last || f.isSummed != nil && f.isSummed[place] {
+			continue
+		}
+		located, err := f.Cover.CanLocate(ctx, int(segment))
+		if err != nil {
+			return nil, err
+		}
+		if last = segment; located {
+			segments = append(segments, segment)
+		}
+	}
+	return segments, nil
 }
 
 // threshold returns a slot's threshold at a depth. Other segments cut at least as far in, where they can.
@@ -201,7 +223,13 @@ func (f *family) readOutliers(ctx context.Context) error {
 	return f.commit(lanes)
 }
 
-func (f *family) sumOutliers(ctx context.Context) ([]*moments.Tally, error) {
+func (f *family) sumOutliers(ctx context.Context) ([]lane, error) {
+	f.placeOf = slices.Repeat([]int32{-1}, len(f.Cover.Family.Sizes))
+	for place, h := range f.Cover.Strata {
+		if f.isSummed == nil || !f.isSummed[place] {
+			f.placeOf[h] = int32(place)
+		}
+	}
 	var pieces []scan.Piece
 	table := f.Joining.Driver.Table
 	for i, threshold := range f.thresholds {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
+	"github.com/glimpse/glimpse/query/internal/control"
 	"github.com/glimpse/glimpse/query/internal/expr"
-	"github.com/glimpse/glimpse/query/internal/group"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/keep"
 	"github.com/glimpse/glimpse/query/internal/memory"
@@ -32,10 +32,9 @@ type reader struct {
 	sample          *join.Pipeline
 	long            bool
 	inside, outside []int32
-	outlier         *join.Pipeline
-	covered         expr.Evaluators
-	finder          group.Finder
-	widened         column.Vector
+	// For a block of outliers: the place of each row, those in the cover, and their parts.
+	places, covered, parts []int32
+	widened                column.Vector
 }
 
 func (f *family) needs() []int { return f.Spec.Slots(expr.Slots(nil, f.keys)) }
@@ -73,16 +72,19 @@ func (f *family) reader(worker int, rows int64) *reader {
 func (r *reader) release() {
 	r.terms.Release()
 	r.sample.Release()
-	if r.outlier != nil {
-		r.outlier.Release()
-	}
 }
 
-func (f *family) newLane() *moments.Tally {
+// lane is some rows, added up: those that match, and all of them for the controls.
+type lane struct {
+	*moments.Tally
+	controls *control.Lane
+}
+
+func (f *family) newTally() *moments.Tally {
 	return moments.New(f.Spec, expr.Types(f.keys), len(f.design.Draws), f.Budget)
 }
 
-func (f *family) sumRanges(ctx context.Context, ranges []scan.Stretch) ([]*moments.Tally, error) {
+func (f *family) sumRanges(ctx context.Context, ranges []scan.Stretch) ([]lane, error) {
 	pieces, err := f.Cover.Family.Pieces(ctx, ranges)
 	if err != nil {
 		return nil, err
@@ -91,7 +93,7 @@ func (f *family) sumRanges(ctx context.Context, ranges []scan.Stretch) ([]*momen
 }
 
 // scan tallies pieces, in lanes that are not yet counted.
-func (f *family) scan(ctx context.Context, pieces []scan.Piece, add func(*reader, context.Context, *scan.Piece, *moments.Tally) error) ([]*moments.Tally, error) {
+func (f *family) scan(ctx context.Context, pieces []scan.Piece, add func(*reader, context.Context, *scan.Piece, lane) error) ([]lane, error) {
 	rows := scan.Rows(pieces...)
 	count := min(int64(math.Sqrt(float64(rows)/float64(max(laneRows, len(f.design.Draws))))), mostLanes)
 	count = max(count&^1, 1) // an odd lane would leave a core idle
@@ -104,19 +106,19 @@ func (f *family) scan(ctx context.Context, pieces []scan.Piece, add func(*reader
 			shares, from = append(shares, pieces[from:to+1]), to+1
 		}
 	}
-	lanes := make([]*moments.Tally, len(shares))
+	lanes := make([]lane, len(shares))
 	accounts := make([]func(), len(shares))
-	err := scan.Parallel(ctx, f.Workers, len(shares), func(worker, lane int) error {
+	err := scan.Parallel(ctx, f.Workers, len(shares), func(worker, share int) error {
 		r, account := f.reader(worker, rows), f.Budget.Open("its sample")
-		lanes[lane], accounts[lane] = f.newLane(), account.Release
-		for i := range shares[lane] {
+		lanes[share], accounts[share] = lane{f.newTally(), f.sample.Controls.NewLane(f.Budget)}, account.Release
+		for i := range shares[share] {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			if err := add(r, ctx, &shares[lane][i], lanes[lane]); err != nil {
+			if err := add(r, ctx, &shares[share][i], lanes[share]); err != nil {
 				return err
 			}
-			if err := account.Hold(lanes[lane].Bytes()); err != nil {
+			if err := account.Hold(lanes[share].Bytes() + lanes[share].controls.Bytes()); err != nil {
 				return err
 			}
 		}
@@ -130,52 +132,55 @@ func (f *family) scan(ctx context.Context, pieces []scan.Piece, add func(*reader
 	return lanes, err
 }
 
-func (r *reader) addSample(ctx context.Context, piece *scan.Piece, into *moments.Tally) error {
-	rows, err := r.sample.Load(ctx, piece)
+func (r *reader) addSample(ctx context.Context, piece *scan.Piece, into lane) error {
+	rows, err := r.sample.LoadAll(ctx, piece)
 	if err != nil {
 		return err
 	}
-	return r.sample.Push(ctx, r.dropOutliers(r.thresholds, r.sample.Slots, piece.Segment, rows), func(batch join.Batch) error {
-		return r.terms.AddRuns(into, batch, piece.Runs)
+	rows = r.dropOutliers(r.thresholds, r.sample.Slots, piece.Segment, rows)
+	into.controls.AddDrawn(r.sample.Slots, rows, piece.Runs)
+	return r.sample.Feed(ctx, join.Batch{Slots: r.sample.Slots, Rows: rows}, func(batch join.Batch) error {
+		return r.terms.AddRuns(into.Tally, batch, piece.Runs)
 	})
 }
 
 // addLatest joins rows that were read before with a ripple's new increment.
-func (r *reader) addLatest(ctx context.Context, piece *scan.Piece, into *moments.Tally) error {
+func (r *reader) addLatest(ctx context.Context, piece *scan.Piece, into lane) error {
 	r.sample.LatestOnly = true
 	defer func() { r.sample.LatestOnly = false }()
 	return r.addSample(ctx, piece, into)
 }
 
 // addOutliers reads a piece of the list of the threshold that its run names, less the rows of earlier lists.
-func (r *reader) addOutliers(ctx context.Context, piece *scan.Piece, into *moments.Tally) error {
-	if r.outlier == nil {
-		var covered []*expr.Node
-		for _, i := range r.Cover.Keys {
-			covered = append(covered, r.Joining.Query.Keys[i])
-		}
-		r.outlier = r.Joining.NewPipeline(expr.Slots(r.needs(), covered), 0)
-		r.outlier.Charge(r.Budget)
-		r.covered, r.finder = expr.NewEvaluators(covered), r.Cover.Slices.Finder()
-	}
-	rows, err := r.outlier.Load(ctx, piece)
+func (r *reader) addOutliers(ctx context.Context, piece *scan.Piece, into lane) error {
+	run := piece.Runs[0]
+	first, strata, err := r.Cover.Locate(ctx, piece.Segment, r.thresholds[run.Stratum].Column, piece.Block)
 	if err != nil {
 		return err
 	}
-	rows = r.dropOutliers(r.thresholds[:piece.Runs[0].Stratum], r.outlier.Slots, piece.Segment, rows)
-	return r.outlier.Push(ctx, rows, func(batch join.Batch) error {
-		keys, err := r.covered.Eval(batch.Slots, batch.Rows)
-		if err != nil {
-			return err
-		}
-		parts := r.finder.Find(keys, len(batch.Rows))
-		if slices.Contains(parts, -1) {
+	r.places, r.covered = memory.Resize(r.Budget, r.places, int(run.To)), memory.Resize(r.Budget, r.covered, int(run.To))
+	count := 0
+	for row, h := range strata[:run.To] {
+		if h < 0 {
 			return errStrayOutlier
 		}
-		for i := range parts {
-			parts[i] += int32(len(r.Cover.Strata))
+		r.places[row], r.covered[count] = r.placeOf[first+h], int32(row)
+		count += int(r.places[row]>>31) + 1
+	}
+	if count == 0 {
+		return nil
+	}
+	if _, err := r.sample.LoadAll(ctx, piece); err != nil {
+		return err
+	}
+	rows := r.dropOutliers(r.thresholds[:run.Stratum], r.sample.Slots, piece.Segment, r.covered[:count])
+	into.controls.AddOutliers(r.sample.Slots, rows, r.places)
+	return r.sample.Feed(ctx, join.Batch{Slots: r.sample.Slots, Rows: rows}, func(batch join.Batch) error {
+		r.parts = memory.Resize(r.Budget, r.parts, len(batch.Origins))
+		for i, row := range batch.Origins {
+			r.parts[i] = int32(len(r.Cover.Strata)) + r.Cover.SliceOf[r.places[row]]
 		}
-		return r.terms.AddCertain(into, batch, parts)
+		return r.terms.AddCertain(into.Tally, batch, r.parts)
 	})
 }
 

@@ -33,7 +33,7 @@ type Order struct {
 // remote has an Engine add up a family's rows.
 type remote struct{ *family }
 
-func (r remote) sumRanges(ctx context.Context, ranges []scan.Stretch) ([]*moments.Tally, error) {
+func (r remote) sumRanges(ctx context.Context, ranges []scan.Stretch) ([]lane, error) {
 	if len(ranges) == 0 {
 		return nil, nil
 	}
@@ -44,14 +44,14 @@ func (r remote) sumRanges(ctx context.Context, ranges []scan.Stretch) ([]*moment
 	return lanes, err
 }
 
-func (r remote) sumOutliers(ctx context.Context) ([]*moments.Tally, error) { return r.ask(ctx, nil) }
+func (r remote) sumOutliers(ctx context.Context) ([]lane, error) { return r.ask(ctx, nil) }
 
-func (r remote) ask(ctx context.Context, ranges []scan.Stretch) ([]*moments.Tally, error) {
+func (r remote) ask(ctx context.Context, ranges []scan.Stretch) ([]lane, error) {
 	sums, err := r.Engine(ctx, Order{r.Joining, r.Cover, r.Spec, r.keys, r.thresholds, ranges})
 	if err != nil {
 		return nil, err
 	}
-	lane := r.newLane()
-	lane.AddSums(sums)
-	return []*moments.Tally{lane}, nil
+	all := r.newTally()
+	all.AddSums(sums)
+	return []lane{{Tally: all}}, nil
 }

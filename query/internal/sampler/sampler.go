@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/control"
 	"github.com/glimpse/glimpse/query/internal/cover"
 	"github.com/glimpse/glimpse/query/internal/intervals"
 	"github.com/glimpse/glimpse/query/internal/join"
@@ -37,7 +38,9 @@ type Sampler interface {
 // Sample is the rows read so far, added up, and how they were drawn.
 type Sample struct {
 	Moments *moments.Grouped
-	Slices  []Slice
+	// Controls has the same rows before the filter, or is nil.
+	Controls *control.Set
+	Slices   []Slice
 	// SliceKeys has, for each grouping key that the strata determine, its value in
 	// each slice. It has nil for the others, which are the keys of Moments.
 	SliceKeys []*column.Vector
@@ -89,7 +92,9 @@ type Request struct {
 	Spec    *moments.Spec
 	// Demands are what outliers could help. With none, no row is set aside as an outlier.
 	Demands []intervals.Demand
-	Goal    sql.Goal
+	// Wants are what the strata's statistics could help.
+	Wants []control.Want
+	Goal  sql.Goal
 	// Listing says that the drawn rows themselves are wanted.
 	Listing bool
 	// Matching is a guess at the number of rows that pass the filter.

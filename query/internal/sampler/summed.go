@@ -2,10 +2,8 @@ package sampler
 
 import (
 	"context"
-	"slices"
 
-	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/catalog"
+	"github.com/glimpse/glimpse/query/internal/control"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/moments"
 )
@@ -29,10 +27,10 @@ func (f *family) summed() []bool {
 // addSummed counts the stored totals of the summed strata, as rows of their slices that are read for certain.
 func (f *family) addSummed(ctx context.Context) error {
 	var sums moments.Sums
-	var strata []int
+	var strata []int32
 	for place, summed := range f.isSummed {
 		if slice := f.Cover.SliceOf[place]; summed {
-			strata, sums.Parts = append(strata, int(f.Cover.Strata[place])), append(sums.Parts, int32(len(f.isSummed))+slice)
+			strata, sums.Parts = append(strata, f.Cover.Strata[place]), append(sums.Parts, int32(len(f.isSummed))+slice)
 			f.sample.Slices[slice].Changed = true
 		}
 	}
@@ -49,44 +47,23 @@ func (f *family) addSummed(ctx context.Context) error {
 			sums.Moments[i*f.Spec.Width+2*m], sums.Moments[i*f.Spec.Width+2*m+1] = totals(h)
 		}
 	}
-	lane := f.newLane()
-	lane.AddSums(sums)
-	return f.commit([]*moments.Tally{lane})
+	all := f.newTally()
+	all.AddSums(sums)
+	return f.commit([]lane{{Tally: all}})
 }
 
 // storedTotals returns what gives a measure's two terms in a stratum.
-func (f *family) storedTotals(ctx context.Context, m moments.Measure) (func(stratum int) (count, sum float64), error) {
-	stored, input := f.Cover.Family, f.Spec.Inputs[m.Input]
+func (f *family) storedTotals(ctx context.Context, m moments.Measure) (func(stratum int32) (count, sum float64), error) {
+	input := f.Spec.Inputs[m.Input]
 	if len(input.Args) == 0 {
-		return func(h int) (float64, float64) { return float64(stored.Sizes[h]), 0 }, nil
+		return func(h int32) (float64, float64) { return float64(f.Cover.Family.Sizes[h]), 0 }, nil
 	}
-	col := input.Args[0].Slot - f.Joining.Driver.Offset
-	present, err := stored.Column(ctx, catalog.Count.Of(f.Joining.Driver.Columns[col].Name), column.Int)
-	if err != nil || !m.Summed() {
-		return func(h int) (float64, float64) { return float64(present.Value(h).Int), 0 }, err
+	stored, err := control.Stored(ctx, f.Cover, input.Args[0].Slot-f.Joining.Driver.Offset, m.Summed())
+	if !m.Summed() {
+		return stored, err
 	}
-	highs, lows, err := stored.Sums(ctx, col)
-	return func(h int) (count, sum float64) {
-		count, high, low := float64(present.Value(h).Int), highs.Value(h), lows.Value(h)
-		if sum = high.Float + low.Float; highs.Type != column.Float {
-			sum = (float64(high.Int-low.Int>>63)*0x1p64 + float64(low.Int)) / float64(input.Args[0].Type.One())
-		}
+	return func(h int32) (count, sum float64) {
+		count, sum = stored(h)
 		return count, sum - count*input.Shifts[0]
 	}, err
-}
-
-// outlierSegments returns the segments that may set outliers aside. Their lists do not tell
-// a row's stratum, so a segment with a summed stratum would count some rows twice.
-func (f *family) outlierSegments() (segments []int32) {
-	var barred []int32
-	for place, h := range f.Cover.Strata {
-		list := &segments
-		if f.isSummed != nil && f.isSummed[place] {
-			list = &barred
-		}
-		if segment := f.Cover.Family.Segments[h]; len(*list) == 0 || (*list)[len(*list)-1] != segment {
-			*list = append(*list, segment)
-		}
-	}
-	return slices.DeleteFunc(segments, func(segment int32) bool { return slices.Contains(barred, segment) })
 }
