@@ -18,8 +18,6 @@ type Config struct {
 	Settings
 	// Path names the file that was read. It is empty where there is none.
 	Path string
-	// Views holds the SELECT behind each view of the file, by name.
-	Views map[string]string
 
 	flags *pflag.FlagSet
 	file  *file
@@ -48,9 +46,12 @@ func Load(flags *pflag.FlagSet) (*Config, error) {
 	if c.file, err = readFile(c.configFile); err != nil {
 		return c, err
 	}
-	c.Path, c.Views = c.file.path, c.file.views
+	c.Path = c.file.path
 	return c, c.resolve(c.Settings.flags(), c.file.settings)
 }
+
+// Views returns the SELECT behind each view of the file, by name.
+func (c *Config) Views() map[string]string { return c.file.views }
 
 // Tables returns the names of the file's tables, in its order.
 func (c *Config) Tables() []string {

@@ -109,7 +109,7 @@ func (a *app) advise(ctx context.Context, store blobs.Store, table *catalog.Tabl
 	if request.BudgetBytes, err = builder.BudgetBytes(table, budget); err != nil {
 		return nil, err
 	}
-	db, err := query.Open(ctx, store, query.Options{Views: a.config.Views})
+	db, err := query.Open(ctx, store, query.Options{Views: a.config.Views()})
 	if err != nil {
 		return nil, err
 	}

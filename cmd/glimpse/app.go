@@ -61,7 +61,7 @@ func (a *app) queryOptions() query.Options {
 	c := a.config
 	return query.Options{
 		Workers: c.Workers, CacheBytes: c.CacheBytes, MemoryBytes: c.MemoryBytes, Fallback: query.Fallback(c.Fallback),
-		Join: c.Join, Engine: c.Engine, Views: c.Views, Rescan: builder.Scan,
+		Join: c.Join, Engine: c.Engine, Views: c.Views(), Rescan: builder.Scan,
 	}
 }
 
