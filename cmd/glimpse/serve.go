@@ -36,6 +36,7 @@ only one of --postgres and --http is given.`,
 	flags.SortFlags = false
 	serving := addServeFlags(flags)
 	config.AddFlags(flags, "fallback", "join", "engine", "memory", "cache", "workers", "log-workload")
+	flags.Lookup("memory").Usage = "memory for all running statements together (default 4GiB)"
 	command.RunE = a.withStore(func(ctx context.Context, store blobs.Store, _ []string) error {
 		options, err := serving.options()
 		if err != nil {

@@ -78,6 +78,16 @@ func TestMetricsCountRoutesAndFallbacks(t *testing.T) {
 	}
 }
 
+func TestResultLeftUnreadCountsAsNoFailure(t *testing.T) {
+	const endless = "SELECT 1 FROM events a, events b"
+	r := start(t)
+	script(t, r.connect(), [2]string{"BEGIN; DECLARE c CURSOR FOR " + endless + "; MOVE 1 c; COMMIT", ""})
+	r.request("POST /query", `{"sql": "`+endless+`", "max_rows": 1}`)
+	for _, protocol := range []string{"postgres", "http"} {
+		equal(t, protocol, r.metric(`glimpse_statements_total{code="00000",protocol="`+protocol+`"}`), 1)
+	}
+}
+
 func TestHTTPRefusesStrangers(t *testing.T) {
 	open, locked := start(t), start(t, secured(t))
 	basic := func(pair string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte(pair)) }

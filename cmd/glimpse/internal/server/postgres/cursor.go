@@ -15,9 +15,10 @@ type cursor struct {
 	fields []field
 	batch  [][]query.Cell
 	// next is nil once the last batch has come.
-	next         func() (*query.Result, bool)
-	stop, cancel func()
-	last         *query.Result
+	next   func() (*query.Result, bool)
+	stop   func()
+	cancel context.CancelCauseFunc
+	last   *query.Result
 	// takesUnmet is set where the client has asked for cells that miss the bound.
 	takesUnmet bool
 	// failure is given again to whoever asks for more, so that a cut result never looks whole.
@@ -31,7 +32,7 @@ var (
 
 // textCursor returns rows of text that are at hand.
 func textCursor(names []string, rows ...[]string) *cursor {
-	c := &cursor{stop: func() {}, cancel: func() {}}
+	c := &cursor{stop: func() {}, cancel: func(error) {}}
 	for i, name := range names {
 		c.fields = append(c.fields, field{name: name, holder: column.String, column: i})
 	}
@@ -51,7 +52,7 @@ func (s *session) start(st *statement, arguments []argument) (*cursor, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(s.ctx)
+	ctx, cancel := context.WithCancelCause(s.ctx)
 	c := &cursor{cancel: cancel, takesUnmet: s.settings.takesUnmet()}
 	c.next, c.stop = iter.Pull(func(yield func(*query.Result) bool) {
 		call.Stream = func(batch *query.Result) error {
@@ -79,7 +80,7 @@ func (s *session) pull(c *cursor) (*query.Result, error) {
 	result, more := c.next()
 	stopWatching()
 	if !more {
-		c.cancel()
+		c.cancel(nil)
 		if c.next, result = nil, c.last; c.failure != nil {
 			return nil, c.failure
 		}
@@ -111,6 +112,7 @@ func (s *session) drain(c *cursor, wanted int64, send func([]query.Cell) error) 
 		case c.failure != nil:
 			return sent, c.failure
 		case s.wire.broken != nil:
+			c.cancel(nil)
 			return sent, s.wire.broken
 		case len(c.batch) > 0:
 			c.failure = send(c.batch[0])
@@ -130,7 +132,7 @@ func (s *session) drain(c *cursor, wanted int64, send func([]query.Cell) error) 
 }
 
 func (c *cursor) close() {
-	c.cancel()
+	c.cancel(service.ErrEnough)
 	c.stop()
 	c.batch, c.last, c.failure = nil, nil, errCursorClosed
 }

@@ -54,7 +54,7 @@ func newSession(server *Server, conn net.Conn, id uint32) *session {
 
 func (s *session) cancelStatement() {
 	if c := s.running.Load(); c != nil {
-		c.cancel()
+		c.cancel(nil)
 	}
 }
 

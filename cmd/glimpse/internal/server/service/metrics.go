@@ -1,6 +1,7 @@
 package service
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 	"time"
@@ -45,11 +46,14 @@ func newMetrics(q *queue) *metrics {
 }
 
 func (m *metrics) observe(protocol string, result *query.Result, err error, took time.Duration) {
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrEnough) {
 		m.statements.WithLabelValues(protocol, string(FaultOf(err).Code)).Inc()
 		return
 	}
 	m.statements.WithLabelValues(protocol, "00000").Inc()
+	if err != nil {
+		return // a statement that was cut short has no plan
+	}
 	m.latency.WithLabelValues(result.Plan.Source).Observe(took.Seconds())
 	m.rowsRead.Add(float64(result.Plan.RowsRead))
 	if result.Plan.Confidence > 0 && strings.HasSuffix(result.Plan.Source, "base") {

@@ -76,6 +76,9 @@ type Call struct {
 	Timeout time.Duration
 }
 
+// ErrEnough, as the error of a call's Stream or the cause of its context, ends a statement whose client wants no more rows.
+var ErrEnough = errors.New("the client has all the rows that it wants")
+
 // Run answers a statement when its turn comes.
 func (s *Service) Run(ctx context.Context, call Call) (result *query.Result, err error) {
 	started := time.Now()

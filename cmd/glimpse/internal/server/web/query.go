@@ -55,8 +55,6 @@ type answer struct {
 	kept *query.Result
 }
 
-var errEnough = errors.New("max_rows is reached")
-
 func (a *answer) setHeaders(patience time.Duration) {
 	_ = http.NewResponseController(a.w).SetWriteDeadline(time.Now().Add(patience))
 	switch {
@@ -97,7 +95,7 @@ func (a *answer) add(batch *query.Result) error {
 		return a.writer.Rows(batch)
 	}
 	if a.keep(batch); a.hasEnough() {
-		return errEnough
+		return service.ErrEnough
 	}
 	return nil
 }
@@ -117,7 +115,7 @@ func (a *answer) finish(result *query.Result, err error) {
 	if err == nil {
 		a.keep(result)
 	}
-	if (err == nil || errors.Is(err, errEnough)) && a.hasEnough() {
+	if (err == nil || errors.Is(err, service.ErrEnough)) && a.hasEnough() {
 		most := a.request.MaxRows
 		a.kept.Rows, a.kept.Plan.GroupsComplete, err = a.kept.Rows[:most], false, nil
 		a.kept.Notes = append(a.kept.Notes, "the result is cut short after "+render.Count(int64(most), "row", "rows"))

@@ -4,7 +4,7 @@ import * as answer from './answer.js';
 import {ask, get, post} from './api.js';
 import {byId, html, radios, recall, remember} from './dom.js';
 import * as editor from './editor.js';
-import {count} from './format.js';
+import {rowCount} from './format.js';
 import {examples, showHistory, showTables} from './sidebar.js';
 
 const mostRows = 5000; // that the page asks for; a download has all
@@ -61,7 +61,7 @@ function run() {
       show(result);
       showHistory(open, sql);
       explain();
-      return `${count(result.rows.length)} rows`;
+      return rowCount(result.rows.length);
     } catch (error) {
       if (error.position && editor.text() === sql) editor.markFault(error.position, error.length);
       throw error;

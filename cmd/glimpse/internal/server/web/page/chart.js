@@ -44,13 +44,14 @@ function whisker({status, value, low, high}, x, y) {
 function bars(items, width) {
   const step = items.length > 14 ? 22 : 29, height = items.length * step, letter = 7.4;
   const labelLength = Math.min(Math.max(...items.map(item => item.label.length)), Math.floor(width * 0.3 / letter));
-  const x = scale([0, ...items.flatMap(valuesOf)], labelLength * letter + 16, width - 20, width / 130);
+  const labelEnd = (labelLength + 2) * letter; // with room for letters that are wider than most
+  const x = scale([0, ...items.flatMap(valuesOf)], labelEnd + 10, width - 20, width / 130);
   return svg('svg', {width, height: height + 22},
     x.ticks.flatMap(([tick, text]) => [svg('path', {class: 'grid', d: `M${x(tick)},0V${height}`}), svg('text', {class: 'middle', x: x(tick), y: height + 13}, text)]),
     items.map((item, i) => {
       const y = (i + 0.5) * step, end = x(numberOf(item.cell.value) ?? 0);
       return svg('g', {class: item.cell.status}, tip(item),
-        svg('text', {class: 'label', x: labelLength * letter + 6, y}, clip(item.label, labelLength)),
+        svg('text', {class: 'label', x: labelEnd, y}, clip(item.label, labelLength)),
         svg('rect', {class: 'bar', x: Math.min(x(0), end), y: y - step / 2 + 4, width: Math.abs(end - x(0)), height: step - 8, rx: 3}),
         whisker(item.cell, x, y), diamond(item, x(item.truth), y));
     }));

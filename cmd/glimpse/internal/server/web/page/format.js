@@ -7,6 +7,7 @@ export const isAggregate = cell => cell !== null && typeof cell === 'object';
 const spell = (x, options) => x.toLocaleString('en-US', options);
 export const count = n => spell(n);
 export const compact = n => spell(n, {notation: 'compact', maximumSignificantDigits: 3});
+export const rowCount = (n, spelling = count) => `${spelling(n)} ${n === 1 ? 'row' : 'rows'}`;
 export const percent = share => spell(share, {style: 'percent', maximumSignificantDigits: 4});
 export const duration = ms => ms < 1000 ? `${spell(ms, {maximumSignificantDigits: ms < 10 ? 2 : 3})} ms` : `${(ms / 1000).toFixed(1)} s`;
 

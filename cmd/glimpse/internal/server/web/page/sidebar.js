@@ -2,7 +2,7 @@
 
 import {byId, html, recall, remember} from './dom.js';
 import {insert, quoted} from './editor.js';
-import {compact, count, isNumeric, isTime} from './format.js';
+import {compact, count, isNumeric, isTime, rowCount} from './format.js';
 
 const mostRemembered = 30;
 
@@ -38,7 +38,7 @@ export function showTables(tables, open) {
   const showExamples = table => byId('examples').replaceChildren(...examples(table).map(([title, sql]) => queryItem(title, sql, open)));
   byId('tables').replaceChildren(...tables.map((table, i) =>
     html('details', {name: 'table', open: i === 0, ontoggle: event => event.target.open && showExamples(table)},
-      html('summary', {}, table.name, html('small', {}, table.isView ? 'view' : `${compact(table.rows)} rows`)),
+      html('summary', {}, table.name, html('small', {}, table.isView ? 'view' : rowCount(table.rows, compact))),
       html('ul', {}, table.columns.map(({name, type}) => html('li', {},
         html('button', {type: 'button', title: `Insert ${name}`, onclick: () => insert(quoted(name))}, html('span', {}, name), html('small', {}, type))))),
       !table.isView && html('div', {class: 'families'}, html('small', {}, 'Families of samples'), table.families.map(family =>
