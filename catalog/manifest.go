@@ -150,6 +150,15 @@ type Family struct {
 	// Sample has each stratum's lowest-keyed rows, placed by strata.Layout.
 	Sample  File `json:"sample"`
 	Buckets int  `json:"buckets"`
+	// Index is nil without base rows, and where no stratum is small.
+	Index *Index `json:"index,omitempty"`
+}
+
+// Index says which base rows belong to each stratum of at most Largest rows. Its
+// file has one Int column, with the words of a strata.Index.
+type Index struct {
+	File    File  `json:"file"`
+	Largest int64 `json:"largest"`
 }
 
 // Outliers lists the whole rows whose value in one numeric column lies farthest

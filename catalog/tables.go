@@ -35,6 +35,9 @@ func (s *Segment) Files() []File {
 	}
 	for _, family := range s.Families {
 		files = append(files, family.Strata, family.Sample)
+		if family.Index != nil {
+			files = append(files, family.Index.File)
+		}
 	}
 	for _, outliers := range s.Outliers {
 		if outliers.File != nil {

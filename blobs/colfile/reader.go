@@ -256,6 +256,11 @@ func (r *Reader) Guideposts(ctx context.Context, col int) ([]Guidepost, error) {
 // where the block has none, and values under NULL are finite. All blocks on the
 // file's dictionary get the same Dict.
 func (r *Reader) Read(ctx context.Context, block, col int, into *column.Vector) error {
+	return r.Pick(ctx, block, col, nil, into)
+}
+
+// Pick is Read for only some rows of the block, or with nil for all. A few rows take much less time.
+func (r *Reader) Pick(ctx context.Context, block, col int, rows []int32, into *column.Vector) error {
 	x, err := r.index(ctx, col)
 	if err != nil {
 		return err
@@ -263,8 +268,16 @@ func (r *Reader) Read(ctx context.Context, block, col int, into *column.Vector) 
 	if block < 0 || block >= len(x.chunks) {
 		return fmt.Errorf("%s has no block %d", r.name, block)
 	}
+	for _, row := range rows {
+		if row < 0 || int(row) >= r.footer.rowsOf(block) {
+			return fmt.Errorf("block %d of %s has no row %d", block, r.name, row)
+		}
+	}
 	decode := func(dict *column.Dict) error {
 		return r.decodeSection(ctx, col, x.chunks[block], func(data []byte, d *codec.Decoder) error {
+			if rows != nil {
+				return d.Pick(data, r.footer.fields[col].Type, r.footer.rowsOf(block), rows, dict, into)
+			}
 			return d.Block(data, r.footer.fields[col].Type, r.footer.rowsOf(block), dict, into)
 		})
 	}

@@ -4,6 +4,8 @@ package codec
 type Decoder struct {
 	depths [maxDepth]workspace
 	plain  []byte
+	// Pick has the codes of its rows in one, and a block that it must decode whole in the other.
+	picked, unpicked []int64
 }
 
 // readWords fills to, or fails the cursor.

@@ -31,15 +31,15 @@ func (w *Writer) Draw(ctx context.Context, plan Plan, rows *rowset.Set, batch in
 			p.rankings[col] = finder.Ranking()
 		}
 	}
-	p.lowest = func(ctx context.Context, f int, stored []int64) (lowest, error) {
+	p.lowest = func(ctx context.Context, f int, stored []int64, indexed int64) (lowest, error) {
 		seed := strata.Seed(plan.Seed, strings.ToLower(plan.Table), strconv.FormatInt(batch, 10), plan.setName(f))
-		return findLowest(ctx, rows, sets[f], p.strata[f], seed, stored)
+		return findLowest(ctx, rows, sets[f], p.strata[f], seed, stored, indexed)
 	}
 	return w.write(ctx, plan, p)
 }
 
-// findLowest finds each stratum's lowest keys, reading only the column set's columns.
-func findLowest(ctx context.Context, rows *rowset.Set, set *columnSet, found *tally.Strata, seed uint64, stored []int64) (lowest, error) {
+// findLowest finds each stratum's lowest keys, and indexes those of up to so many rows. It reads only the column set's columns.
+func findLowest(ctx context.Context, rows *rowset.Set, set *columnSet, found *tally.Strata, seed uint64, stored []int64, indexed int64) (lowest, error) {
 	// One key more than is stored gives τ.
 	wants := make([]int64, len(stored))
 	for h, place := range found.Place {
@@ -53,17 +53,21 @@ func findLowest(ctx context.Context, rows *rowset.Set, set *columnSet, found *ta
 		for h, place := range found.Place {
 			sieves[h] = newSieve(wants[h], found.Sizes[place], margin+math.Log10(float64(len(wants)))/2)
 		}
+		index := strata.NewIndex(found.Sizes, indexed).NewWriter(found.Place)
 		for _, block := range rows.Blocks {
 			numbers = column.Resize(numbers, block.Rows)
 			if err := set.assign(ctx, rows, block, columns, numbers); err != nil {
 				return lowest{}, err
 			}
 			sift(sieves, numbers, seed, block.Start)
+			if indexed > 0 {
+				index.Add(block.Start, numbers)
+			}
 		}
 		if slices.ContainsFunc(sieves, sieve.short) {
 			continue
 		}
-		result := lowest{keys: make([][]uint64, len(wants)), whole: make([]bool, len(wants))}
+		result := lowest{keys: make([][]uint64, len(wants)), whole: make([]bool, len(wants)), index: index.Words}
 		result.position = func(h, rank int) int64 { return positionOf(seed, result.keys[h][rank]) }
 		var scratch []uint64
 		for h, place := range found.Place {

@@ -34,6 +34,8 @@ type family struct {
 	tau        *column.Vector
 	buckets    int
 	strataFile Written
+	index      *catalog.Index
+	indexBytes int64
 }
 
 // emit writes samples with at most these rows of each stratum, and outlier lists
@@ -54,12 +56,15 @@ func (w *Writer) emit(ctx context.Context, plan Plan, p parts, stored [][]int64,
 			return err
 		}
 		defer memory.Release(need)
-		found, err := p.lowest(ctx, f, stored[f])
+		found, err := p.lowest(ctx, f, stored[f], p.indexed[f])
 		if err != nil {
 			return err
 		}
 		families[f] = p.place(p.strata[f], found, plan.SamplesOnly)
 		w.Progress("drawing", float64(chosen.Add(1))/float64(len(families)), 0)
+		if families[f].index, families[f].indexBytes, err = w.putIndex(ctx, found.index, p.indexed[f]); err != nil {
+			return err
+		}
 		families[f].strataFile, err = w.putStrata(ctx, p.strata[f], families[f])
 		return err
 	})
@@ -90,11 +95,11 @@ func (w *Writer) emit(ctx context.Context, plan Plan, p parts, stored [][]int64,
 
 	for f, family := range families {
 		sample := family.sample.written
-		s.Families = append(s.Families, catalog.Family{Strata: family.strataFile.File, Sample: sample.File, Buckets: family.buckets})
+		s.Families = append(s.Families, catalog.Family{Strata: family.strataFile.File, Sample: sample.File, Buckets: family.buckets, Index: family.index})
 		s.Thin = append(s.Thin, thinNote(plan, f, p.strata[f].Sizes, family.stored)...)
 		s.sampleRows += sample.Rows
 		s.sampleBytes += sample.Nominal
-		s.strataBytes += family.strataFile.Nominal
+		s.strataBytes += family.strataFile.Nominal + family.indexBytes
 	}
 	for _, list := range files[len(families):] {
 		s.outlierBytes += list.written.Nominal

@@ -31,9 +31,10 @@ type parts struct {
 	pilot    *pilot
 	strata   []*tally.Strata    // for each family
 	rankings []*outlier.Ranking // for each column; nil where it has no levels
+	indexed  []int64            // for each family, the size up to which its strata are indexed
 	// lowest is asked for stored[h] rows of each stratum of a family. Calls for
 	// different families may overlap.
-	lowest func(ctx context.Context, family int, stored []int64) (lowest, error)
+	lowest func(ctx context.Context, family int, stored []int64, indexed int64) (lowest, error)
 	// fetch, if set, supplies rows once it is known how many are wanted at most.
 	fetch func(ctx context.Context, stored [][]int64, listRows int64) (*rowset.Set, error)
 }
@@ -45,6 +46,7 @@ type lowest struct {
 	keys     [][]uint64
 	whole    []bool
 	position func(stratum, rank int) int64
+	index    []int64 // the words of the family's index, if it has one
 }
 
 // Samples is the written samples, strata and outliers of a segment.
@@ -54,7 +56,7 @@ type Samples struct {
 	// Thin has notes on families too thin to be useful.
 	Thin []string
 
-	sampleBytes, strataBytes, outlierBytes int64 // nominal
+	sampleBytes, strataBytes, outlierBytes int64 // nominal; those of strata include their indexes
 	sampleRows, longestList                int64
 }
 
@@ -79,11 +81,14 @@ func (w *Writer) write(ctx context.Context, plan Plan, p parts) (*Samples, error
 	plan.Budget = p.workableBudget(plan, least, sampleCost)
 	listRoom := max(0, min(plan.Budget/outlierDivisor, plan.Budget-least.bytes))
 	listRows, listBytes := p.listLength(listRoom, listCost)
-	rows := least.rows + int64(aim*float64(plan.Budget-least.bytes-listBytes)/sampleCost.row)
 	sizes := make([][]int64, len(p.strata))
 	for f, found := range p.strata {
 		sizes[f] = found.Sizes
 	}
+	spare := plan.Budget - least.bytes - listBytes
+	var indexBytes int64
+	p.indexed, indexBytes = planIndexes(plan, sizes, spare)
+	rows := least.rows + int64(aim*float64(spare-indexBytes)/sampleCost.row)
 	if p.fetch != nil {
 		if p.rows, err = p.fetch(ctx, strata.Allocate(sizes, rows), listRows); err != nil {
 			return nil, err
@@ -102,8 +107,8 @@ func (w *Writer) write(ctx context.Context, plan Plan, p parts) (*Samples, error
 			return s, nil
 		case s.sampleRows > least.rows:
 			rows = shrink(s.sampleRows, plan.Budget-s.strataBytes-s.outlierBytes, s.sampleBytes)
-		case s.outlierBytes > 0:
-			listRows = 0
+		case s.outlierBytes > 0 || indexBytes > 0:
+			listRows, indexBytes, p.indexed = 0, 0, make([]int64, len(sizes))
 		case plan.Strict && total > plan.TableBudget:
 			return nil, least.refuse(plan, total)
 		default:

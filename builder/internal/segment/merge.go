@@ -77,7 +77,9 @@ func (w *Writer) Merge(ctx context.Context, plan Plan, segments []*catalog.Segme
 			return nil, err
 		}
 	}
-	p.lowest = func(_ context.Context, f int, stored []int64) (lowest, error) { return pools[f].lowest(stored), nil }
+	p.lowest = func(_ context.Context, f int, stored []int64, _ int64) (lowest, error) {
+		return pools[f].lowest(stored), nil
+	}
 	return w.write(ctx, plan, p)
 }
 

@@ -73,7 +73,7 @@ func (w *Writer) Fetch(ctx context.Context, plan Plan, source *remote.Rows, some
 	if err := f.rank(ctx, p.pilot); err != nil {
 		return nil, err
 	}
-	p.lowest = func(_ context.Context, family int, stored []int64) (lowest, error) {
+	p.lowest = func(_ context.Context, family int, stored []int64, _ int64) (lowest, error) {
 		return f.pools[family].lowest(stored), nil
 	}
 	defer func() {

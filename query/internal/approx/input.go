@@ -25,6 +25,8 @@ type Source struct {
 	Known []*column.Vector
 	// Distinct has the calls that key samples serve. The Estimator takes them as known.
 	Distinct []*sampler.Distinct
+	// Completer is nil where no group can be computed exactly by itself.
+	Completer *sampler.Completer
 	// MostGroups bounds the groups of one slice.
 	MostGroups func(context.Context) (float64, error)
 	// ColumnSet names one that would serve better than the sample's own, or is empty.
@@ -46,11 +48,12 @@ type input struct {
 	// listed has the groups in the order of their keys: those of the sample, and the complement of a row of its exact ones.
 	listed []int32
 	keys   []*column.Vector
-	// listedOf is how many groups and whole slices there were when the list was made.
+	// listedOf is how many groups there were, and how many whole slices and exact groups, when the list was made.
 	listedOf [2]int
 
 	missing missing
 	cause   cause
+	short   []shortGroup
 	// scanRows is set once the exact scan of so many rows has become the better buy.
 	scanRows int64
 }
@@ -115,7 +118,7 @@ func (in *input) estimate(ctx context.Context, level estimate.Level) error {
 			return ctx.Err()
 		}
 		own := &all.Groups[i]
-		if s := &in.sample.Slices[own.Slice]; s.Whole || !s.Changed && !relevel {
+		if s := &in.sample.Slices[own.Slice]; in.sample.IsSettled(i) || !s.Changed && !relevel {
 			continue
 		}
 		in.place(g, int(own.Slice))
@@ -132,7 +135,7 @@ func (in *input) estimate(ctx context.Context, level estimate.Level) error {
 // resample bootstraps the groups whose slices need no more rows, or all. It reports whether there were any.
 func (in *input) resample(ctx context.Context, final bool) (some bool, _ error) {
 	for i, g := range in.groups {
-		if !g.Provisional || in.sample.Slices[g.Slice].Whole || !final && !in.slices[g.Slice].gap.Met() {
+		if !g.Provisional || in.sample.IsSettled(i) || !final && !in.slices[g.Slice].gap.Met() {
 			continue
 		}
 		if err := in.Estimator.Resample(ctx, g, in.sample.Moments, &in.sample.Moments.Groups[i]); err != nil {
@@ -154,14 +157,14 @@ func (in *input) wholeSlices() (count int) {
 
 // list orders the groups by their keys, unless they are the same as before.
 func (in *input) list(ctx context.Context) error {
-	s, now := in.sample, [2]int{len(in.groups), in.wholeSlices()}
+	s, now := in.sample, [2]int{len(in.groups), in.wholeSlices() + in.sample.ExactRows}
 	if in.listed != nil && now == in.listedOf {
 		return nil
 	}
 	var keyOf, sliceOf []int32
 	listed := []int32{}
 	for i, g := range s.Moments.Groups {
-		if !s.Slices[g.Slice].Whole {
+		if !s.IsSettled(i) {
 			listed, keyOf, sliceOf = append(listed, int32(i)), append(keyOf, g.Key), append(sliceOf, g.Slice)
 		}
 	}

@@ -120,7 +120,7 @@ func (l *Loop) countClaims() float64 {
 func (l *Loop) findGaps() {
 	byNumber := make([]*input, l.added)
 	for _, in := range l.inputs {
-		byNumber[in.number], in.cause = in, cause{}
+		byNumber[in.number], in.cause, in.short = in, cause{}, in.short[:0]
 		for i := range in.slices {
 			s := &in.slices[i]
 			if s.gap = (selector.Gap{}); s.seen == 0 && i < in.rowSlices() && !in.sample.Slices[i].Whole {
@@ -150,6 +150,7 @@ func (l *Loop) findGaps() {
 				s.shownGap = s.shownGap.Worse(own)
 			}
 			in.cause.add(q)
+			in.short = append(in.short, shortGroup{g, own})
 		})
 	})
 	// A value may miss on account of rows that it does not name, such as the rivals of a row that is exact.

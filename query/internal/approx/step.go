@@ -37,8 +37,9 @@ func (l *Loop) nextSteps(ctx context.Context) (steps []step, rows int64, _ error
 	targets, wanted := make([][]int64, len(l.inputs)), int64(0)
 	for i, in := range l.inputs {
 		var more int64
-		if targets[i], more = in.targets(policy); !l.NoFallback && !in.sample.Fixed && in.exhausted() {
-			return nil, 0, nil
+		targets[i], more = in.targets(policy)
+		if stuck, err := in.stuck(ctx); stuck || err != nil {
+			return nil, 0, err
 		}
 		wanted += more
 	}

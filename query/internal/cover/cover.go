@@ -278,21 +278,16 @@ func (c *Cover) Rest(p *join.Plan, needs []int) *join.Plan {
 	return p.With(c.Filter, steps)
 }
 
-// Whole returns the sample's rows of the strata that pick accepts, by their place
-// in Strata. It reports false unless the sample holds all their rows.
-func (c *Cover) Whole(ctx context.Context, pick func(place int) bool) ([]scan.Piece, bool, error) {
-	var stretches []scan.Stretch
-	for place, h := range c.Strata {
-		if !pick(place) {
-			continue
+// Whole returns the way to all rows of some slices, given in ascending order, or nil if the store lacks some.
+func (c *Cover) Whole(wanted []int32) *scan.Whole {
+	var strata []int32
+	for _, slice := range wanted {
+		for _, place := range c.Places()[slice] {
+			strata = append(strata, c.Strata[place])
 		}
-		if c.Family.Stored[h] < c.Family.Sizes[h] {
-			return nil, false, nil
-		}
-		stretches = append(stretches, scan.Stretch{Stratum: h, To: c.Family.Sizes[h]})
 	}
-	pieces, err := c.Family.Pieces(ctx, stretches)
-	return pieces, err == nil, err
+	slices.Sort(strata)
+	return c.Family.Whole(strata, false)
 }
 
 // ColumnSet returns the family's column set, empty but not nil for the uniform one.

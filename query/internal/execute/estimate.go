@@ -181,6 +181,9 @@ func (x *estimation) describe(partial bool, notes []string) operator.Report {
 		family := own.covers[own.Index]
 		report.Source, report.Family, report.Bucket, report.Buckets = operator.FromSample, family.ColumnSet(), own.stored.Bucket(), family.Family.Buckets
 	}
+	if x.loop.BaseRead() {
+		report.Source = operator.FromSampleAndBase
+	}
 	return report
 }
 
@@ -246,6 +249,11 @@ func (x *estimation) converge(ctx context.Context) error {
 		} else if switched {
 			continue
 		}
+		if completed, err := x.complete(ctx, exhausted[0]); err != nil {
+			return err
+		} else if completed {
+			continue
+		}
 		if !scanning || !x.exactFits(a) {
 			break
 		}
@@ -264,6 +272,19 @@ func (x *estimation) converge(ctx context.Context) error {
 		return fmt.Errorf("%w: %s; loosen the bound, or use --fallback exact or best", x.Unmet, x.loop.Unmet()[0])
 	}
 	return nil
+}
+
+// complete computes exactly the few groups on which a sample has run out, if it can.
+func (x *estimation) complete(ctx context.Context, g approx.Grouping) (done bool, _ error) {
+	err := x.retrying(ctx, func(ctx context.Context) error {
+		if done {
+			return nil // after a refusal the grouping may be gone, so the loop starts over
+		}
+		completed, err := x.loop.Complete(ctx, g)
+		done = completed || err != nil
+		return err
+	})
+	return done, err
 }
 
 // exactFits predicts whether an aggregate's exact scan would end before the deadline, if any.

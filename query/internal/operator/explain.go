@@ -102,7 +102,11 @@ func (o *pipeline) explainRoute(ctx context.Context, e *explanation, mayKnow boo
 			return err
 		}
 	}
-	rows := humanize.Comma(scan.Rows(run.pieces...)) + " of " + humanize.Comma(driver.Rows()) + " rows"
+	read := scan.Rows(run.pieces...)
+	if run.whole != nil {
+		read = run.whole.Rows()
+	}
+	rows := humanize.Comma(read) + " of " + humanize.Comma(driver.Rows()) + " rows"
 	switch {
 	case driver.Derive != nil:
 		if len(run.plan.Filter) > 0 {
@@ -117,6 +121,8 @@ func (o *pipeline) explainRoute(ctx context.Context, e *explanation, mayKnow boo
 		e.chosen("the statistics of family " + FamilyName(run.Family))
 	case run.Source == FromSample:
 		e.chosen("whole strata of family " + FamilyName(run.Family) + ", " + rows)
+	case run.whole != nil:
+		e.chosen("the index of family " + FamilyName(run.cover.ColumnSet()) + ", " + rows)
 	default:
 		e.chosen("the base rows, " + rows + " after guideposts")
 	}

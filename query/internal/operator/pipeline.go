@@ -117,6 +117,11 @@ func (o *opened) stream(ctx context.Context, consume func(morsels) error) (err e
 	case o.rescan:
 		return o.Runner.rescan(ctx, driver, one)
 	}
+	if o.whole != nil {
+		if o.pieces, err = o.whole.Pieces(ctx, o.plan.DriverColumns(o.Needs()), o.plan.Bounds(), o.Workers); err != nil {
+			return err
+		}
+	}
 	pieces := o.pieces
 	if o.choose != nil {
 		if pieces, err = o.choose(ctx, pieces, func(few []scan.Piece) source { return o.morsels(few) }); err != nil {

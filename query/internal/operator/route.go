@@ -15,8 +15,10 @@ import (
 // route is the cheapest way to the rows of a stored driver. Running a block and explaining it both ask for it.
 type route struct {
 	Report
-	// cover has strata that give the whole answer, or a sample that holds every matching row.
+	// cover has strata that give the whole answer, or that hold every matching row. whole is then
+	// the way to their rows, which become the pieces once they are wanted.
 	cover  *cover.Cover
+	whole  *scan.Whole
 	pieces []scan.Piece
 	// rescan says that the rows come from the table's sources, and remote that those are in ClickHouse.
 	rescan bool
@@ -53,12 +55,14 @@ func (o *pipeline) route(ctx context.Context, p *join.Plan, loader *join.Loader,
 		r.Source = FromTableSample
 	}
 	var all []*cover.Cover
-	if !o.ordered || !driver.HasBase() { // a family has its rows in another order than the source
+	// A sample has its rows in another order than the source, but an index has not.
+	ordered := o.ordered && driver.HasBase()
+	if !ordered || len(p.Filter) > 0 && driver.HasIndex() {
 		if all, err = covers(ctx, p, loader); err != nil {
 			return r, err
 		}
 	}
-	if c := Known(p, all); c != nil && mayKnow {
+	if c := Known(p, all); c != nil && mayKnow && !ordered {
 		return route{Report: Report{Source: FromStatistics, Family: c.ColumnSet()}, cover: c}, nil
 	}
 	var stored bool
@@ -66,21 +70,26 @@ func (o *pipeline) route(ctx context.Context, p *join.Plan, loader *join.Loader,
 		return r, err
 	}
 	r.rescan = !stored
+	most := scan.Rows(r.pieces...) / 2
 	for _, c := range all {
-		if !r.rescan && 2*c.Size() > scan.Rows(r.pieces...) {
+		if !r.rescan && c.Size() > most {
 			continue
 		}
-		whole, complete, err := c.Whole(ctx, func(int) bool { return true })
-		if err != nil {
-			return r, err
-		}
-		if complete {
-			bucket := c.Bucket(func(place int) int64 { return c.Family.Sizes[c.Strata[place]] })
-			r = route{Report: Report{Source: FromSample, Family: c.ColumnSet(), Bucket: bucket, Buckets: c.Family.Buckets}, cover: c, pieces: whole}
+		if whole := c.Family.Whole(c.Strata, ordered); whole != nil && (r.rescan || whole.Cost() <= most) {
+			r, most = wholeRoute(c, whole), whole.Cost()
 		}
 	}
 	if r.rescan {
 		r.remote = pushdown.FindSource(p.Query)
 	}
 	return r, nil
+}
+
+func wholeRoute(c *cover.Cover, whole *scan.Whole) route {
+	r := route{Report: Report{Source: FromBase}, cover: c, whole: whole}
+	if whole.Rows() == whole.Sampled {
+		bucket := c.Bucket(func(place int) int64 { return c.Family.Sizes[c.Strata[place]] })
+		r.Report = Report{Source: FromSample, Family: c.ColumnSet(), Bucket: bucket, Buckets: c.Family.Buckets}
+	}
+	return r
 }

@@ -6,11 +6,10 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/control"
 	"github.com/glimpse/glimpse/query/internal/cover"
 	"github.com/glimpse/glimpse/query/internal/expr"
-	"github.com/glimpse/glimpse/query/internal/join"
+	"github.com/glimpse/glimpse/query/internal/group"
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/moments"
 	"github.com/glimpse/glimpse/query/internal/scan"
@@ -49,6 +48,7 @@ type family struct {
 	held       memory.Account
 	readers    []*reader
 	scanRows   int64
+	settled    *group.Table // the keys of the exact groups, once there are any outside Whole slices
 }
 
 // source adds up a family's rows where they lie.
@@ -321,55 +321,10 @@ func (f *family) commit(lanes []lane) error {
 		f.sample.Controls.Merge(lane.controls)
 	}
 	f.sample.Moments.Update()
+	f.markSettled()
 	bytes := f.sample.Moments.Bytes() + f.sample.Controls.Bytes()
 	for _, values := range f.sample.Exact {
 		bytes += scan.Size(values)
 	}
 	return f.held.Hold(bytes)
-}
-
-// readWhole computes slices exactly, from a family that holds all their rows.
-func (f *family) readWhole(ctx context.Context, wanted []int32) error {
-	if len(wanted) == 0 {
-		return nil
-	}
-	pieces, _, err := f.Cover.Whole(ctx, func(place int) bool {
-		_, found := slices.BinarySearch(wanted, f.Cover.SliceOf[place])
-		return found
-	})
-	if err != nil {
-		return err
-	}
-	q, rows := f.Joining.Query, scan.Rows(pieces...)
-	rest, lines := f.Cover.Rest(f.Joining, q.Needs()), make([]*join.Pipeline, f.Workers)
-	grouper := aggregate.NewGrouper(q.Keys, q.Aggregates, f.Workers, f.Budget)
-	defer grouper.Release()
-	err = scan.Parallel(ctx, f.Workers, len(pieces), func(worker, piece int) error {
-		if lines[worker] == nil {
-			lines[worker] = rest.NewPipeline(q.Needs(), rows)
-			lines[worker].Charge(f.Budget)
-		}
-		return lines[worker].Run(ctx, &pieces[piece], func(in join.Batch) error { return grouper.Add(worker, in.Slots, in.Rows, int64(piece)) })
-	})
-	for _, line := range slices.DeleteFunc(lines, func(line *join.Pipeline) bool { return line == nil }) {
-		line.Release()
-	}
-	if err != nil {
-		return err
-	}
-	columns, groups, err := grouper.Finish(ctx)
-	if err != nil {
-		return err
-	}
-	for i, values := range columns {
-		if i == len(f.sample.Exact) {
-			f.sample.Exact = append(f.sample.Exact, &column.Vector{Type: values.Type})
-		}
-		f.sample.Exact[i].AppendRows(values, expr.Rows(0, groups))
-	}
-	f.sample.RowsRead, f.sample.ExactRows = f.sample.RowsRead+rows, f.sample.ExactRows+groups
-	for _, i := range wanted {
-		f.sample.Slices[i].Whole, f.sample.Slices[i].Changed = true, true
-	}
-	return nil
 }

@@ -46,9 +46,12 @@ type Sample struct {
 	SliceKeys []*column.Vector
 	// Populated says that every slice surely has a matching row.
 	Populated bool
-	// Exact has the keys and then the aggregates of the Whole slices' groups, of which there are ExactRows.
+	// Exact has the keys and then the aggregates of the Whole slices' groups and of the Settled ones, of which there are ExactRows.
 	Exact     []*column.Vector
 	ExactRows int
+	// Settled marks the groups of Moments that a Completer has computed exactly, and BaseRead says that it took base rows.
+	Settled  []bool
+	BaseRead bool
 	// RowsRead is of Size, the rows of all slices.
 	RowsRead, Size int64
 	// Fixed says that the statement has chosen the rows, so that the sample cannot grow.

@@ -23,6 +23,8 @@ type Piece struct {
 	Block   int
 	Segment int
 	Runs    []Run
+	// Picks, where set, are the only rows of the block to be decoded. The runs then count among those.
+	Picks []int32
 	// Thin, where set, keeps only some rows of the runs.
 	Thin *Thinning
 	// Stray says that the block was picked by chance, so caching it would serve no one.
@@ -117,6 +119,9 @@ func (l *Loader) Load(ctx context.Context, piece *Piece, vectors []*column.Vecto
 
 // block returns the loader's column i of a piece's block.
 func (l *Loader) block(ctx context.Context, piece *Piece, i int) (*column.Vector, error) {
+	if piece.Picks != nil {
+		return l.picked(ctx, piece, i)
+	}
 	file, col := piece.File, l.columns[i]
 	slot := file.slot(piece.Block, col)
 	if vector := slot.get(); vector != nil {

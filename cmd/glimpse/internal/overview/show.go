@@ -102,6 +102,9 @@ func (t Table) parts(s *screen.Screen) []string {
 	if t.OutlierRows > 0 {
 		grid.Add("+ outliers", "", "", humanize.Comma(t.OutlierRows), render.Bytes(t.OutlierBytes))
 	}
+	if t.IndexBytes > 0 {
+		grid.Add("+ index", "", "", "", render.Bytes(t.IndexBytes))
+	}
 	if t.BaseBytes > 0 {
 		grid.Add("+ base rows", "", "", humanize.Comma(t.Rows), render.Bytes(t.BaseBytes))
 	}

@@ -20,6 +20,7 @@ type Table struct {
 	BaseBytes    int64            `json:"base_bytes"`
 	OutlierRows  int64            `json:"outlier_rows"`
 	OutlierBytes int64            `json:"outlier_bytes"`
+	IndexBytes   int64            `json:"index_bytes,omitempty"`
 	Keep         string           `json:"keep"`
 	Dimension    bool             `json:"dimension"`
 	Budget       string           `json:"budget"`
@@ -97,6 +98,9 @@ func Of(t *catalog.Table) Table {
 			f.Strata, f.Buckets = max(f.Strata, family.Strata.Rows), max(f.Buckets, family.Buckets)
 			f.Rows += family.Sample.Rows
 			f.Bytes += family.Sample.Bytes + family.Strata.Bytes
+			if family.Index != nil {
+				sum.IndexBytes += family.Index.File.Bytes
+			}
 		}
 		for _, outliers := range segment.Outliers {
 			if outliers.File != nil {
