@@ -26,14 +26,14 @@ type Index struct {
 
 // NewIndex lays out the strata that have at most largest rows.
 func NewIndex(sizes []int64, largest int64) *Index {
-	x := &Index{sizes: sizes, rows: sum(sizes), starts: make([]int64, len(sizes)+1)}
+	x := &Index{sizes: sizes, rows: totalOf(sizes), starts: make([]int64, len(sizes)+1)}
 	for h, size := range sizes {
 		x.starts[h+1] = x.starts[h] + indexBits(size, x.rows, largest)
 	}
 	return x
 }
 
-func sum(sizes []int64) (rows int64) {
+func totalOf(sizes []int64) (rows int64) {
 	for _, size := range sizes {
 		rows += size
 	}
@@ -54,7 +54,7 @@ func indexBits(size, rows, largest int64) int64 {
 // indexing its strata, and the bytes that this takes. The smallest strata come first,
 // as they gain most. The size is 0 for a family with no such stratum.
 func LargestIndexed(families [][]int64, room int64) (largest []int64, bytes int64) {
-	rows := sum(families[0])
+	rows := totalOf(families[0])
 	largest = make([]int64, len(families))
 	words := func(limit int64) (all int64) {
 		for f, sizes := range families {

@@ -89,7 +89,28 @@ func roundTrip(t *testing.T, v *column.Vector) (data []byte, back column.Vector,
 			t.Fatalf("row %d of %d is %v, want %v", row, v.Len(), back.Value(row), v.Value(row))
 		}
 	}
+	checkPick(t, data, nil, &back)
 	return data, back, s
+}
+
+// checkPick holds some rows of a block, in any order and its ends among them, against the whole.
+func checkPick(t *testing.T, data []byte, shared *column.Dict, whole *column.Vector) {
+	t.Helper()
+	rows, r := whole.Len(), rand.New(rand.NewPCG(uint64(len(data)), 0))
+	picks := []int32{int32(rows - 1), 0}
+	for range 40 {
+		picks = append(picks, r.Int32N(int32(rows)))
+	}
+	var got column.Vector
+	if err := new(Decoder).Pick(data, whole.Type, rows, picks, shared, &got); err != nil {
+		t.Fatalf("picking of %d rows: %v", rows, err)
+	}
+	for i, row := range picks {
+		a, b := got.Value(i), whole.Value(int(row))
+		if a.Compare(b) != 0 || math.Float64bits(a.Float) != math.Float64bits(b.Float) {
+			t.Fatalf("row %d of %d is picked as %v, want %v", row, rows, a, b)
+		}
+	}
 }
 
 func TestEachShapeGetsItsForm(t *testing.T) {
@@ -223,7 +244,11 @@ func TestEveryTruncationIsMalformed(t *testing.T) {
 			if err := d.Block(data[:n], types[i], seedRows, letters(3), &v); (err == nil) != (n == len(data)) {
 				t.Fatalf("block %d cut to %d of %d bytes: %v", i, n, len(data), err)
 			}
+			if err := d.Pick(data[:n], types[i], seedRows, []int32{0, seedRows - 1}, letters(3), new(column.Vector)); (err == nil) != (n == len(data)) {
+				t.Fatalf("picking of block %d cut to %d of %d bytes: %v", i, n, len(data), err)
+			}
 		}
+		checkPick(t, data, letters(3), &v)
 	}
 }
 
@@ -236,8 +261,12 @@ func FuzzBlock(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte, kind uint8, last uint16) {
 		var v column.Vector
 		rows := int(last) + 1
+		picking := new(Decoder).Pick(data, column.Type(kind%6+1), rows, []int32{0, int32(last)}, letters(3), &v)
 		if new(Decoder).Block(data, column.Type(kind%6+1), rows, letters(3), &v) != nil {
 			return
+		}
+		if picking != nil {
+			t.Fatalf("a sound block cannot be picked from: %v", picking)
 		}
 		if v.Len() != rows || len(v.Nulls) != 0 && len(v.Nulls) != rows {
 			t.Fatalf("%d values and %d flags for %d rows", v.Len(), len(v.Nulls), rows)

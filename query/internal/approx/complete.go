@@ -14,9 +14,13 @@ type shortGroup struct {
 	gap   selector.Gap
 }
 
+func (in *input) mayComplete() bool {
+	return in.Completer != nil && !in.loop.NoFallback && !in.loop.endless() && in.scanRows == 0
+}
+
 // completion returns the exhausted slices, how many rows of a scan computing them exactly may cost, and whether that pays for all their rows.
 func (in *input) completion(ctx context.Context) (spent []int32, allowed int64, affordable bool, _ error) {
-	if in.Completer == nil || in.loop.NoFallback || in.loop.endless() || in.scanRows > 0 {
+	if !in.mayComplete() {
 		return nil, 0, false, nil
 	}
 	for i := range in.slices {
@@ -50,49 +54,77 @@ func (l *Loop) Complete(ctx context.Context, g Grouping) (done bool, _ error) {
 	before := l.RowsRead()
 	if affordable {
 		done, err = true, in.Completer.Slices(ctx, spent)
-	} else if groups := in.starved(spent); len(groups) > 0 {
+	} else if groups, explained := in.starved(); !slices.ContainsFunc(spent, func(slice int32) bool { return !explained[int(slice)] }) {
 		done, err = in.Completer.Groups(ctx, groups, allowed)
 	}
 	if !done || err != nil {
 		return false, err
 	}
-	l.result = nil
-	err = l.judge(ctx, false)
-	l.missed.Rows = l.RowsRead() - before
-	l.Looks = append(l.Looks, l.missed)
-	return true, err
+	return true, l.completed(ctx, before)
 }
 
-// starved returns the groups of some slices that all the stored rows are not likely to bring within the bound.
-// It returns none where a slice misses the bound on another account, such as groups that it has not shown.
-func (in *input) starved(spent []int32) (groups []int32) {
-	if !slices.Contains(in.sample.SliceKeys, nil) {
-		return nil
-	}
-	places := make(map[*estimate.Group]int32, len(in.groups))
-	for i, g := range in.groups {
-		places[&g.Group] = int32(i)
-	}
-	readings, explained := map[int]selector.Observation{}, map[int]bool{}
-	for _, slice := range spent {
-		readings[int(slice)] = in.Sampler.Reading(int(slice)).Observation
-	}
-	for _, short := range in.short {
-		reading, isSpent := readings[short.group.Slice]
-		if reading.Gap = short.gap; !isSpent || !reading.OutOfReach() {
+// completeEarly settles the groups for which a sample would be read to its end in vain, where that costs less than the next look.
+func (l *Loop) completeEarly(ctx context.Context) error {
+	for _, in := range l.inputs {
+		if !in.mayComplete() || !slices.Contains(in.sample.SliceKeys, nil) || len(in.short) == 0 {
 			continue
 		}
-		place, shown := places[short.group]
-		if !shown {
-			return nil
+		groups, _ := in.starved()
+		if len(groups) == 0 {
+			continue
 		}
-		groups, explained[short.group.Slice] = append(groups, place), true
+		rows, err := in.Sampler.ScanRows(ctx)
+		if err != nil {
+			return err
+		}
+		before, allowed := l.RowsRead(), min(selector.EarlyCompletionRows(in.sample.RowsRead), selector.CompletionRows(rows)-in.Completer.Spent)
+		done, err := in.Completer.Groups(ctx, groups, allowed)
+		if done && err == nil {
+			err = l.completed(ctx, before)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	if len(explained) < len(spent) {
-		return nil
+	return nil
+}
+
+// completed counts a completion as a look, which began after so many rows.
+func (l *Loop) completed(ctx context.Context, before int64) error {
+	l.result = nil
+	err := l.judge(ctx, false)
+	l.missed.Rows = l.RowsRead() - before
+	l.Looks = append(l.Looks, l.missed)
+	return err
+}
+
+// starved returns the groups that all the stored rows are not likely to bring within the bound, and which slices have any.
+// It returns none where the sample has not shown one of them.
+func (in *input) starved() (groups []int32, explained map[int]bool) {
+	if !slices.Contains(in.sample.SliceKeys, nil) {
+		return nil, nil
 	}
-	slices.Sort(groups)
-	return slices.Compact(groups)
+	readings, starved := map[int]selector.Observation{}, map[*estimate.Group]bool{}
+	explained = map[int]bool{}
+	for _, short := range in.short {
+		reading, known := readings[short.group.Slice]
+		if !known {
+			reading = in.Sampler.Reading(short.group.Slice).Observation
+			readings[short.group.Slice] = reading
+		}
+		if reading.Gap = short.gap; reading.OutOfReach() {
+			starved[short.group], explained[short.group.Slice] = true, true
+		}
+	}
+	for i := 0; i < len(in.groups) && len(groups) < len(starved); i++ {
+		if starved[&in.groups[i].Group] {
+			groups = append(groups, int32(i))
+		}
+	}
+	if len(groups) < len(starved) {
+		return nil, nil
+	}
+	return groups, explained
 }
 
 // BaseRead reports whether some groups were completed from base rows.

@@ -165,6 +165,9 @@ func (l *Loop) Run(ctx context.Context) error {
 		return err
 	}
 	for {
+		if err := l.completeEarly(ctx); err != nil {
+			return err
+		}
 		steps, rows, err := l.nextSteps(ctx)
 		if err != nil || rows == 0 {
 			return err

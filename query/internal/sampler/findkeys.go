@@ -18,10 +18,14 @@ const mostSoughtGroups = 1024
 // box has a range for each grouping key.
 type box []expr.Range
 
+// isKnown reports whether a value's range can be held against another. No range rules out a NULL or a text.
+func isKnown(value expr.Range) bool { return value.Low <= value.High && value != scan.Unbounded }
+
+func (b box) saysNothing() bool { return !slices.ContainsFunc(b, isKnown) }
+
 func (b box) meets(other box) bool {
 	for i, own := range b {
-		// A NULL has no range, and no range rules it out.
-		if own.Low <= own.High && own != scan.Unbounded && (own.Low > other[i].High || own.High < other[i].Low) {
+		if isKnown(own) && (own.Low > other[i].High || own.High < other[i].Low) {
 			return false
 		}
 	}
@@ -34,6 +38,7 @@ type keyRows struct {
 	fromBase bool
 
 	plan   *join.Plan
+	room   int64 // for more rows
 	keys   []rangedKey
 	sought []box
 	// unread bounds the keys in each part of the table that pieces leave out.
@@ -74,25 +79,25 @@ func (k rangedKey) constant(value column.Value) *expr.Node {
 // findKeys finds the rows of count groups from the ranges that their keys can have in each block, and
 // in the rows that are no outliers. It returns nil where that leaves more than so many rows.
 func findKeys(ctx context.Context, p *join.Plan, keys []*column.Vector, count int, most int64) (*keyRows, error) {
-	if count > mostSoughtGroups {
-		return nil, nil
-	}
-	r := &keyRows{plan: p}
+	r := &keyRows{plan: p, room: most}
 	for _, key := range p.Query.Keys {
 		r.keys = append(r.keys, newRangedKey(key))
 	}
-	for row := range count {
+	for row := range min(count, mostSoughtGroups) {
 		r.sought = append(r.sought, r.point(keys, row))
 	}
+	if count > mostSoughtGroups || slices.ContainsFunc(r.sought, box.saysNothing) {
+		return nil, nil
+	}
 	blocks, err := p.Driver.BaseWithin(ctx, p.Bounds())
-	for err == nil && len(blocks) > 0 {
+	for err == nil && len(blocks) > 0 && r.room >= 0 {
 		own := 1
 		for own < len(blocks) && blocks[own].Segment == blocks[0].Segment {
 			own++
 		}
 		err, blocks = r.addSegment(ctx, blocks[:own]), blocks[own:]
 	}
-	if err != nil || scan.Rows(r.pieces...) > most {
+	if err != nil || r.room < 0 {
 		return nil, err
 	}
 	return r, nil
@@ -138,12 +143,12 @@ func (r *keyRows) addSegment(ctx context.Context, blocks []scan.Piece) error {
 		slots[slot] = expr.Range{Low: math.Nextafter(level.Low, math.Inf(-1)), High: math.Nextafter(level.High, math.Inf(1))}
 		if inside := r.boxOf(slots); !r.mayHave(inside) {
 			pieces, err := driver.OutlierRows(ctx, segment, list, level.Rows)
-			r.pieces, r.unread = append(r.pieces, pieces...), append(r.unread, inside)
+			r.pieces, r.unread, r.room = append(r.pieces, pieces...), append(r.unread, inside), r.room-level.Rows
 			return err
 		}
 		slots[slot] = scan.Unbounded
 	}
-	for i := range blocks {
+	for i := 0; i < len(blocks) && r.room >= 0; i++ {
 		for _, slot := range read {
 			var err error
 			if slots[slot], err = blocks[i].Range(ctx, slot-driver.Offset); err != nil {
@@ -151,7 +156,7 @@ func (r *keyRows) addSegment(ctx context.Context, blocks []scan.Piece) error {
 			}
 		}
 		if b := r.boxOf(slots); r.mayHave(b) {
-			r.pieces, r.fromBase = append(r.pieces, blocks[i]), true
+			r.pieces, r.fromBase, r.room = append(r.pieces, blocks[i]), true, r.room-scan.Rows(blocks[i])
 		} else if len(r.unread) == 0 || !slices.Equal(b, r.unread[len(r.unread)-1]) {
 			r.unread = append(r.unread, b)
 		}

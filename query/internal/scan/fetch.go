@@ -242,9 +242,10 @@ func appendInBlocks(pieces []Piece, segment int, vectors []*column.Vector, rows 
 // picked returns the loader's column i of a piece's Picks.
 func (l *Loader) picked(ctx context.Context, piece *Piece, i int) (*column.Vector, error) {
 	if l.spares == nil {
-		l.spares = make([]column.Vector, len(l.columns))
+		l.spares = make([]spare, len(l.columns))
 	}
-	file, col, into := piece.File, l.columns[i], &l.spares[i]
+	file, col, into := piece.File, l.columns[i], &l.spares[i].Vector
+	l.spares[i].of = nil
 	want := file.table.Columns[col].Type
 	if file.columns[col] < 0 {
 		into.FillNulls(want, len(piece.Picks))
