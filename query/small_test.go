@@ -28,7 +28,7 @@ func visitsBatch(month, rows int) string {
 		if i%400 == 0 {
 			shop = ""
 		}
-		if i%2000 == 7 {
+		if i%2000 == 1999 {
 			wait = 1000 + r.IntN(200)
 		}
 		if i >= rows-60 {
@@ -104,7 +104,7 @@ func (s smallGroups) check(when string) {
 		"SELECT shop, note, sum(amount), count(*), median(wait) FROM visits WHERE shop IN (20, 21, 250) GROUP BY ALL ORDER BY ALL",
 		"SELECT max(wait), min(amount) FROM visits WHERE site = 'small1' AND note > 'n3'",
 		"SELECT paid, first(id), string_agg(note, '') FROM visits WHERE site = 'small0' AND NOT paid GROUP BY 1",
-		"SELECT count(*), sum(wait) FROM visits WHERE shop = 20 AND id BETWEEN 1001000 AND 1009000",
+		"SELECT count(*), sum(wait) FROM visits WHERE shop = 45 AND id BETWEEN 1001000 AND 1009000",
 		"SELECT count(*), sum(a.wait * n) FROM visits a JOIN (VALUES ('n1', 2), ('n2', 3)) v(note, n) USING (note) WHERE shop + 0 = 20 LIMIT 1",
 	} {
 		want := ask(s, roomy, strings.Replace(sql, "visits", "twin", 1))
@@ -168,7 +168,7 @@ func TestRareGroupsAreFoundByTheirKeys(t *testing.T) {
 		most int64 // rows
 	}{
 		// The month lies in the last block, and the tail among the outliers.
-		{"SELECT date_trunc('month', day), avg(wait) FROM visits WHERE paid GROUP BY 1", 15_000},
+		{"SELECT date_trunc('month', day), avg(wait) FROM visits WHERE id > 1000000 GROUP BY 1", 15_000},
 		{"SELECT floor(wait / 100), count(*), sum(wait) FROM visits GROUP BY 1", 10_000},
 		{"SELECT CASE WHEN wait >= 1000 THEN 'slow' WHEN wait < 100 THEN 'fast' END, paid, sum(wait) FROM visits GROUP BY 1, 2", 20_000},
 	} {
