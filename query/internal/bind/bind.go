@@ -43,6 +43,7 @@ type binder struct {
 	guessing       bool
 	openViews      []string
 	nodes, selects int
+	copier         plan.Copier
 }
 
 // Bind returns the plan of a query, a DESCRIBE or SHOW TABLES.

@@ -21,11 +21,12 @@ type selection struct {
 	aliases map[string]*expr.Node // by name in lower case
 
 	grouping
-	namedWindows map[string]*sql.Window
-	windows      []located[*plan.Window]
-	seriesList   []located[*plan.Series]
-	subqueries   map[int]*subquery // by each slot that one fills
-	repeated     map[string]*expr.Node
+	namedWindows  map[string]*sql.Window
+	windows       []located[*plan.Window]
+	seriesList    []located[*plan.Series]
+	subqueries    map[int]*subquery // by each slot that one fills
+	subqueryCount int
+	repeated      map[string]*expr.Node
 	// filters has the subqueries that only decide whether a row stays, so that NULL is as good as false.
 	filters map[*sql.Expr]bool
 	// perGroup and perWindow have the slots that exist only after grouping, and after windows.

@@ -10,6 +10,9 @@ import (
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
 
+// mostSubqueries bounds those of one SELECT, since each is joined to all before it.
+const mostSubqueries = 256
+
 // subquery is a join that still lacks its left side. It is attached where an
 // expression first reads its slot. Its right side may read the left's slots.
 type subquery struct{ plan.Join }
@@ -103,6 +106,9 @@ func (s *selection) subquery(e *sql.Expr, where place) (*expr.Node, error) {
 	if n := s.repeated[text]; n != nil {
 		return n, nil
 	}
+	if s.subqueryCount++; s.subqueryCount > mostSubqueries {
+		return nil, sql.Errorf(e.Span, "the expressions of one SELECT may have at most %d subqueries", mostSubqueries)
+	}
 	env := s.env
 	env.outer = s
 	r, err := s.query(e.Query, env)
@@ -164,7 +170,10 @@ func (s *selection) anyRow(e *sql.Expr, r relation, where place) (*expr.Node, er
 	if s.filters[e] {
 		return found, nil
 	}
-	again, rename := plan.Copy(r.node, &s.types)
+	again, rename := s.copier.Copy(r.node, &s.types)
+	if s.copier.Err != nil {
+		return nil, sql.Errorf(e.Span, "%v", s.copier.Err)
+	}
 	var unknown *expr.Node
 	if len(operands) > 1 {
 		unknown = s.exists(again, compare(expr.IsNull, rename(compare(expr.And, equalities...))))

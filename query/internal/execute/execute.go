@@ -98,7 +98,7 @@ func (e *Execution) Rewrite(ctx context.Context, s *plan.Statement, estimating b
 		return row, err
 	})
 	if err == nil {
-		s, err = rewrite.Statement(s)
+		s, err = rewrite.Statement(ctx, s)
 	}
 	if err != nil {
 		return nil, err

@@ -30,7 +30,7 @@ func run(ctx context.Context, t *testing.T, text string, workers int, limit int6
 	manifest := new(catalog.Manifest)
 	s, err := bind.Bind(statement, bind.Catalog{Manifest: manifest}, bind.Options{})
 	if err == nil {
-		s, err = rewrite.Statement(s)
+		s, err = rewrite.Statement(t.Context(), s)
 	}
 	if err != nil {
 		t.Fatal(err)

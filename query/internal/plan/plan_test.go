@@ -27,7 +27,7 @@ func TestACopyFillsNewSlotsAndKeepsOuterOnes(t *testing.T) {
 	scan := &Scan{Table: &catalog.Table{Columns: make([]column.Field, 2)}, Offset: 1}
 	filter := Filtered(scan, Equality{Left: types.Read(2), Right: types.Read(0)}.Condition())
 	key := types.Assign(types.Read(1))
-	copied, rename := Copy(&Aggregate{Input: filter, Keys: []Assignment{key}}, &types)
+	copied, rename := new(Copier).Copy(&Aggregate{Input: filter, Keys: []Assignment{key}}, &types)
 
 	if got := Outer(copied).List(); !slices.Equal(got, []int{0}) {
 		t.Errorf("it reads the outer slots %v", got)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/glimpse/glimpse/query/internal/expr"
@@ -106,8 +107,20 @@ func Rewrite(n Node, f func(*expr.Node) *expr.Node) Node {
 	return Map(n, Mapper{Input: func(input Node) Node { return Rewrite(input, f) }, Expr: f})
 }
 
+// Copier copies the subqueries that a plan needs twice. Nested ones would double it at each level, so it has a limit.
+type Copier struct {
+	// Err is set once the limit is passed.
+	Err   error
+	nodes int
+}
+
+const mostCopiedNodes = 2000
+
 // Copy returns a tree that fills new slots, and what turns an expression over the old ones into one over those.
-func Copy(n Node, types *Types) (Node, func(*expr.Node) *expr.Node) {
+func (c *Copier) Copy(n Node, types *Types) (Node, func(*expr.Node) *expr.Node) {
+	if Walk(n, func(Node) { c.nodes++ }); c.nodes > mostCopiedNodes {
+		c.Err = fmt.Errorf("the subqueries are nested so that more than %d of their steps would run twice: write some of them as joins", mostCopiedNodes)
+	}
 	renamed := Substitution{}
 	var m Mapper
 	m = Mapper{

@@ -1,6 +1,8 @@
 package rewrite
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"slices"
 
@@ -15,8 +17,16 @@ import (
 // values that it reads from the left. The method is after Neumann and Kemper, "Unnesting
 // Arbitrary Queries" (2015).
 type decorrelator struct {
-	types *plan.Types
-	err   error
+	ctx    context.Context
+	types  *plan.Types
+	copier plan.Copier
+	err    error
+}
+
+// failed reports whether the plan has been given up, so that what is returned means nothing.
+func (d *decorrelator) failed() bool {
+	d.err = cmp.Or(d.err, d.copier.Err, d.ctx.Err())
+	return d.err != nil
 }
 
 func (d *decorrelator) node(n plan.Node) plan.Node {
@@ -28,6 +38,9 @@ func (d *decorrelator) node(n plan.Node) plan.Node {
 }
 
 func (d *decorrelator) join(j plan.Join) plan.Node {
+	if d.failed() {
+		return &j
+	}
 	l := lifter{d, j.Left, plan.Outer(j.Right).Within(plan.Slots(j.Left))}
 	if limit, ok := j.Right.(*plan.Limit); ok && !j.Kind.Pairs() && j.On == nil && limit.Count != 0 && limit.Offset == 0 {
 		j.Right = limit.Input
@@ -94,7 +107,7 @@ func (l lifter) extend(n plan.Node) plan.Node {
 // lift returns a tree that reads no outer slot, and the conditions that pick one left row's part of it.
 func (l lifter) lift(n plan.Node) (plan.Node, []*expr.Node) {
 	read := plan.Outer(n).Within(l.outer)
-	if read.Empty() {
+	if read.Empty() || l.failed() {
 		return n, nil
 	}
 	switch n := n.(type) {
@@ -165,7 +178,7 @@ func (l lifter) unionOfSets(n *plan.Aggregate) *plan.Union {
 				values[key.Slot] = expr.NewConstant(column.Value{Type: key.Value.Type, Null: true})
 			}
 		}
-		input, rename := plan.Copy(own, l.types)
+		input, rename := l.copier.Copy(own, l.types)
 		branch := plan.Branch{Input: input}
 		for _, slot := range union.Slots {
 			branch.Values = append(branch.Values, rename(values.Apply(l.types.Read(slot))))

@@ -63,7 +63,7 @@ func (l lifter) keyed(n plan.Node, needed plan.Set) correlation {
 
 // domain returns the distinct values of some outer slots, and perhaps more.
 func (l lifter) domain(slots plan.Set) correlation {
-	source, rename := plan.Copy(supplier(l.left, slots), l.types)
+	source, rename := l.copier.Copy(supplier(l.left, slots), l.types)
 	groups := &plan.Aggregate{Input: source}
 	c := correlation{rows: groups, renamed: plan.Substitution{}}
 	for _, slot := range slots.List() {
@@ -76,24 +76,23 @@ func (l lifter) domain(slots plan.Set) correlation {
 
 // supplier returns the least part of a tree that has every value which some slots take in the whole.
 func supplier(n plan.Node, slots plan.Set) plan.Node {
-	var candidates []plan.Node
+	// Joins lean to the left, so listing the slots of each left side would take the square of their number.
+	fillsNone := plan.SetOf(plan.Filled(n)...).Within(slots).Empty()
 	switch n := n.(type) {
 	case *plan.Join:
-		if n.Kind == plan.Inner {
-			candidates = []plan.Node{n.Left, n.Right}
-		} else if n.Kind != plan.Full {
-			candidates = []plan.Node{n.Left}
+		right := plan.Slots(n.Right).Within(slots)
+		if n.Kind != plan.Full && fillsNone && right.Empty() {
+			return supplier(n.Left, slots)
+		} else if n.Kind == plan.Inner && slots.Without(right).Empty() {
+			return supplier(n.Right, slots)
 		}
 	case *plan.Filter:
 		if part := supplier(n.Input, slots); part != n.Input {
 			return part
 		}
 	case *plan.Project, *plan.Window, *plan.Sort:
-		candidates = plan.Inputs(n)
-	}
-	for _, input := range candidates {
-		if slots.Without(plan.Slots(input)).Empty() {
-			return supplier(input, slots)
+		if fillsNone {
+			return supplier(plan.Inputs(n)[0], slots)
 		}
 	}
 	return n

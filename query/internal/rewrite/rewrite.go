@@ -3,6 +3,7 @@
 package rewrite
 
 import (
+	"context"
 	"slices"
 
 	"github.com/glimpse/glimpse/query/internal/plan"
@@ -10,12 +11,12 @@ import (
 
 // Statement applies every rule. In the result no subquery is correlated, and a Project
 // is left only where a value must be computed under an outer join, or is very large.
-func Statement(s *plan.Statement) (*plan.Statement, error) {
+func Statement(ctx context.Context, s *plan.Statement) (*plan.Statement, error) {
 	if s = prune(pushDown(inline(s))); !plan.Any(s.Root, is[*plan.Join]) {
 		return s, nil
 	}
-	d := decorrelator{types: new(slices.Clip(s.Types))}
-	if s.Root = d.node(s.Root); d.err != nil {
+	d := decorrelator{ctx: ctx, types: new(slices.Clip(s.Types))}
+	if s.Root = d.node(s.Root); d.failed() {
 		return nil, d.err
 	}
 	s.Types = *d.types

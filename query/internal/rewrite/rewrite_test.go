@@ -1,6 +1,8 @@
 package rewrite_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -14,15 +16,19 @@ import (
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
 
-func bound(t *testing.T, text string) *plan.Statement {
-	t.Helper()
+func tryBind(text string) (*plan.Statement, error) {
 	fields := []column.Field{{Name: "k", Type: column.Int}, {Name: "x", Type: column.Int}}
 	manifest := &catalog.Manifest{Tables: []*catalog.Table{{Name: "a", Columns: fields}, {Name: "b", Columns: fields}}}
 	statement, err := sql.Parse(text)
 	if err != nil {
-		t.Fatal(err)
+		return nil, err
 	}
-	s, err := bind.Bind(statement, bind.Catalog{Manifest: manifest}, bind.Options{})
+	return bind.Bind(statement, bind.Catalog{Manifest: manifest}, bind.Options{})
+}
+
+func bound(t *testing.T, text string) *plan.Statement {
+	t.Helper()
+	s, err := tryBind(text)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,7 +86,7 @@ func TestRules(t *testing.T) {
 		"SELECT (SELECT sum(x) FROM b WHERE b.k < a.k) FROM a":                    "left1(a aggregate1(inner1(b aggregate0(a))))",
 		"SELECT (SELECT x FROM b WHERE b.k = a.k ORDER BY x DESC LIMIT 1) FROM a": "single1(a filter2(window(b)))",
 	} {
-		s, err := rewrite.Statement(bound(t, text))
+		s, err := rewrite.Statement(t.Context(), bound(t, text))
 		if err != nil {
 			t.Errorf("%s: %v", text, err)
 		} else if got := shape(s.Root); got != want || !plan.Outer(s.Root).Empty() {
@@ -93,7 +99,7 @@ func TestRulesLeaveTheirInputAlone(t *testing.T) {
 	const text = `WITH m AS (SELECT k, sum(x) + 1 AS s FROM a GROUP BY ROLLUP (k))
 		SELECT k, lag(s) OVER (ORDER BY k) FROM m WHERE s NOT IN (SELECT x FROM b WHERE b.k < m.k UNION SELECT m.s) ORDER BY 1 LIMIT 3`
 	s := bound(t, text)
-	if _, err := rewrite.Statement(s); err != nil {
+	if _, err := rewrite.Statement(t.Context(), s); err != nil {
 		t.Fatal(err)
 	}
 	if !reflect.DeepEqual(s, bound(t, text)) {
@@ -106,7 +112,7 @@ func TestNestedExpressionsDoNotDouble(t *testing.T) {
 	for range 60 {
 		text = "SELECT x + x AS x FROM (" + text + ")"
 	}
-	s, err := rewrite.Statement(bound(t, text))
+	s, err := rewrite.Statement(t.Context(), bound(t, text))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -122,7 +128,7 @@ func TestConstantsAreComputedOnlyWhereTheyMustBeExact(t *testing.T) {
 			return []column.Value{{Type: inner.Outputs[0].Node.Type, Int: 2, Float: 2}}, nil
 		})
 		if err == nil {
-			s, err = rewrite.Statement(s)
+			s, err = rewrite.Statement(t.Context(), s)
 		}
 		if err != nil {
 			t.Fatal(err)
@@ -130,5 +136,33 @@ func TestConstantsAreComputedOnlyWhereTheyMustBeExact(t *testing.T) {
 		if got := shape(s.Root); got != want {
 			t.Errorf("estimating %v: got %s, want %s", estimating, got, want)
 		}
+	}
+}
+
+func TestNestedSubqueriesDoNotDoubleWithoutEnd(t *testing.T) {
+	for test, want := range map[string]string{
+		"x NOT IN (SELECT x FROM a t%d WHERE t%[1]d.k >= t%d.k AND %s)":          "would run twice",
+		"x > (SELECT count(*) FROM a t%d WHERE t%[1]d.k >= t%d.k + t0.x AND %s)": "would run twice",
+		"x > (SELECT max(x) FROM a t%d WHERE t%[1]d.k = t%d.k AND %s)":           "",
+	} {
+		condition := "true"
+		for depth := 25; depth > 0; depth-- {
+			condition = fmt.Sprintf(test, depth, depth-1, condition)
+		}
+		s, err := tryBind("SELECT count(*) FROM a t0 WHERE " + condition)
+		if err == nil {
+			_, err = rewrite.Statement(t.Context(), s)
+		}
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s, 25 deep: got %v, want %q", test, err, want)
+		}
+	}
+}
+
+func TestRewritingStopsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := rewrite.Statement(ctx, bound(t, "SELECT (SELECT max(x) FROM b WHERE b.k = a.k) FROM a")); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }
