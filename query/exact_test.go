@@ -68,7 +68,7 @@ func TestExactReadsOnlyWhatItNeeds(t *testing.T) {
 
 // The joins have 27 billion rows: only a refusal on the way ends them.
 func TestExactMemoryLimit(t *testing.T) {
-	db := exactOpen(t, exactBuild(t, exactTables(t), 0), query.Options{MemoryBytes: 2_000_000, Workers: 1}) // with more, who crosses the limit is a race
+	db := exactOpen(t, exactBuild(t, exactTables(t), 0), query.Options{MemoryBytes: 2_000_000})
 	for statement, holder := range map[string]string{
 		"SELECT a.id FROM t a, t b, t c":                                    "its result",
 		"SELECT a.id FROM t a, t b, t c ORDER BY b.x LIMIT 1000000000":      "its sorted rows",
@@ -76,7 +76,7 @@ func TestExactMemoryLimit(t *testing.T) {
 		"SELECT a.id, b.id, c.id, count(*) FROM t a, t b, t c GROUP BY ALL": "its groups",
 		"SELECT median(a.x + b.x + c.x) FROM t a, t b, t c":                 "its groups",
 		"SELECT count(DISTINCT a.z * b.z + c.z) FROM t a, t b, t c":         "its groups",
-		"SELECT max(repeat(s, 1000)) FROM t GROUP BY id":                    "its groups",
+		"SELECT max(repeat(g, 1000)) FROM t GROUP BY id":                    "its groups",
 	} {
 		if _, err := db.Query(t.Context(), statement); !errors.Is(err, query.ErrMemory) || !strings.Contains(err.Error(), holder) {
 			t.Errorf("%s: got %v, want a refusal for %s", statement, err, holder)
