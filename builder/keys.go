@@ -3,11 +3,14 @@ package builder
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/builder/internal/rowset"
+	"github.com/glimpse/glimpse/builder/internal/segment"
 	"github.com/glimpse/glimpse/catalog"
+	"github.com/glimpse/glimpse/strata"
 )
 
 const (
@@ -40,8 +43,30 @@ func (j *job) adoptKeys(table *catalog.Table) error {
 	case len(table.Keys) > 0 && table.SamplesOnly:
 		return keysNeedBase(table.Name)
 	}
+	table.KeySeed = j.keySeed(table)
 	return nil
 }
+
+// keySeed returns the seed of a table's hashes. Unless the options name a seed, it is
+// that of the store's other keys, so that their tables join sample to sample.
+func (j *job) keySeed(table *catalog.Table) uint64 {
+	switch {
+	case len(table.Keys) == 0:
+		return 0
+	case j.Seed != nil:
+		return *j.Seed
+	case j.first != nil && len(j.first.Keys) > 0:
+		return j.first.KeySeed
+	}
+	for _, other := range j.dimensions.manifest.Tables {
+		if len(other.Keys) > 0 {
+			return other.KeySeed
+		}
+	}
+	return table.Seed
+}
+
+func sameKeys(a, b *catalog.Table) bool { return slices.Equal(a.Keys, b.Keys) && a.KeySeed == b.KeySeed }
 
 func keysNeedBase(table string) error {
 	return wrongOption("--key needs base rows, and table %s keeps only samples: leave out --key, or build it from its sources with --keep all", table)
@@ -70,7 +95,11 @@ func (w *writing) drawKeys(ctx context.Context, s *catalog.Segment, part int64) 
 	defer rows.Close()
 	left = part
 	for _, key := range w.table.Keys {
-		sample, bytes, err := w.writer.DrawKey(ctx, w.table.Seed, key, rows, s.NominalBytes, int64(keyShare*float64(part))/int64(len(w.table.Keys)))
+		sample, bytes, err := w.writer.DrawKey(ctx, rows, segment.KeyPlan{
+			Column: column.Find(rows.Fields, key), HashSeed: strata.Seed(w.table.KeySeed, "key"),
+			RowSeed:   strata.Seed(w.table.Seed, strings.ToLower(w.table.Name), strconv.FormatInt(s.Batch, 10), "key", key),
+			BaseBytes: s.NominalBytes, Budget: int64(keyShare*float64(part)) / int64(len(w.table.Keys)),
+		})
 		if err != nil {
 			return 0, err
 		}

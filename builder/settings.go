@@ -186,7 +186,7 @@ func sameMembers(a, b []string) bool {
 
 // sameSampling reports whether two tables would draw the same samples from the same rows.
 func sameSampling(a, b *catalog.Table) bool {
-	return a.Seed == b.Seed && sameLookups(a.Lookups, b.Lookups) && a.Time == b.Time && slices.Equal(a.Keys, b.Keys) && sameBudgetAndSets(a, b)
+	return a.Seed == b.Seed && sameLookups(a.Lookups, b.Lookups) && a.Time == b.Time && sameKeys(a, b) && sameBudgetAndSets(a, b)
 }
 
 func sameBudgetAndSets(a, b *catalog.Table) bool {

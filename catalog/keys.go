@@ -19,15 +19,25 @@ type KeySample struct {
 	Nulls int64 `json:"nulls,omitempty"`
 	// Index has a row for each of those values: its hash, and its rows in the segment.
 	Index File `json:"index"`
-	// Heaviest has a row for each of the commonest values, NULL included: the value,
-	// and its rows in the segment. No other value has more rows than Unlisted.
-	Heaviest File  `json:"heaviest"`
-	Unlisted int64 `json:"unlisted"`
+	// Heaviest has a stratum for each of the commonest values, NULL included, and those have
+	// Listed rows in all. No other value has more rows than Unlisted, and none but NULL more than Most.
+	Heaviest Family `json:"heaviest"`
+	Listed   int64  `json:"listed"`
+	Unlisted int64  `json:"unlisted"`
+	Most     int64  `json:"most"`
 }
+
+// The strata of a key's heaviest values have two more statistics of each numeric column, as floats.
+const (
+	// Gain is at least the sum of the positive numbers, which no filter can raise.
+	Gain Statistic = "gain"
+	// UnlistedGain is at least the Gain of any value that is not listed. It is the same in every row.
+	UnlistedGain Statistic = "unlisted_gain"
+)
 
 func (s *Segment) keyFiles() (files []File) {
 	for _, key := range s.Keys {
-		files = append(files, key.Sample, key.Index, key.Heaviest)
+		files = append(files, key.Sample, key.Index, key.Heaviest.Strata, key.Heaviest.Sample)
 	}
 	return files
 }
@@ -38,7 +48,7 @@ func (s *Segment) validateKeys(t *Table) error {
 	}
 	for i, key := range s.Keys {
 		if column.Find(t.Columns, t.Keys[i]) < 0 || key.Through < 0 || key.Cap < 1 || key.Unlisted < 0 ||
-			key.Index.Rows > key.Sample.Rows || key.Sample.Rows > s.Rows {
+			key.Index.Rows > key.Sample.Rows || key.Sample.Rows > s.Rows || key.Heaviest.Sample.Rows > key.Listed || key.Listed > s.Rows {
 			return fmt.Errorf("the sample of key %q does not fit its column or files", t.Keys[i])
 		}
 	}

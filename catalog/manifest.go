@@ -47,6 +47,8 @@ type Table struct {
 	Time string `json:"time,omitempty"`
 	// Keys names the columns of many values, such as a user, that have samples of their own.
 	Keys []string `json:"keys,omitempty"`
+	// KeySeed seeds the hashes of their values. Tables that share it sample the same values.
+	KeySeed uint64 `json:"key_seed,omitempty"`
 	// Lookups are the joins whose columns the samples hold, and that ColumnSets may name.
 	Lookups []Lookup `json:"lookups,omitempty"`
 	// Strata counts the distinct values of each column set. Format 1 lacks it.

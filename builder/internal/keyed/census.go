@@ -35,7 +35,7 @@ func Count(ctx context.Context, rows *rowset.Set, col int, seed uint64) (*Census
 	const mostBits = 21
 	width := min(bits.Len64(uint64(rows.Rows)), mostBits)
 	c := &Census{rows: rows, col: col, seed: seed, bins: make([]int64, 1<<width), shift: 63 - width}
-	return c, c.each(ctx, func(_ int64, _ *column.Vector, hashes []int64) {
+	return c, c.each(ctx, func(_ int64, hashes []int64) {
 		for _, hash := range hashes {
 			if hash == nullHash {
 				c.Nulls++
@@ -46,16 +46,21 @@ func Count(ctx context.Context, rows *rowset.Set, col int, seed uint64) (*Census
 	})
 }
 
-// each visits every block of the column, with its hashes.
-func (c *Census) each(ctx context.Context, visit func(start int64, values *column.Vector, hashes []int64)) error {
+// each visits the hashes of every block of the column.
+func (c *Census) each(ctx context.Context, visit func(start int64, hashes []int64)) error {
 	var hashes []int64
 	return c.rows.Each(ctx, c.col, func(start int64, values *column.Vector) {
-		hashes = column.Resize(hashes, values.Len())
-		for row := range hashes {
-			hashes[row] = hashOf(c.seed, values, row)
-		}
-		visit(start, values, hashes)
+		hashes = c.hashAll(hashes, values)
+		visit(start, hashes)
 	})
+}
+
+func (c *Census) hashAll(into []int64, values *column.Vector) []int64 {
+	into = column.Resize(into, values.Len())
+	for row := range into {
+		into[row] = hashOf(c.seed, values, row)
+	}
+	return into
 }
 
 // hashOf is part of the store's format: segments written at different times must agree on it.

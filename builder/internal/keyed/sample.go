@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/strata"
 )
 
@@ -44,7 +43,7 @@ func (c *Census) Sample(ctx context.Context, rows, perValue int64) (*Sample, err
 		least += min(c.bins[last], perValue)
 	}
 	found, crowded := make([]hashedRow, 0, least), map[int64]*reservoir{}
-	err := c.each(ctx, func(start int64, _ *column.Vector, hashes []int64) {
+	err := c.each(ctx, func(start int64, hashes []int64) {
 		for i, hash := range hashes {
 			switch bin, position := hash>>c.shift, start+int64(i); {
 			case hash == nullHash || bin > last:

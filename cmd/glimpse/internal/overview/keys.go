@@ -14,7 +14,7 @@ func keysOf(t *catalog.Table) (keys []Key) {
 		key := Key{Column: name}
 		for _, segment := range t.Segments {
 			s := segment.Keys[i]
-			key.Rows, key.Bytes = key.Rows+s.Sample.Rows, key.Bytes+s.Sample.Bytes+s.Index.Bytes+s.Heaviest.Bytes
+			key.Rows, key.Bytes = key.Rows+s.Sample.Rows+s.Heaviest.Sample.Rows, key.Bytes+s.Sample.Bytes+s.Index.Bytes+s.Heaviest.Strata.Bytes+s.Heaviest.Sample.Bytes
 		}
 		keys = append(keys, key)
 	}
