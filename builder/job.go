@@ -28,7 +28,8 @@ type job struct {
 	started    time.Time
 	writer     *segment.Writer
 	files      []*sourceFile
-	first      *catalog.Table // the table as the job found it, or nil
+	first      *catalog.Table    // the table as the job found it, or nil
+	manifest   *catalog.Manifest // that the attempt started from
 	summary    Summary
 	listing    source.Listing
 	compacting bool
@@ -87,6 +88,7 @@ func (j *job) commit(ctx context.Context, propose proposal) error {
 		}
 		stored := manifest.Table(j.Table)
 		current := upgraded(stored)
+		j.manifest = manifest
 		if attempt == 0 {
 			j.first = current
 		}

@@ -58,7 +58,7 @@ func (j *job) keySeed(table *catalog.Table) uint64 {
 	case j.first != nil && len(j.first.Keys) > 0:
 		return j.first.KeySeed
 	}
-	for _, other := range j.dimensions.manifest.Tables {
+	for _, other := range j.manifest.Tables {
 		if len(other.Keys) > 0 {
 			return other.KeySeed
 		}

@@ -27,6 +27,9 @@ type Source struct {
 	Distinct []*sampler.Distinct
 	// Completer is nil where no group can be computed exactly by itself.
 	Completer *sampler.Completer
+	// Ranking is set where the Sampler reads a key's heaviest values, and Hashed where it is the Sampler.
+	Ranking *sampler.Ranking
+	Hashed  *sampler.Hashed
 	// MostGroups bounds the groups of one slice.
 	MostGroups func(context.Context) (float64, error)
 	// ColumnSet names one that would serve better than the sample's own, or is empty.
@@ -125,6 +128,9 @@ func (in *input) estimate(ctx context.Context, level estimate.Level) error {
 		if err := in.Estimator.Estimate(g, all, own); err != nil {
 			return err
 		}
+		if in.Hashed != nil {
+			in.Estimator.Undecided(g, all, own, in.Hashed.Undecided(level))
+		}
 	}
 	for i := range in.sample.Slices {
 		in.sample.Slices[i].Changed = false
@@ -205,6 +211,7 @@ func (in *input) rows(ctx context.Context) (*flow.Groups, error) {
 	groups := &flow.Groups{Count: len(in.listed), Keys: in.keys}
 	for call := range in.Aggregate.Calls {
 		values, cells := in.column(call)
+		in.addLacking(call, values, cells)
 		groups.Values, groups.Cells = append(groups.Values, values), append(groups.Cells, cells)
 	}
 	for row, i := range in.listed {

@@ -57,6 +57,8 @@ func (in *input) why() string {
 	switch {
 	case in.Estimator.Unestimable() != "":
 		return in.Estimator.Unestimable() + " cannot be estimated from a sample"
+	case in.Hashed != nil && in.Hashed.Undecided(in.level) > 0:
+		return advise("too few of the sampled values of "+in.Hashed.Key+" match, or those with the most rows could change the answer", "a looser bound")
 	case in.spentKey() != "":
 		return advise("too few of the sampled values of "+in.spentKey()+" match", "a looser bound", "a larger --budget")
 	case in.cause.doubt == intervals.Boundless:

@@ -292,7 +292,7 @@ func (c *Cover) Whole(wanted []int32) *scan.Whole {
 
 // ColumnSet returns the family's column set, empty but not nil for the uniform one.
 func (c *Cover) ColumnSet() []string {
-	return append([]string{}, c.Family.Table.ColumnSets[c.Family.Index]...)
+	return append([]string{}, c.Family.ColumnSet()...)
 }
 
 // Size returns the number of the table's rows in Strata.

@@ -54,10 +54,16 @@ type choice struct {
 	stored sampler.Stored
 	// distinct has the calls that key samples serve, whatever the cover.
 	distinct []*sampler.Distinct
+	// contest is set where the one cover is that of a key's heaviest values. With hashed, no other field is.
+	contest *contest
+	hashed  *sampler.Hashed
 }
 
 // sample adds an aggregate to the loop, unless it is as well computed exactly.
 func (x *estimation) sample(ctx context.Context, a *plan.Aggregate) (err error) {
+	if x.isSplit(a) {
+		return x.sampleByKey(ctx, a)
+	}
 	own := &aggregation{Aggregate: a, joins: x.Loader(ctx)}
 	defer func() {
 		if x.sampled[a] == nil {
@@ -103,6 +109,9 @@ func (x *estimation) choose(ctx context.Context, a *aggregation, block *join.Blo
 		return x.chooseTableSample(ctx, a, block)
 	case hasSample || !asksForEstimates(goal) && x.loop.Looked == nil:
 		return &choice{exact: notAsked}, nil
+	}
+	if c, err := x.chooseContest(ctx, a.Aggregate, block); c != nil || err != nil {
+		return cmp.Or(c, new(choice)), err
 	}
 	p, err := x.sampledJoins(ctx, a, block)
 	if err != nil {
@@ -196,6 +205,9 @@ func (x *estimation) source(ctx context.Context, a *aggregation, c *choice) (s a
 	}
 	if x.Recipe != approx.Textbook && x.Recipe != approx.Uncontrolled {
 		request.Wants = s.Estimator.Wants()
+	}
+	if c.contest != nil {
+		s.Ranking, request.Engine = c.contest.ranking, nil
 	}
 	if c.picked != nil {
 		s.Sampler = sampler.NewTable(request, c.picked)

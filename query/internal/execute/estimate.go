@@ -39,12 +39,14 @@ type estimation struct {
 	// compute finds an aggregate's exact answer, for the rest of the statement to use.
 	compute func(context.Context, plan.Node) error
 	notes   []string
+	keyRoutes
 }
 
 // newEstimation chooses a route for each aggregate. The caller must release it, even after an error.
 func (e *Execution) newEstimation(ctx context.Context, s *plan.Statement, listing bool) (*estimation, error) {
 	x := &estimation{Execution: e, statement: s, listing: listing, sampled: map[*plan.Aggregate]*aggregation{}, exact: map[plan.Node]string{}}
-	candidates, refusals := flow.Candidates(s.Root)
+	x.findKeyRoutes()
+	candidates, refusals := flow.Candidates(s.Root, x.isSplit)
 	if listing {
 		candidates = slices.DeleteFunc(candidates, func(a *plan.Aggregate) bool { return a != s.Root })
 	}
@@ -176,6 +178,9 @@ func (e *Execution) estimate(ctx context.Context, s *plan.Statement, emit func(B
 func (x *estimation) describe(partial bool, notes []string) operator.Report {
 	a, set := x.loop.Largest()
 	own := x.sampled[a].groupings[set]
+	if own.hashed != nil {
+		return describeHashed(own.hashed, partial, notes)
+	}
 	report := operator.Report{Source: operator.FromTableSample, Join: methodOf(own.plan), Partial: partial, Notes: notes}
 	if own.stored != nil {
 		family := own.covers[own.Index]
@@ -239,6 +244,11 @@ func (x *estimation) converge(ctx context.Context) error {
 		if err := x.retrying(ctx, x.loop.Run); err != nil || len(x.sampled) == 0 {
 			return err
 		}
+		if again, err := x.reviewKeyRoutes(ctx); err != nil {
+			return err
+		} else if again {
+			continue
+		}
 		exhausted := slices.DeleteFunc(x.loop.Exhausted(), func(g approx.Grouping) bool { return !x.sampled[g.Aggregate].scans() })
 		if len(exhausted) == 0 {
 			break
@@ -289,8 +299,7 @@ func (x *estimation) complete(ctx context.Context, g approx.Grouping) (done bool
 
 // exactFits predicts whether an aggregate's exact scan would end before the deadline, if any.
 func (x *estimation) exactFits(a *plan.Aggregate) bool {
-	rows := x.sampled[a].groupings[0].plan.Driver.Rows()
-	return x.statement.Goal.Within == 0 || selector.ScanFits(rows, x.loop.RowTime(), time.Until(x.deadline()).Seconds())
+	return x.statement.Goal.Within == 0 || selector.ScanFits(x.sampled[a].groupings[0].plan.Driver.Rows(), x.loop.RowTime(), time.Until(x.deadline()).Seconds())
 }
 
 // fallBack computes an aggregate exactly. It reports false, and has the loop read its samples to their end,

@@ -51,7 +51,7 @@ func (e *Execution) explain(ctx context.Context, s *plan.Statement) ([]string, e
 		return nil, err
 	} else if listed != s {
 		lines, err := e.explain(ctx, listed)
-		return append(lines, "Chosen: exact, from the list of the key's heaviest values"), err
+		return append(lines, "Chosen: exact, from the statistics of the key's heaviest values"), err
 	}
 	estimated, why := s, notAsked
 	if rows, first := listed(s.Root); s.Weighted && first {
@@ -183,6 +183,9 @@ func explainJoins(p *join.Plan) (lines []string) {
 
 func (x *estimation) explainGrouping(ctx context.Context, a *aggregation, set int) ([]string, error) {
 	c, goal := a.groupings[set], x.statement.Goal
+	if lines := explainKeys(c); lines != nil {
+		return lines, nil
+	}
 	lines, chosen := explainJoins(c.plan), operator.FamilyName(c.covers[c.Index].ColumnSet())
 	switch {
 	case c.picked != nil:

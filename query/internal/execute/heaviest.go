@@ -2,118 +2,200 @@ package execute
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/aggregate"
+	"github.com/glimpse/glimpse/query/internal/approx"
+	"github.com/glimpse/glimpse/query/internal/cover"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/flow"
-	"github.com/glimpse/glimpse/query/internal/group"
+	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/operator"
 	"github.com/glimpse/glimpse/query/internal/plan"
-	"github.com/glimpse/glimpse/query/internal/scan"
+	"github.com/glimpse/glimpse/query/internal/sampler"
+	"github.com/glimpse/glimpse/query/internal/statistics"
 )
 
-func countsRows(call plan.Call) bool {
-	return call.Func == aggregate.Count && len(call.Args) == 0 && call.Filter == nil
+// top says that only the groups in the first places, by one call and the greatest first, are wanted of an aggregate.
+type top struct {
+	call   int
+	places int64
 }
 
-// withHeaviest returns a statement in which each ranking of a key by its rows reads
-// the stored lists of the heaviest values, wherever those prove its exact answer.
-func (e *Execution) withHeaviest(ctx context.Context, s *plan.Statement) (_ *plan.Statement, err error) {
-	replaced := false
-	var visit func(plan.Node) plan.Node
-	visit = func(n plan.Node) plan.Node {
-		if limit, ok := n.(*plan.Limit); ok && err == nil {
-			var listed plan.Node
-			if listed, err = e.fromHeaviest(ctx, limit); listed != nil {
-				replaced = true
-				return listed
-			}
+// tops finds the aggregates over one table with keys of which only a top is wanted.
+func tops(root plan.Node) map[*plan.Aggregate]top {
+	found := map[*plan.Aggregate]top{}
+	plan.Walk(root, func(n plan.Node) {
+		limit, ok := n.(*plan.Limit)
+		if !ok || limit.Count < 1 || limit.Count+limit.Offset < 1 {
+			return
 		}
-		return plan.MapInputs(n, visit)
+		sort, ok := beneath[*plan.Project](limit.Input).(*plan.Sort)
+		if !ok || len(sort.Keys) == 0 {
+			return
+		}
+		a, ok := beneath[*plan.Project](sort.Input).(*plan.Aggregate)
+		if !ok || a.Sets != nil {
+			return
+		}
+		from, ok := beneath[*plan.Filter](a.Input).(*plan.Scan)
+		first := sort.Keys[0]
+		call := slices.IndexFunc(a.Calls, func(call plan.Call) bool { return first.Value.Op == expr.Slot && first.Value.Slot == call.Slot })
+		if ok && len(from.Table.Keys) > 0 && from.Sample == nil && call >= 0 && first.Descending && (!first.NullsFirst || a.Calls[call].Func == aggregate.Count) {
+			found[a] = top{call, limit.Count + limit.Offset}
+		}
+	})
+	return found
+}
+
+// beneath returns what lies under the nodes of one kind at the top of a tree.
+func beneath[Kind plan.Node](n plan.Node) plan.Node {
+	if _, ok := n.(Kind); ok {
+		return beneath[Kind](plan.Inputs(n)[0])
 	}
-	if !slices.ContainsFunc(plan.Scans(s.Root), func(scan *plan.Scan) bool { return len(scan.Table.Keys) > 0 }) {
+	return n
+}
+
+// withHeaviest returns a statement in which the statistics of a key's heaviest
+// values stand for each top, wherever those prove its exact answer.
+func (e *Execution) withHeaviest(ctx context.Context, s *plan.Statement) (*plan.Statement, error) {
+	proven := map[plan.Node]*plan.Values{}
+	for a, wanted := range tops(s.Root) {
+		block, err := e.Block(ctx, s.Types, a)
+		if err != nil {
+			return nil, err
+		}
+		columns, err := leaders(ctx, join.Best(block), wanted)
+		if err != nil {
+			return nil, err
+		}
+		if columns == nil {
+			continue
+		}
+		proven[a] = &plan.Values{Vectors: columns, Rows: columns[0].Len()}
+		for _, key := range a.Keys {
+			proven[a].Slots = append(proven[a].Slots, key.Slot)
+		}
+		for _, call := range a.Calls {
+			proven[a].Slots = append(proven[a].Slots, call.Slot)
+		}
+	}
+	if len(proven) == 0 {
 		return s, nil
 	}
-	root := visit(s.Root)
-	if err != nil || !replaced {
-		return s, err
+	var replace func(plan.Node) plan.Node
+	replace = func(n plan.Node) plan.Node {
+		if values := proven[n]; values != nil {
+			return values
+		}
+		return plan.MapInputs(n, replace)
 	}
 	e.Report.Add(operator.Report{Source: operator.FromStatistics})
-	return s.Mapped(root, nil), nil
+	return s.Mapped(replace(s.Root), nil), nil
 }
 
-// fromHeaviest returns a limit over the listed values in place of its aggregate, or nil.
-func (e *Execution) fromHeaviest(ctx context.Context, limit *plan.Limit) (plan.Node, error) {
-	sort, ok := limit.Input.(*plan.Sort)
-	if !ok || limit.Count < 1 || limit.Count+limit.Offset < 1 || len(sort.Keys) == 0 {
+// leaders returns the keys and aggregates of a top's groups, with all that tie for its last place, in the
+// order of their keys. It returns nil unless statistics give those, and prove that no other group is as great.
+func leaders(ctx context.Context, p *join.Plan, wanted top) ([]*column.Vector, error) {
+	// The strata can decide only conditions on the key and on time.
+	if slices.ContainsFunc(expr.Slots(nil, p.Filter), func(slot int) bool {
+		of := p.Query.Types[slot]
+		return of != column.Date && of != column.Timestamp && p.Driver.KeyOf(slot-p.Driver.Offset) < 0
+	}) {
 		return nil, nil
 	}
-	a, ok := sort.Input.(*plan.Aggregate)
-	if !ok || a.Sets != nil || len(a.Keys) != 1 || len(a.Calls) != 1 || !countsRows(a.Calls[0]) {
-		return nil, nil
-	}
-	from, ok := a.Input.(*plan.Scan)
-	key, first := a.Keys[0].Value, sort.Keys[0]
-	if !ok || from.Sample != nil || key.Op != expr.Slot || key.Type == column.Float ||
-		!first.Descending || first.Value.Op != expr.Slot || first.Value.Slot != a.Calls[0].Slot {
-		return nil, nil
-	}
-	table := e.Snapshot.Table(from.Table.Name)
-	place := table.KeyOf(key.Slot - from.Offset)
-	if place < 0 {
-		return nil, nil
-	}
-	values, counts, err := leaders(ctx, table, place, key.Type, limit.Count+limit.Offset)
-	if values == nil {
+	r, err := sampler.NewRanking(ctx, p, wanted.call)
+	if r == nil || err != nil || operator.Known(p, []*cover.Cover{r.Listed}) == nil {
 		return nil, err
 	}
-	sorted, err := flow.SortByKeys(ctx, []*column.Vector{values}, values.Len())
+	columns, groups, err := statistics.Groups(ctx, p, r.Listed)
 	if err != nil {
 		return nil, err
 	}
-	listed := &plan.Values{Slots: []int{a.Keys[0].Slot, a.Calls[0].Slot}, Vectors: []*column.Vector{{}, {}}, Rows: len(sorted)}
-	listed.Vectors[0].Gather(values, sorted)
-	listed.Vectors[1].Gather(counts, sorted)
-	return &plan.Limit{Input: &plan.Sort{Input: listed, Keys: sort.Keys}, Count: limit.Count, Offset: limit.Offset}, nil
+	ranked, values := columns[len(p.Query.Keys)+wanted.call], make([]float64, groups)
+	for g := range values {
+		if values[g] = ranked.Value(g).Number(); ranked.IsNull(g) {
+			values[g] = 0
+		}
+	}
+	if wanted.places > int64(groups) || slices.ContainsFunc(values, math.IsNaN) {
+		return nil, nil
+	}
+	floor := slices.Sorted(slices.Values(values))[int64(groups)-wanted.places]
+	if !(floor > r.Unlisted) {
+		return nil, nil
+	}
+	var kept []int32
+	for g, lacking := range r.Lacking(wanted.call, columns[r.Key]) {
+		switch {
+		case lacking != nil && values[g]+lacking.High >= floor:
+			return nil, nil
+		case values[g] >= floor:
+			kept = append(kept, int32(g))
+		}
+	}
+	columns = gathered(columns, kept)
+	sorted, err := flow.SortByKeys(ctx, columns[:len(p.Query.Keys)], len(kept))
+	return gathered(columns, sorted), err
 }
 
-// leaders returns the values of a key in the first so many places, with all that tie for the last,
-// and their exact numbers of rows. It returns nil unless the lists prove that no other value has as many.
-func leaders(ctx context.Context, table *scan.Table, key int, of column.Type, places int64) (values, counts *column.Vector, _ error) {
-	var unlisted int64
-	for _, segment := range table.Segments {
-		unlisted += segment.Keys[key].Unlisted
+func gathered(columns []*column.Vector, rows []int32) []*column.Vector {
+	picked := make([]*column.Vector, len(columns))
+	for i, values := range columns {
+		picked[i] = new(column.Vector)
+		picked[i].Gather(values, rows)
 	}
-	// A value has its listed rows, and up to unknown more in the segments that do not list it.
-	var listed, unknown []int64
-	all := group.NewTable([]column.Type{of})
-	err := table.Heaviest(ctx, key, func(values *column.Vector, rows []int64, unlistedHere int64) {
-		for i, g := range all.Assign([]*column.Vector{values}, len(rows)) {
-			for int(g) >= len(listed) {
-				listed, unknown = append(listed, 0), append(unknown, unlisted)
-			}
-			listed[g], unknown[g] = listed[g]+rows[i], unknown[g]-unlistedHere
+	return picked
+}
+
+// contest is a top that is sampled from the strata of those heaviest values that could be in it.
+type contest struct {
+	top
+	// ranking is nil until the first choice.
+	ranking *sampler.Ranking
+	// The values that could be above least take part. No other is above others.
+	least, others float64
+}
+
+// chooseContest returns the choice of a top's likely values, or nil where the lists cannot tell those from the rest.
+func (x *estimation) chooseContest(ctx context.Context, a *plan.Aggregate, block *join.Block) (_ *choice, err error) {
+	// Most filters keep more than this share of a value's rows.
+	const likelyShare = 0.5
+	k := x.contests[a]
+	if k == nil {
+		return nil, nil
+	}
+	if k.ranking == nil {
+		if k.ranking, err = sampler.NewRanking(ctx, join.Best(block), k.call); k.ranking == nil || err != nil {
+			return nil, err
 		}
-	})
-	least := int64(1)
-	if places <= int64(len(listed)) {
-		least = slices.Sorted(slices.Values(listed))[int64(len(listed))-places]
-	}
-	if err != nil || unlisted >= least || len(listed) == 0 {
-		return nil, nil, err
-	}
-	values, counts = &column.Vector{Type: of}, &column.Vector{Type: column.Int}
-	for g, rows := range listed {
-		switch {
-		case rows+unknown[g] < least:
-		case unknown[g] > 0:
-			return nil, nil, nil
-		default:
-			values.Append(all.Keys[0].Value(g))
-			counts.Ints = append(counts.Ints, rows)
+		ceiling := k.ranking.Ceiling(k.places)
+		if k.least = likelyShare * ceiling; !(ceiling > k.ranking.Unlisted && ceiling < math.Inf(1)) {
+			return nil, nil
 		}
 	}
-	return values, counts, nil
+	c := &choice{contest: k, covers: make([]*cover.Cover, 1)}
+	if c.plan, c.covers[0], k.others, err = k.ranking.Above(ctx, k.least); err != nil {
+		return nil, err
+	}
+	c.matching = sampler.Matching(c.plan, c.covers)
+	c.Choice, err = sampler.Choose(ctx, c.plan, c.covers, x.statement.Goal, c.matching)
+	return c, err
+}
+
+// settled reports whether a contest's estimates are the answer. If not, it lets in more values, or gives the contest up.
+func (x *estimation) settled(a *plan.Aggregate, k *contest) bool {
+	const margin = 0.85 // for the noise of the next floor
+	floor := x.loop.Floor(approx.Grouping{Aggregate: a}, k.places)
+	switch done := x.loop.Met() || x.loop.NoFallback; {
+	case done && floor > k.others:
+		return true
+	case done && floor > k.ranking.Unlisted:
+		k.least = margin * floor
+	default:
+		delete(x.contests, a)
+	}
+	return false
 }

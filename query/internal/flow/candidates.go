@@ -8,8 +8,9 @@ import (
 const mostJoinedRows = 1 << 20
 
 // Candidates returns the aggregates over stored rows whose estimates could be carried to
-// the root, and says why any other aggregate must be exact.
-func Candidates(root plan.Node) (candidates []*plan.Aggregate, refusals []*Refusal) {
+// the root, and says why any other aggregate must be exact. byKey, which may be nil,
+// accepts an aggregate whose whole input is computed for each sampled value of a key.
+func Candidates(root plan.Node, byKey func(*plan.Aggregate) bool) (candidates []*plan.Aggregate, refusals []*Refusal) {
 	exact := func(n plan.Node, why string) {
 		if _, grouped := tableRows(n); grouped > 0 {
 			refusals = append(refusals, &Refusal{n, why})
@@ -20,6 +21,10 @@ func Candidates(root plan.Node) (candidates []*plan.Aggregate, refusals []*Refus
 		direct, grouped := tableRows(n)
 		switch n := n.(type) {
 		case *plan.Aggregate:
+			if byKey != nil && byKey(n) {
+				candidates = append(candidates, n)
+				return
+			}
 			if direct, grouped = tableRows(n.Input); direct >= 0 && direct >= grouped {
 				if exact(n.Input, "a subquery's aggregates choose or join stored rows"); len(n.Calls) > 0 {
 					candidates = append(candidates, n)

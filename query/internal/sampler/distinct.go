@@ -2,7 +2,6 @@ package sampler
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -13,14 +12,13 @@ import (
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sql"
-	"github.com/glimpse/glimpse/selector"
 	"github.com/glimpse/glimpse/strata/estimate"
 )
 
 // CountsKey reports whether a call is count(DISTINCT key), and the key's sample can serve it.
 func CountsKey(p *join.Plan, goal sql.Goal, call aggregate.Call) bool {
-	return call.Func == aggregate.Count && call.Distinct && len(call.Args) == 1 && call.Args[0].Op == expr.Slot &&
-		len(p.Steps) == 0 && p.Driver.Sample == nil && goal.Method == "" && p.Driver.KeyOf(call.Args[0].Slot-p.Driver.Offset) >= 0
+	return countsValues(call) && p.Driver.Has(call.Args[0].Slot) && p.Driver.KeyOf(call.Args[0].Slot-p.Driver.Offset) >= 0 &&
+		len(joinedSamples(p)) == 0 && p.Driver.Sample == nil && goal.Method == ""
 }
 
 // Distinct counts, for each group, the values of a key that have a matching row. It reads
@@ -34,8 +32,7 @@ type Distinct struct {
 	budget   *memory.Budget
 	held     memory.Account
 	position scan.KeySample
-	// The hashes are measured in the rows that they are predicted to have: read, of those stored, of size.
-	read, stored, size int64
+	hashScale
 
 	share    float64 // of all hashes, read so far
 	rowsRead int64
@@ -54,24 +51,39 @@ func newDistinct(r Request, call, slice int) *Distinct {
 		Call: call, Slice: slice, Key: p.Driver.Keys[key], plan: p, budget: r.Budget, held: r.Budget.Open("its sample"),
 		position: p.Driver.KeySample(key, p.Bounds()), groups: group.NewTable(expr.Types(p.Query.Keys)),
 	}
-	d.size = max(int64(d.position.Rows), 2)
-	if d.stored = d.size; d.position.Through < math.MaxInt64 {
-		d.stored = min(max(int64(float64(d.size)*scan.HashShare(d.position.Through)), 1), d.size-1)
-	}
+	d.hashScale = newHashScale(d.position.Rows, d.position.Through)
 	return d
 }
 
-func (d *Distinct) reading() selector.Reading {
-	return selector.Reading{Observation: selector.Observation{Read: d.read, Stored: d.stored, Size: d.size}, Rows: d.read, StoredRows: d.stored}
+// keyRows is the stored rows of the values in a range of hashes. Values are numbered from 0, alike in all segments.
+type keyRows struct {
+	// pieces each have one run, whose Rank is the place of its first row in valueOf.
+	pieces  []scan.Piece
+	valueOf []int32
+	capped  []bool // by value
+}
+
+func (d *Distinct) locate(ctx context.Context, through int64) (rows keyRows, next scan.KeySample, err error) {
+	numbers := map[int64]int32{}
+	rows.pieces, next, err = d.position.Next(ctx, through, func(run scan.KeyRun) bool {
+		number, known := numbers[run.Hash]
+		if !known {
+			number, rows.capped = int32(len(rows.capped)), append(rows.capped, false)
+			numbers[run.Hash] = number
+		}
+		rows.capped[number] = rows.capped[number] || run.Capped
+		for range run.Rows {
+			rows.valueOf = append(rows.valueOf, number)
+		}
+		return true
+	})
+	return rows, next, err
 }
 
 // grow reads on to a target, wholly or not at all.
 func (d *Distinct) grow(ctx context.Context, target int64) error {
-	through := d.position.Through
-	if target < d.stored {
-		through = min(through, int64(float64(target)/float64(d.size)*0x1p63))
-	}
-	rows, next, err := d.position.Next(ctx, through)
+	through := d.hash(target)
+	rows, next, err := d.locate(ctx, through)
 	if err != nil {
 		return err
 	}
@@ -82,37 +94,37 @@ func (d *Distinct) grow(ctx context.Context, target int64) error {
 	d.counts = append(d.counts, make([]valueCount, d.groups.Len()-len(d.counts))...)
 	for _, pair := range pairs {
 		count := &d.counts[pair>>32]
-		if count.seen++; rows.Capped[uint32(pair)] {
+		if count.seen++; rows.capped[uint32(pair)] {
 			count.capped++
 		}
 	}
-	for _, capped := range rows.Capped {
+	for _, capped := range rows.capped {
 		if capped {
 			d.capped++
 		}
 	}
-	d.position, d.read, d.share, d.rowsRead = next, target, scan.HashShare(through), d.rowsRead+int64(len(rows.ValueOf))
+	d.position, d.read, d.share, d.rowsRead = next, target, scan.HashShare(through), d.rowsRead+int64(len(rows.valueOf))
 	return nil
 }
 
 // match returns each group and value that have a matching row, once, as the two halves of a word.
-func (d *Distinct) match(ctx context.Context, rows scan.KeyRows) (pairs []uint64, _ error) {
+func (d *Distinct) match(ctx context.Context, rows keyRows) (pairs []uint64, _ error) {
 	q := d.plan.Query
 	own := expr.NewFilter(q.Aggregates[d.Call].Filter.Conjuncts()).Charge(d.budget)
 	defer own.Release()
 	keys := expr.NewEvaluators(q.Keys).Charge(d.budget)
 	defer keys.Release()
-	pipeline := d.plan.NewPipeline(q.Aggregates[d.Call].Filter.Slots(expr.Slots(nil, q.Keys)), int64(len(rows.ValueOf)))
+	pipeline := d.plan.NewPipeline(q.Aggregates[d.Call].Filter.Slots(expr.Slots(nil, q.Keys)), int64(len(rows.valueOf)))
 	pipeline.Charge(d.budget)
 	defer pipeline.Release()
 
 	var latest []int32 // by group: one more than the value that it met last
-	err := scan.Parallel(ctx, 1, len(rows.Pieces), func(_, i int) error {
-		loaded, err := pipeline.Load(ctx, &rows.Pieces[i])
+	err := scan.Parallel(ctx, 1, len(rows.pieces), func(_, i int) error {
+		loaded, err := pipeline.Load(ctx, &rows.pieces[i])
 		if err != nil {
 			return err
 		}
-		run := rows.Pieces[i].Runs[0]
+		run := rows.pieces[i].Runs[0]
 		return pipeline.Push(ctx, loaded, func(batch join.Batch) error {
 			passed, err := own.Select(batch.Slots, batch.Rows)
 			if err != nil || len(passed) == 0 {
@@ -124,12 +136,16 @@ func (d *Distinct) match(ctx context.Context, rows scan.KeyRows) (pairs []uint64
 			}
 			groups := d.groups.Assign(values, len(passed))
 			latest = append(latest, make([]int32, d.groups.Len()-len(latest))...)
+			at := 0
 			for place, g := range groups {
-				if value := rows.ValueOf[run.Rank+int64(passed[place]-run.From)]; latest[g] != value+1 {
+				for batch.Rows[at] != passed[place] {
+					at++
+				}
+				if value := rows.valueOf[run.Rank+int64(batch.Origins[at]-run.From)]; latest[g] != value+1 {
 					latest[g], pairs = value+1, append(pairs, uint64(g)<<32|uint64(value))
 				}
 			}
-			return d.held.Hold(d.groups.Bytes() + int64(20*len(latest)+8*cap(pairs)+4*cap(rows.ValueOf)))
+			return d.held.Hold(d.groups.Bytes() + int64(20*len(latest)+8*cap(pairs)+4*cap(rows.valueOf)))
 		})
 	})
 	slices.Sort(pairs)

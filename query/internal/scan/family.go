@@ -46,11 +46,11 @@ func (f *Family) key() familyKey { return familyKey{f.Index, f.set} }
 func (t *Table) FamilyWithin(ctx context.Context, index int, bounds []Bound) (*Family, error) {
 	set := t.within(bounds)
 	return Remember(t, familyKey{index, set}, func() (*Family, int64, error) {
-		files, err := t.openEach(ctx, set, func(segment *catalog.Segment) *catalog.File { return &segment.Families[index].Strata })
+		family := &Family{Table: t, Index: index, set: set, parts: make([]familyPart, len(t.Segments))}
+		files, err := t.openEach(ctx, set, func(segment *catalog.Segment) *catalog.File { return &family.in(segment).Strata })
 		if err != nil {
 			return nil, 0, err
 		}
-		family := &Family{Table: t, Index: index, set: set, parts: make([]familyPart, len(files))}
 		for s, file := range files {
 			if file == nil {
 				continue
@@ -90,7 +90,7 @@ func (f *Family) addSegment(ctx context.Context, s int, file *File) error {
 		}
 		rows, sampled = rows+size, sampled+stored.Ints[h]
 	}
-	if rows != segment.Rows || sampled != segment.Families[f.Index].Sample.Rows {
+	if rows != f.rowsIn(segment) || sampled != f.in(segment).Sample.Rows {
 		return file.corrupt("its strata do not add up to the manifest's rows")
 	}
 	layout := strata.NewLayout(sizes.Ints, stored.Ints)

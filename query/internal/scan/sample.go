@@ -20,7 +20,7 @@ func (f *Family) Pieces(ctx context.Context, stretches []Stretch) ([]Piece, erro
 	for _, stretch := range stretches {
 		read[f.Segments[stretch.Stratum]] = 1
 	}
-	files, err := f.Table.openEach(ctx, segmentSet(read), func(segment *catalog.Segment) *catalog.File { return &segment.Families[f.Index].Sample })
+	files, err := f.Table.openEach(ctx, segmentSet(read), func(segment *catalog.Segment) *catalog.File { return &f.in(segment).Sample })
 	if err != nil {
 		return nil, err
 	}
