@@ -28,8 +28,7 @@ type job struct {
 	started    time.Time
 	writer     *segment.Writer
 	files      []*sourceFile
-	first      *catalog.Table    // the table as the job found it, or nil
-	manifest   *catalog.Manifest // that the attempt started from
+	first      *catalog.Table // the table as the job found it, or nil
 	summary    Summary
 	listing    source.Listing
 	compacting bool
@@ -88,7 +87,6 @@ func (j *job) commit(ctx context.Context, propose proposal) error {
 		}
 		stored := manifest.Table(j.Table)
 		current := upgraded(stored)
-		j.manifest = manifest
 		if attempt == 0 {
 			j.first = current
 		}

@@ -58,7 +58,7 @@ func (j *job) keySeed(table *catalog.Table) uint64 {
 	case j.first != nil && len(j.first.Keys) > 0:
 		return j.first.KeySeed
 	}
-	for _, other := range j.manifest.Tables {
+	for _, other := range j.dimensions.manifest.Tables {
 		if len(other.Keys) > 0 {
 			return other.KeySeed
 		}
@@ -66,7 +66,9 @@ func (j *job) keySeed(table *catalog.Table) uint64 {
 	return table.Seed
 }
 
-func sameKeys(a, b *catalog.Table) bool { return slices.Equal(a.Keys, b.Keys) && a.KeySeed == b.KeySeed }
+func sameKeys(a, b *catalog.Table) bool {
+	return slices.Equal(a.Keys, b.Keys) && a.KeySeed == b.KeySeed
+}
 
 func keysNeedBase(table string) error {
 	return wrongOption("--key needs base rows, and table %s keeps only samples: leave out --key, or build it from its sources with --keep all", table)

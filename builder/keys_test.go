@@ -25,7 +25,7 @@ func visitsByUser(rows int, seed uint64, suffix string) *strings.Reader {
 		if i%50 == 0 {
 			user = ""
 		}
-		fmt.Fprintf(&text, "%s,/some/long/path/%d,,%g\n", user, int(math.Pow(3000, r.Float64())), r.Float64())
+		fmt.Fprintf(&text, "%s,/some/long/path/%d,,%g\n", user, int(math.Pow(3000, r.Float64())), r.Float64()-0.05)
 	}
 	return strings.NewReader(text.String())
 }
@@ -79,12 +79,7 @@ func checkKeySamples(t *testing.T, store blobs.Store, table *catalog.Table) {
 			if len(rows) > 0 {
 				t.Fatalf("%s: %d rows are not in the index", name, len(rows))
 			}
-			listed, counts := valuesInFile(t, store, key.Heaviest, column.Field{Name: "value", Type: field.Type}), valuesInFile(t, store, key.Heaviest, rowsField)
-			for value, count := range truth {
-				if place := slices.Index(listed, value); place >= 0 && counts[place].Int != count || place < 0 && count > key.Unlisted {
-					t.Fatalf("%s: the list is wrong about %v, which has %d rows", name, value, count)
-				}
-			}
+			checkHeaviest(t, store, segment, key, field, truth)
 		}
 		for i, segment := range table.Segments {
 			for value, hash := range hashes {
@@ -93,6 +88,54 @@ func checkKeySamples(t *testing.T, store blobs.Store, table *catalog.Table) {
 				}
 			}
 		}
+	}
+}
+
+// checkHeaviest holds a segment's heaviest values, and its bounds on the others, against its base rows.
+func checkHeaviest(t *testing.T, store blobs.Store, segment *catalog.Segment, key catalog.KeySample, field column.Field, truth map[column.Value]int64) {
+	inStrata := func(name string, of column.Type) []column.Value {
+		return valuesInFile(t, store, key.Heaviest.Strata, column.Field{Name: name, Type: of})
+	}
+	listed, sizes, stored := inStrata(catalog.StratumKey(0), field.Type), inStrata(catalog.StratumSize, column.Int), inStrata(catalog.StratumStored, column.Int)
+	gains, unlistedGain := inStrata(catalog.Gain.Of("noise"), column.Float), inStrata(catalog.UnlistedGain.Of("noise"), column.Float)[0].Float
+	sums, noise := map[column.Value]float64{}, valuesInFile(t, store, *segment.Base, column.Field{Name: "noise", Type: column.Float})
+	for row, value := range valuesInFile(t, store, *segment.Base, field) {
+		sums[value] += max(noise[row].Float, 0)
+	}
+	sampled := map[column.Value]int64{}
+	for _, value := range valuesInFile(t, store, key.Heaviest.Sample, field) {
+		sampled[value]++
+	}
+	for value, count := range truth {
+		right := count <= key.Unlisted && sums[value] <= unlistedGain && sampled[value] == 0
+		if h := slices.Index(listed, value); h >= 0 {
+			right = sizes[h].Int == count && sampled[value] == stored[h].Int && sums[value] <= gains[h].Float && gains[h].Float <= 1.001*sums[value]
+		}
+		if !right || !value.Null && count > key.Most {
+			t.Fatalf("%s: the list is wrong about %v, which has %d rows", field.Name, value, count)
+		}
+	}
+}
+
+func TestTablesShareTheSeedOfTheirKeys(t *testing.T) {
+	store, err := blobs.Open(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	seedOf := func(o Options) uint64 {
+		summary, err := Build(t.Context(), store, o)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return summary.Table.KeySeed
+	}
+	first := seedOf(Options{Table: "t", Keys: []string{"user"}, Sources: []string{"-"}, Format: "csv", Stdin: visitsByUser(10, 1, "")})
+	seedOf(Options{Table: "u", Sources: []string{"-"}, Format: "csv", Stdin: visitsByUser(10, 1, "")})
+	if second := seedOf(Options{Table: "u", Keys: []string{"page"}}); second != first {
+		t.Errorf("the seeds are %d and %d", first, second)
+	}
+	if own := seedOf(Options{Table: "u", Seed: new(uint64(7))}); own != 7 {
+		t.Errorf("--seed 7 gave the seed %d", own)
 	}
 }
 

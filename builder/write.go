@@ -159,7 +159,7 @@ func (j *job) drawFrom(store blobs.Store, base *catalog.File) sampler {
 // sample finishes a segment within its part of the table's budget, once for each segment and plan.
 func (w *writing) sample(ctx context.Context, s catalog.Segment, part, all int64, take sampler) (*catalog.Segment, error) {
 	table, plan := w.table, planOf(w.table)
-	key := fmt.Sprintf("%s %d %t %q %q %q %#v", s.ID, s.Batch, s.Late, table.Budget, table.Time, table.Keys, plan)
+	key := fmt.Sprintf("%s %d %t %q %q %q %d %#v", s.ID, s.Batch, s.Late, table.Budget, table.Time, table.Keys, table.KeySeed, plan)
 	key += fmt.Sprint(table.Lookups)
 	if _, ok := w.made[key]; !ok {
 		part, err := w.drawKeys(ctx, &s, part)

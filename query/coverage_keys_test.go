@@ -14,10 +14,11 @@ import (
 
 // clicks has users of Zipf's law in three batches, which share the heavy ones and drift in the others.
 // A user's weight decides the plan, and with time the chance to pay and the amount. Only heavy users, who
-// are capped, have rare rows. One os has only a few rows. A tenth of the pages are NULL.
+// are capped, have rare rows. One os has only a few rows. A tenth of the pages are NULL. One
+// page is the rage in the last batch and too rare to be listed before, and one user spends the most in few rows.
 var clicks = sync.OnceValue(func() generated {
 	batch := func(month, rows int) string {
-		return generate("day,visitor,page,os,plan,paid,rare,amount", rows, uint64(20+month), func(r *rand.Rand, i int) string {
+		return generate("day,visitor,page,os,plan,paid,rare,amount,tip", rows, uint64(20+month), func(r *rand.Rand, i int) string {
 			user := zipf(r, 30_000)
 			if user > 300 {
 				user += 2000 * month
@@ -29,12 +30,16 @@ var clicks = sync.OnceValue(func() generated {
 			if r.IntN(10) == 0 {
 				page = ""
 			}
+			if r.Float64() < either(month == 3, 0.45, 0.003) {
+				page = "/new"
+			}
 			paid := r.Float64() < either(user < 100, 0.2, 0.4+0.1*float64(month))
 			amount := fmt.Sprintf("%.2f", math.Exp(0.5*r.NormFloat64())*either(user < 100, 3, 1)*float64(month))
 			if user%7 == 0 {
 				amount = ""
 			}
-			return fmt.Sprintf("2025-%02d-%02d,%d,%s,%s,%.0f,%t,%t,%s", month, 1+i*28/rows, user, page, os, either(user < 2000, 1, 2), paid, user < 60 && r.IntN(100) == 0, amount)
+			tip := either(user == 250, 500, 1)
+			return fmt.Sprintf("2025-%02d-%02d,%d,%s,%s,%.0f,%t,%t,%s,%.0f", month, 1+i*28/rows, user, page, os, either(user < 2000, 1, 2), paid, user < 60 && r.IntN(100) == 0, amount, tip)
 		})
 	}
 	return generated{name: "clicks", batches: []string{batch(1, 16_000), batch(2, 6000), batch(3, 2000)}, sets: []string{"os"}, keys: []string{"visitor", "page"}, budget: "500KB"}
@@ -51,6 +56,46 @@ var keyKinds = []experiment{
 	{name: "means over keys", sql: "SELECT count(*), avg(n), avg(spent) FROM (SELECT visitor, count(*) AS n, sum(amount) AS spent FROM clicks WHERE paid GROUP BY 1) WITH ERROR 35%", estimated: 0.9},
 	{name: "means over keys, grouped", sql: "SELECT paid, avg(n) FROM (SELECT page, paid, count(*) AS n FROM clicks WHERE page IS NOT NULL GROUP BY 1, 2) GROUP BY 1 WITH ERROR 35%", estimated: 0.9},
 	{name: "means over a key with NULLs", sql: "SELECT count(*), avg(n) FROM (SELECT page, count(*) AS n FROM clicks GROUP BY 1) WITH ERROR 35%"},
+	{name: "top by count", sql: "SELECT visitor, count(*) AS n FROM clicks WHERE NOT paid GROUP BY 1 ORDER BY n DESC LIMIT 3 WITH ERROR 25%", estimated: 0.9},
+	{name: "top by sum", sql: "SELECT visitor, sum(amount) AS s, avg(amount) FROM clicks WHERE NOT paid GROUP BY 1 ORDER BY s DESC LIMIT 2 WITH ERROR 50%", estimated: 0.5},
+	{name: "top, partly listed", sql: "SELECT page, count(*) AS n FROM clicks WHERE os <> 'few' GROUP BY 1 ORDER BY n DESC LIMIT 4 WITH ERROR 35%", estimated: 0.9},
+	{name: "top, not listed", sql: "SELECT visitor, sum(tip) AS s FROM clicks WHERE os <> 'few' GROUP BY 1 ORDER BY s DESC LIMIT 1 WITH ERROR 35%"},
+	{name: "keys that pass a test", sql: "SELECT count(*) FROM (SELECT count(*) AS n FROM clicks WHERE paid GROUP BY visitor) WHERE n = 1 WITH ERROR 35%", estimated: 0.8},
+	{name: "capped keys that pass a test", sql: "SELECT count(*) FROM (SELECT count(*) AS n FROM clicks GROUP BY visitor) WHERE n > 12 WITH ERROR 35%", options: query.Options{Fallback: "best"}, estimated: 0.9},
+	{name: "over keys, capped", sql: "SELECT avg(least(n, 20)), quantile_cont(n, 0.9), sum(n * n) FROM (SELECT visitor, count(*) AS n FROM clicks GROUP BY 1) WITH ERROR 35%", options: query.Options{Fallback: "best"}, estimated: 0.9},
+}
+
+// shop has orders and their items. An order's number decides its day and its items, which decide their price and whether they are late.
+var shop = sync.OnceValue(func() []generated {
+	const orders = 10_500
+	first := generate("id,day,kind", orders, 31, func(r *rand.Rand, i int) string {
+		return fmt.Sprintf("%d,%d,k%d", i, i/1000, (i/3000+r.IntN(2))%2)
+	})
+	var items strings.Builder
+	items.WriteString("of_order,price,late\n")
+	r := rand.New(rand.NewPCG(32, 0))
+	for i := range orders {
+		count, late := r.IntN(3+i/5000), r.IntN(3) == 0
+		for range count {
+			fmt.Fprintf(&items, "%d,%d,%t\n", i, 10*count+r.IntN(20), late && r.IntN(4) > 0)
+		}
+	}
+	return []generated{{name: "orders", batches: []string{first}, keys: []string{"id"}}, {name: "items", batches: []string{items.String()}, keys: []string{"of_order"}}}
+})
+
+var keyJoins = []experiment{
+	{name: "inner join", sql: "SELECT sum(price), avg(price), count(*) FROM orders, items WHERE id = of_order AND day > 2 WITH ERROR 30%", join: "key", estimated: 0.9},
+	{name: "exists", sql: "SELECT kind, count(*) FROM orders WHERE EXISTS (SELECT 1 FROM items WHERE of_order = id AND late) GROUP BY 1 WITH ERROR 35%", join: "key", estimated: 0.9},
+	{name: "not exists", sql: "SELECT count(*) FROM orders WHERE NOT EXISTS (SELECT 1 FROM items WHERE of_order = id) WITH ERROR 25%", join: "key", estimated: 0.9},
+	{name: "distinct over a join", sql: "SELECT count(DISTINCT id) FROM orders JOIN items ON id = of_order WHERE price > 25 WITH ERROR 25%", join: "key", estimated: 0.9},
+	{name: "over keys of a left join", sql: "SELECT kind, count(*), avg(n) FROM (SELECT id, kind, count(price) AS n FROM orders LEFT JOIN items ON id = of_order GROUP BY 1, 2) GROUP BY 1 WITH ERROR 30%", join: "key", estimated: 0.9},
+	{name: "over keys", sql: "SELECT median(total), avg(total * total) FROM (SELECT sum(price) AS total FROM items GROUP BY of_order) WITH ERROR 45%", estimated: 0.9},
+	{name: "window by key", sql: "SELECT avg(price) FROM (SELECT price, row_number() OVER (PARTITION BY of_order ORDER BY price) AS place FROM items) WHERE place = 1 WITH ERROR 20%", estimated: 0.9},
+}
+
+func TestCoverageOfJoinsByKey(t *testing.T) {
+	t.Parallel()
+	checkPromise(t, keyJoins, simulate(t, shop(), keyJoins))
 }
 
 func TestCoverageOfKeys(t *testing.T) {
@@ -71,8 +116,12 @@ func TestKeysChangeNoExactAnswer(t *testing.T) {
 			top + " LIMIT 5":                        true,
 			top + ", visitor DESC LIMIT 3 OFFSET 2": true,
 			top + " LIMIT 5 WITH ERROR 5%":          true,
-			"SELECT page FROM clicks GROUP BY 1 ORDER BY count(*) DESC LIMIT 3": true,
+			"SELECT page FROM clicks GROUP BY 1 ORDER BY count(*) DESC LIMIT 2": true,
 			top + " LIMIT 3000": false,
+			"SELECT visitor, round(sum(amount), 6), count(*) FROM clicks WHERE visitor > 1 GROUP BY 1 ORDER BY sum(amount) DESC LIMIT 2": true,
+			"SELECT visitor, sum(tip) AS s FROM clicks GROUP BY 1 ORDER BY s DESC LIMIT 1":                                               false,
+			"SELECT visitor FROM clicks WHERE os <> 'few' GROUP BY 1 ORDER BY sum(tip) DESC LIMIT 1 WITH ERROR 20%":                      false,
+			"SELECT page, count(*) AS n FROM clicks GROUP BY 1 ORDER BY n DESC LIMIT 4":                                                  false,
 			"SELECT visitor, count(*) AS n FROM clicks GROUP BY 1 ORDER BY n LIMIT 5":                                                    false,
 			"SELECT visitor, count(*) AS n FROM clicks WHERE paid GROUP BY 1 ORDER BY n DESC LIMIT 5":                                    false,
 			"SELECT os, count(DISTINCT visitor) FROM clicks WHERE rare GROUP BY 1 WITH ERROR 1%":                                         false,

@@ -44,9 +44,11 @@ func methodOf(p *join.Plan) string {
 	return "wander"
 }
 
-// block returns what an aggregate's samples are drawn from. Listed rows, and a forced method, need the joined tables themselves.
+// block returns what an aggregate's samples are drawn from. Listed rows, and a forced method, need the joined tables themselves,
+// and so do the samples of keys.
 func (x *estimation) block(ctx context.Context, a *plan.Aggregate) (*join.Block, error) {
-	if x.listing || x.Join != "auto" && x.Join != "synopsis" {
+	keyed := countsDistinct(a) && slices.ContainsFunc(plan.Scans(a), func(scan *plan.Scan) bool { return len(scan.Table.Keys) > 0 })
+	if x.listing || keyed || x.Join != "auto" && x.Join != "synopsis" {
 		return x.Block(ctx, x.statement.Types, a)
 	}
 	return x.SampledBlock(ctx, x.statement.Types, a)

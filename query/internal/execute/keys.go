@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/approx"
 	"github.com/glimpse/glimpse/query/internal/expr"
@@ -59,7 +60,7 @@ func (x *estimation) needsValues(a *plan.Aggregate) bool {
 	}
 	large := 0
 	for _, scan := range plan.Scans(a) {
-		if scan.Table.Rows() > smallTableRows && !scan.Table.Dimension {
+		if scan.Table.Rows() > smallTableRows && !scan.Table.Dimension && !x.isLookedUp(scan.Table, a) {
 			large++
 		}
 	}
@@ -68,6 +69,22 @@ func (x *estimation) needsValues(a *plan.Aggregate) bool {
 		_, windows := n.(*plan.Window)
 		return groups || windows
 	})
+}
+
+// isLookedUp reports whether the samples of another of an aggregate's tables could make its join with this one.
+func (x *estimation) isLookedUp(table *catalog.Table, a *plan.Aggregate) bool {
+	if countsDistinct(a) || plan.Any(a, func(n plan.Node) bool { j, ok := n.(*plan.Join); return ok && j.Kind != plan.Inner }) {
+		return false
+	}
+	return slices.ContainsFunc(plan.Scans(a), func(other *plan.Scan) bool {
+		return slices.ContainsFunc(other.Table.Lookups, func(l catalog.Lookup) bool {
+			return strings.EqualFold(l.Table, table.Name) && !l.Stale(x.Snapshot.Manifest)
+		})
+	})
+}
+
+func countsDistinct(a *plan.Aggregate) bool {
+	return slices.ContainsFunc(a.Calls, func(call plan.Call) bool { return call.Distinct && call.Func == aggregate.Count })
 }
 
 // sampleByKey adds an aggregate to the loop with a sample of its key's values.
@@ -134,7 +151,7 @@ func (x *estimation) rowsMayServe(a *plan.Aggregate) bool {
 		return false
 	}
 	candidates, refusals := flow.Candidates(a, nil)
-	return len(refusals) == 0 && slices.Contains(candidates, a) && !slices.ContainsFunc(a.Calls, func(call plan.Call) bool { return call.Distinct })
+	return len(refusals) == 0 && slices.Contains(candidates, a) && !countsDistinct(a)
 }
 
 // describeHashed says what a sample of values is read from.

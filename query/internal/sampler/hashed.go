@@ -54,6 +54,7 @@ type Hashed struct {
 	hashScale
 	spec    *moments.Spec
 	compute Compute
+	budget  *memory.Budget
 	held    memory.Account
 	reader  *moments.Reader
 	design  moments.Design
@@ -75,7 +76,7 @@ func NewHashed(split *Split, spec *moments.Spec, compute Compute, budget *memory
 	}
 	keys := plan.ValuesOf(split.Aggregate.Keys)
 	h := &Hashed{
-		Split: split, hashScale: newHashScale(rows, last), spec: spec, compute: compute, held: budget.Open("its sample"),
+		Split: split, hashScale: newHashScale(rows, last), spec: spec, compute: compute, budget: budget, held: budget.Open("its sample"),
 		reader: moments.NewReader(spec, keys, budget), design: moments.Design{Draws: make([]estimate.Draw, 1), SliceOf: []int32{0}, Slices: 1},
 	}
 	h.sample = Sample{SliceKeys: make([]*column.Vector, len(keys)), Size: h.size, UnitRows: split.mostRows}
@@ -89,7 +90,7 @@ func NewHashed(split *Split, spec *moments.Spec, compute Compute, budget *memory
 func (h *Hashed) Sample() *Sample { return &h.sample }
 
 func (h *Hashed) Start(ctx context.Context) error {
-	h.sample.Moments = moments.NewGrouped(h.spec, expr.Types(plan.ValuesOf(h.Aggregate.Keys)), &h.design)
+	h.sample.Moments = moments.NewGrouped(h.spec, expr.Types(plan.ValuesOf(h.Aggregate.Keys)), &h.design, h.budget)
 	return h.Grow(ctx, h.Plan([]int64{2 * pilotRows}))
 }
 
@@ -148,7 +149,7 @@ func (h *Hashed) tally(ctx context.Context, rows map[*plan.Scan][]scan.Piece) (_
 	for i, slot := range needs {
 		outputs[i] = h.Types.Read(slot)
 	}
-	lane, numbers := moments.New(h.spec, expr.Types(keys), 1), group.NewTable([]column.Type{h.Types[h.slot]})
+	lane, numbers := moments.New(h.spec, expr.Types(keys), 1, h.budget), group.NewTable([]column.Type{h.Types[h.slot]})
 	var units []int64
 	err := h.compute(ctx, outputs, rows, func(columns []*column.Vector, count int) error {
 		for i, slot := range needs {
