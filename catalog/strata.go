@@ -25,7 +25,9 @@ type Statistic string
 const (
 	// Count is the number of values that are not NULL, for every column.
 	Count Statistic = "count"
-	// Min and Max have the type of their Int, Float, Date or Timestamp column.
+	// Longest is at least the bytes of any value of a text column. Older files lack it.
+	Longest Statistic = "longest"
+	// Min and Max have the type of their column. A Bool has none, and text only where they are short.
 	// NaN is above every number, and a stratum without values has NULL.
 	Min Statistic = "min"
 	Max Statistic = "max"

@@ -144,6 +144,9 @@ func statistics(t column.Type) []statisticTerm {
 			statisticTerm{catalog.SumHigh, clickhouse.SumFloat("$")},
 			statisticTerm{catalog.SumLow, "0."})
 	}
+	if t == column.String {
+		return append(terms, statisticTerm{catalog.Longest, "toInt64(ifNull(max(length($)), 0))"})
+	}
 	if t.Numeric() {
 		sum := "sum(toInt128(" + clickhouse.AsNumber("$", t) + "))"
 		terms = append(terms, statisticTerm{catalog.SumHigh, "toInt64(bitShiftRight(" + sum + ", 64))"}, statisticTerm{catalog.SumLow, "toInt64(" + sum + ")"})

@@ -54,6 +54,9 @@ func (t *Tally) Merge(file File) []uint32 {
 	for col, field := range t.fields {
 		t.columns[col].merge(file, field, strata)
 		t.columns[col].histograms.merge(file, field.Name, strata)
+		if field.Type == column.String {
+			t.columns[col].texts.merge(file, field.Name, strata)
+		}
 	}
 	return strata
 }
@@ -74,6 +77,7 @@ func (t *Tally) RollUp(finer *Strata, places []int) {
 	strata := t.Merge(file)
 	for col := range t.fields {
 		t.columns[col].histograms.rollUp(finer.histograms[col], strata)
+		t.columns[col].texts.rollUp(finer.texts[col], strata)
 	}
 }
 
@@ -88,7 +92,7 @@ func (s *statistics) merge(file File, field column.Field, strata []uint32) {
 		}
 		s.nulls[h] -= counts.Ints[row]
 		switch {
-		case least == nil:
+		case least == nil || field.Type == column.String:
 		case field.Type != column.Float:
 			s.ints[h].cover(least.Ints[row], greatest.Ints[row])
 			if highs != nil {

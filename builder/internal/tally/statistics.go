@@ -15,6 +15,7 @@ type statistics struct {
 	floats []floatFigures // Float
 
 	histograms histograms
+	texts      texts
 }
 
 // intFigures has a 128-bit sum, which cannot wrap.
@@ -32,6 +33,9 @@ func (s *statistics) grow(t column.Type, strata int) {
 	if s.nulls == nil {
 		// Room to spare keeps columns that different cores add off one cache line.
 		*s = statistics{nulls: make([]int64, 0, 16), ints: make([]intFigures, 0, 4), floats: make([]floatFigures, 0, 4)}
+	}
+	if t == column.String {
+		s.texts.grow(strata)
 	}
 	for len(s.nulls) < strata {
 		s.nulls = append(s.nulls, 0)

@@ -45,6 +45,9 @@ func (t *Tally) grow() {
 func (t *Tally) Add(col int, values *column.Vector, strata []uint32) {
 	t.columns[col].add(values, strata)
 	t.columns[col].histograms.add(values, strata)
+	if values.Type == column.String {
+		t.columns[col].texts.add(values, strata)
+	}
 }
 
 // Strata is a finished Tally, in key order.
@@ -57,6 +60,7 @@ type Strata struct {
 	vectors []*column.Vector
 	// histograms has, by column and stratum, those too that are not stored, for they may add up to one that is.
 	histograms [][]bins.Histogram
+	texts      [][]*textFigures // likewise
 }
 
 // Finish sorts the strata. After it, only Assign may be called on the Tally.
@@ -90,6 +94,8 @@ func (s *Strata) describe(field column.Field, from *statistics, order []int32) {
 	}
 	s.histograms = append(s.histograms, from.histograms.sorted(order))
 	s.describeBins(field.Name, s.histograms[len(s.histograms)-1], counts.Ints)
+	s.texts = append(s.texts, from.texts.sorted(order))
+	s.describeTexts(field.Name, s.texts[len(s.texts)-1])
 	if field.Type == column.Bool || field.Type == column.String {
 		return
 	}

@@ -65,7 +65,7 @@ func strictBounds(n *Node, a, b, c Range) Range {
 		return momentBounds(func(t int64) int64 { return t / 1000 }, a)
 	case "epoch_us":
 		return a
-	case "length", "strlen", "strpos", "ascii", "bit_count", "json_array_length":
+	case "ascii", "bit_count", "json_array_length":
 		return Range{0, math.Inf(1)}
 	case "isnan":
 		return truthRange(true, a == unknown)

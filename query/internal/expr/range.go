@@ -8,7 +8,7 @@ import (
 )
 
 // Range bounds the values that are not NULL: a Bool as 0 or 1, a Date in days, a
-// Timestamp in microseconds, a decimal as its Number.
+// Timestamp in microseconds, a decimal as its Number. That of a text slot bounds its bytes.
 // Low > High means that there are none. (-Inf, +Inf)
 // means unknown, and is the only range that may hold NaN.
 type Range struct{ Low, High float64 }
@@ -97,7 +97,9 @@ func (n *Node) RangeOfKnown(slots []Range) Range {
 func (c *scope) bounds(n *Node) (r Range, nullable bool) {
 	switch n.Op {
 	case Slot:
-		r = c.slot(n.Slot)
+		if r = c.slot(n.Slot); n.Type == column.String && !r.empty() {
+			return unknown, true
+		}
 		if nullable = !c.notNull || r.empty() || c.slots[n.Slot] == unknown; n.Type == column.Bool {
 			r = r.intersect(Range{0, 1})
 		}
@@ -137,6 +139,9 @@ func (c *scope) bounds(n *Node) (r Range, nullable bool) {
 		args[i], nullable = r, nullable || argNullable
 	}
 	nullable = nullable || functions[n.Op].makesNulls || (n.Op == Quotient || n.Op == Modulo) && args[1].holds(0)
+	if n.Op == "length" || n.Op == "strlen" || n.Op == "strpos" {
+		return c.lengthBounds(n), nullable
+	}
 	return strictBounds(n, args[0], args[1], args[2]), nullable
 }
 

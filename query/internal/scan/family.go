@@ -212,7 +212,7 @@ func (f *Family) loadRanges(ctx context.Context, field column.Field) ([]expr.Ran
 	case column.Bool:
 		return slices.Repeat([]expr.Range{{Low: 0, High: 1}}, len(f.Sizes)), nil
 	case column.String:
-		return slices.Repeat([]expr.Range{Unbounded}, len(f.Sizes)), nil
+		return f.lengths(ctx, field.Name)
 	}
 	least, err := f.Column(ctx, catalog.Min.Of(field.Name), field.Type)
 	if err != nil {

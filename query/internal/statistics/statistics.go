@@ -26,7 +26,10 @@ func Known(p *join.Plan, c *cover.Cover, a aggregate.Call) bool {
 	if a.Distinct || arg.Op != expr.Slot || !p.Driver.Has(arg.Slot) {
 		return false
 	}
-	return a.Func == aggregate.Count || total && arg.Type.Numeric() || extreme && arg.Type != column.String && arg.Type != column.Bool
+	if extreme && arg.Type == column.String {
+		return c.Family.HasExtremes(arg.Slot - p.Driver.Offset)
+	}
+	return a.Func == aggregate.Count || total && arg.Type.Numeric() || extreme && arg.Type != column.Bool
 }
 
 // Groups returns the keys and the aggregates of a group for each slice of a cover. An aggregate that is not Known is nil.
