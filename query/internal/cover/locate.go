@@ -71,7 +71,7 @@ func (c *Cover) locate(ctx context.Context, segment, col, block int) ([]int32, e
 	if err != nil {
 		return nil, err
 	}
-	sets, err := members(table)
+	set, err := membersOf(table, c.Family)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (c *Cover) locate(ctx context.Context, segment, col, block int) ([]int32, e
 	if err != nil {
 		return nil, err
 	}
-	set, columns := sets[c.Family.Index], make([]*column.Vector, len(table.Columns))
+	columns := make([]*column.Vector, len(table.Columns))
 	rows, err := table.NewLoader(expr.Slots(nil, set), 0).Load(ctx, &pieces[block], columns)
 	if err != nil {
 		return nil, err

@@ -161,7 +161,9 @@ func (r *reader) addOutliers(ctx context.Context, piece *scan.Piece, into lane) 
 	r.places, r.covered = memory.Resize(r.Budget, r.places, int(run.To)), memory.Resize(r.Budget, r.covered, int(run.To))
 	count := 0
 	for row, h := range strata[:run.To] {
-		if h < 0 {
+		if h < 0 && r.Cover.Family.Partial() {
+			continue
+		} else if h < 0 {
 			return errStrayOutlier
 		}
 		r.places[row], r.covered[count] = r.placeOf[first+h], int32(row)

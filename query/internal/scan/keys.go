@@ -19,6 +19,9 @@ func (t *Table) Heaviest(key int) int { return len(t.ColumnSets) + key }
 // heavyKey returns the key whose heaviest values the family has, or a negative number.
 func (f *Family) heavyKey() int { return f.Index - len(f.Table.ColumnSets) }
 
+// Partial reports whether some rows belong to no stratum.
+func (f *Family) Partial() bool { return f.heavyKey() >= 0 }
+
 // in returns the family's files in a segment.
 func (f *Family) in(segment *catalog.Segment) *catalog.Family {
 	if key := f.heavyKey(); key >= 0 {
