@@ -186,7 +186,11 @@ func (o oracle) statistics(where string, field column.Field, described row, grou
 		}
 	}
 	want := row{catalog.Count.Of(field.Name): integer(int64(len(values)))}
-	if len(values) > 0 && field.Type != column.Bool && field.Type != column.String {
+	_, kept := described[catalog.Min.Of(field.Name)]
+	if field.Type == column.String && slices.ContainsFunc(values, func(v column.Value) bool { return int64(len(v.Text)) > described[catalog.Longest.Of(field.Name)].Int }) {
+		o.Fatalf("%s has a longer %s than it says", where, field.Name)
+	}
+	if len(values) > 0 && field.Type != column.Bool && (field.Type != column.String || kept) {
 		want[catalog.Min.Of(field.Name)] = slices.MinFunc(values, column.Value.Compare)
 		want[catalog.Max.Of(field.Name)] = slices.MaxFunc(values, column.Value.Compare)
 	}

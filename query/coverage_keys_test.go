@@ -42,7 +42,7 @@ var clicks = sync.OnceValue(func() generated {
 			return fmt.Sprintf("2025-%02d-%02d,%d,%s,%s,%.0f,%t,%t,%s,%.0f", month, 1+i*28/rows, user, page, os, either(user < 2000, 1, 2), paid, user < 60 && r.IntN(100) == 0, amount, tip)
 		})
 	}
-	return generated{name: "clicks", batches: []string{batch(1, 16_000), batch(2, 6000), batch(3, 2000)}, sets: []string{"os"}, keys: []string{"visitor", "page"}, budget: "800KB"}
+	return generated{name: "clicks", batches: []string{batch(1, 16_000), batch(2, 6000), batch(3, 2000)}, sets: []string{"os"}, keys: []string{"visitor", "page"}, budget: "620KB"}
 })
 
 var keyKinds = []experiment{

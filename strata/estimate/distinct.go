@@ -18,3 +18,18 @@ func (l Level) Distinct(seen, undecided, share float64) Interval {
 	}
 	return Interval{Value: math.Round(seen / share), Low: max(end(max(seen-1, 0), -1), seen), High: end(seen+undecided+1, 1)}
 }
+
+// Normal returns an estimate with these ends, of a group that shares its sample with no other kind of estimate.
+// The shorter side is a normal error, which more rows narrow and arithmetic carries. The rest is slack.
+func (l Level) Normal(ends Interval, sample, slice int) Estimate {
+	half := min(ends.Value-ends.Low, ends.High-ends.Value)
+	g := &Group{Sample: sample, Slice: slice, Evidence: Evidence{Totals: NewTotals(2, []Product{{}}), Level: l}}
+	// Any guard says that rows are unread, and without Spans it adds nothing.
+	g.Sums[0], g.covariances[0], g.Exposure.Guard = ends.Value, (half/l.z)*(half/l.z), 1
+	x := g.Count(0)
+	x.below, x.above = ends.Value-ends.Low-half, ends.High-ends.Value-half
+	if half == 0 {
+		x.gradient = nil
+	}
+	return g.Attach(x)
+}

@@ -8,18 +8,16 @@ import (
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/intervals"
 	"github.com/glimpse/glimpse/query/internal/sampler"
-	"github.com/glimpse/glimpse/strata/estimate"
 )
 
 // rowSlices counts the slices that hold groups. Those of key samples follow them.
 func (in *input) rowSlices() int { return len(in.slices) - len(in.Distinct) }
 
-// distinctColumn returns a count of distinct values in each listed group. One value may stand
-// in many groups, so a cell has only its ends, and no covariance with another.
+// distinctColumn returns a count of distinct values in each listed group. One value may
+// stand in many groups, so their errors may go together in any way.
 func (in *input) distinctColumn(d *sampler.Distinct) (*column.Vector, []*intervals.Quantity) {
 	values, cells := &column.Vector{Type: column.Int}, make([]*intervals.Quantity, len(in.listed))
-	owner, limits := &estimate.Group{Sample: in.number, Slice: d.Slice}, &expr.Range{High: math.Inf(1)}
-	owner.Level = in.level
+	number, limits := in.number+1+slices.Index(in.Distinct, d), &expr.Range{High: math.Inf(1)}
 	for row, ends := range d.Intervals(in.level, in.keys, len(in.listed)) {
 		i := in.listed[row]
 		if i < 0 {
@@ -30,11 +28,11 @@ func (in *input) distinctColumn(d *sampler.Distinct) (*column.Vector, []*interva
 			continue
 		}
 		q := intervals.Between(ends.Value, ends.Low, ends.High)
-		q.Type, q.Limits, q.Estimated, q.Separate = column.Int, limits, true, 1
+		q.Type, q.Limits, q.Estimated, q.Linear = column.Int, limits, true, true
 		if g := in.groups[i]; !q.Gap(in.loop.bound).Met() && in.cheaperWhole(g.Slice, d) {
 			q.Estimate, q.Doubt = g.Attach(q.Estimate), intervals.Boundless
 		} else {
-			q.Estimate = owner.Attach(q.Estimate)
+			q.Estimate = in.level.Normal(ends, number, d.Slice)
 		}
 		cells[row] = &q
 	}

@@ -41,7 +41,7 @@ type input struct {
 	Source
 	Grouping
 	loop    *Loop
-	number  int // tells its sample from the others
+	number  int // tells its sample from the others. Those of Distinct have the next numbers
 	sample  *sampler.Sample
 	account memory.Account
 
@@ -74,8 +74,8 @@ type slice struct {
 }
 
 func (l *Loop) newInput(g Grouping, source Source) *input {
-	l.added++
-	in := &input{Source: source, Grouping: g, loop: l, number: l.added - 1, sample: source.Sampler.Sample(), account: l.Budget.Open("its estimates")}
+	in := &input{Source: source, Grouping: g, loop: l, number: l.added, sample: source.Sampler.Sample(), account: l.Budget.Open("its estimates")}
+	l.added += 1 + len(source.Distinct)
 	in.slices, in.missing.input = make([]slice, len(in.sample.Slices)), in
 	return in
 }

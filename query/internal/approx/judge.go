@@ -120,7 +120,10 @@ func (l *Loop) countClaims() float64 {
 func (l *Loop) findGaps() {
 	byNumber := make([]*input, l.added)
 	for _, in := range l.inputs {
-		byNumber[in.number], in.cause, in.short = in, cause{}, in.short[:0]
+		for i := range 1 + len(in.Distinct) {
+			byNumber[in.number+i] = in
+		}
+		in.cause, in.short = cause{}, in.short[:0]
 		for i := range in.slices {
 			s := &in.slices[i]
 			if s.gap = (selector.Gap{}); s.seen == 0 && i < in.rowSlices() && !in.sample.Slices[i].Whole {

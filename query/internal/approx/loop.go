@@ -50,7 +50,7 @@ type Loop struct {
 	tree   *flow.Tree
 	bound  selector.Goal
 	inputs []*input
-	added  int // inputs, ever
+	added  int // samples, ever
 
 	result *flow.Result // nil where the inputs have changed since
 	claims float64      // the error rate is shared among this many

@@ -216,7 +216,9 @@ func (x *estimation) source(ctx context.Context, a *aggregation, c *choice) (s a
 		s.Sampler, s.Distinct = sampler.WithKeys(request, c.stored)
 		c.distinct = s.Distinct
 	}
-	s.Completer = sampler.NewCompleter(s.Sampler)
+	if c.contest == nil {
+		s.Completer = sampler.NewCompleter(s.Sampler)
+	}
 	s.MostGroups = func(ctx context.Context) (float64, error) { return sampler.MostGroups(ctx, p, chosen, c.covers) }
 	s.ColumnSet = func() []string { return betterSet(p, goal) }
 	return s, nil

@@ -55,15 +55,15 @@ func newDistinct(r Request, call, slice int) *Distinct {
 	return d
 }
 
-// keyRows is the stored rows of the values in a range of hashes. Values are numbered from 0, alike in all segments.
-type keyRows struct {
+// valueRows is the stored rows of the values in a range of hashes. Values are numbered from 0, alike in all segments.
+type valueRows struct {
 	// pieces each have one run, whose Rank is the place of its first row in valueOf.
 	pieces  []scan.Piece
 	valueOf []int32
 	capped  []bool // by value
 }
 
-func (d *Distinct) locate(ctx context.Context, through int64) (rows keyRows, next scan.KeySample, err error) {
+func (d *Distinct) locate(ctx context.Context, through int64) (rows valueRows, next scan.KeySample, err error) {
 	numbers := map[int64]int32{}
 	rows.pieces, next, err = d.position.Next(ctx, through, func(run scan.KeyRun) bool {
 		number, known := numbers[run.Hash]
@@ -108,7 +108,7 @@ func (d *Distinct) grow(ctx context.Context, target int64) error {
 }
 
 // match returns each group and value that have a matching row, once, as the two halves of a word.
-func (d *Distinct) match(ctx context.Context, rows keyRows) (pairs []uint64, _ error) {
+func (d *Distinct) match(ctx context.Context, rows valueRows) (pairs []uint64, _ error) {
 	q := d.plan.Query
 	own := expr.NewFilter(q.Aggregates[d.Call].Filter.Conjuncts()).Charge(d.budget)
 	defer own.Release()

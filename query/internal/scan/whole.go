@@ -56,7 +56,7 @@ func (f *Family) Whole(strata []int32, ordered bool) *Whole {
 }
 
 func (f *Family) indexed(stratum int32) bool {
-	index := f.Table.Segments[f.Segments[stratum]].Families[f.Index].Index
+	index := f.in(f.Table.Segments[f.Segments[stratum]]).Index
 	return index != nil && f.Sizes[stratum] <= index.Largest
 }
 
