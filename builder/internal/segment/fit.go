@@ -94,6 +94,8 @@ func (w *Writer) write(ctx context.Context, plan Plan, p parts) (*Samples, error
 			return nil, err
 		}
 	}
+	var tooMany int64 // rows that did not fit
+	var retried bool
 	for {
 		s, err := w.emit(ctx, plan, p, strata.Allocate(sizes, rows), listRows, listCost.text)
 		if err != nil {
@@ -103,10 +105,12 @@ func (w *Writer) write(ctx context.Context, plan Plan, p parts) (*Samples, error
 		switch {
 		case s.outlierBytes > listRoom:
 			listRows = shrink(s.longestList, listRoom, s.outlierBytes)
-		case total <= plan.Budget:
+		case total <= plan.Budget && (tooMany == 0 || retried || 3*total > 2*plan.Budget):
 			return s, nil
+		case total <= plan.Budget: // fewer rows compressed much better
+			rows, retried = (s.sampleRows+tooMany)/2, true
 		case s.sampleRows > least.rows:
-			rows = shrink(s.sampleRows, plan.Budget-s.strataBytes-s.outlierBytes, s.sampleBytes)
+			tooMany, rows = s.sampleRows, shrink(s.sampleRows, plan.Budget-s.strataBytes-s.outlierBytes, s.sampleBytes)
 		case s.outlierBytes > 0 || indexBytes > 0:
 			listRows, indexBytes, p.indexed = 0, 0, make([]int64, len(sizes))
 		case plan.Strict && total > plan.TableBudget:
