@@ -8,6 +8,8 @@ import (
 const (
 	// A 5% mean of a skewed column takes about this many rows of a stratum.
 	stratumNeed = 10_000
+	// A stratum in an index costs no scan when its sample runs out, so its need counts for less.
+	indexedNeedDivisor = 4
 	// The uniform family serves filters and groups that no column set foresaw.
 	uniformNeed = 1_000_000
 	// Until its need is met, a family claims as if it needed at least this. So a
@@ -36,9 +38,14 @@ func Least(sizes []int64) (rows int64) {
 // uniform one. Shares follow the square root of each family's need, and what one
 // cannot use goes to the others. Only Least can take the total over the budget.
 func Allocate(families [][]int64, budget int64) [][]int64 {
+	return AllocateIndexed(families, make([]int64, len(families)), budget)
+}
+
+// AllocateIndexed is Allocate where each family has an Index of its strata up to a size.
+func AllocateIndexed(families [][]int64, indexed []int64, budget int64) [][]int64 {
 	claims := make([]claim, len(families))
 	for f, sizes := range families {
-		claims[f] = newClaim(sizes, f == 0)
+		claims[f] = newClaim(sizes, f == 0, indexed[f])
 	}
 	low, high := 0.0, float64(familyLimit)
 	for range 64 {
@@ -64,13 +71,18 @@ type claim struct {
 	total, need, least, most int64
 }
 
-func newClaim(sizes []int64, uniform bool) claim {
-	var total, need int64
+func newClaim(sizes []int64, uniform bool, indexed int64) claim {
+	var total, need, indexedNeed int64
 	for _, size := range sizes {
 		total += size
-		need += min(size, stratumNeed)
+		if size <= indexed {
+			indexedNeed += min(size, stratumNeed)
+		} else {
+			need += min(size, stratumNeed)
+		}
 	}
-	most := min(total, needMultiple*need, familyLimit)
+	most := min(total, needMultiple*(need+indexedNeed), familyLimit)
+	need += indexedNeed / indexedNeedDivisor
 	if uniform {
 		need, most = min(total, uniformNeed), min(total, uniformLimit)
 	}

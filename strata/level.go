@@ -5,7 +5,7 @@ import "math"
 // AtLevel returns how many rows each stratum of one family keeps at a level.
 // Allocate gives all families the highest level that the budget pays for.
 func AtLevel(sizes []int64, uniform bool, level float64) []int64 {
-	c := newClaim(sizes, uniform)
+	c := newClaim(sizes, uniform, 0)
 	return spread(sizes, c.total, c.share(level))
 }
 

@@ -90,14 +90,14 @@ func (w *Writer) write(ctx context.Context, plan Plan, p parts) (*Samples, error
 	p.indexed, indexBytes = planIndexes(plan, sizes, spare)
 	rows := least.rows + int64(aim*float64(spare-indexBytes)/sampleCost.row)
 	if p.fetch != nil {
-		if p.rows, err = p.fetch(ctx, strata.Allocate(sizes, rows), listRows); err != nil {
+		if p.rows, err = p.fetch(ctx, strata.AllocateIndexed(sizes, p.indexed, rows), listRows); err != nil {
 			return nil, err
 		}
 	}
 	var tooMany int64 // rows that did not fit
 	var retried bool
 	for {
-		s, err := w.emit(ctx, plan, p, strata.Allocate(sizes, rows), listRows, listCost.text)
+		s, err := w.emit(ctx, plan, p, strata.AllocateIndexed(sizes, p.indexed, rows), listRows, listCost.text)
 		if err != nil {
 			return nil, err
 		}
