@@ -26,7 +26,7 @@ const (
 	// The older rows give up to this share of their part to the recent ones, which
 	// are then sampled at most mostDensity times as densely as the table.
 	recentShare = 0.125
-	mostDensity = 6
+	mostDensity = 3
 )
 
 // budget is either a share of the base rows' size or a number of bytes.
