@@ -297,9 +297,19 @@ func (x *estimation) complete(ctx context.Context, g approx.Grouping) (done bool
 	return done, err
 }
 
-// exactFits predicts whether an aggregate's exact scan would end before the deadline, if any.
+// exactFits predicts whether an aggregate's exact answer would come before the deadline, if any.
 func (x *estimation) exactFits(a *plan.Aggregate) bool {
-	return x.statement.Goal.Within == 0 || selector.ScanFits(x.sampled[a].groupings[0].plan.Driver.Rows(), x.loop.RowTime(), time.Until(x.deadline()).Seconds())
+	if x.statement.Goal.Within == 0 {
+		return true
+	}
+	c := x.sampled[a].groupings[0]
+	rows := c.plan.Driver.Rows()
+	for _, own := range c.covers {
+		if whole := own.Family.Whole(own.Strata, false); whole != nil {
+			rows = min(rows, whole.Cost())
+		}
+	}
+	return selector.ScanFits(rows, x.loop.RowTime(), time.Until(x.deadline()).Seconds())
 }
 
 // fallBack computes an aggregate exactly. It reports false, and has the loop read its samples to their end,

@@ -11,7 +11,7 @@ const (
 	// Fetching a row by its position costs about as much as scanning this many.
 	fetchCost = 12
 	// The positions of the rows to fetch are all in memory.
-	mostFetched = 4 << 20
+	mostFetched = 2 << 20
 )
 
 // Whole is a way to every row of some strata of a family. A stratum comes from the sample
