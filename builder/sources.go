@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/glimpse/glimpse/builder/internal/parallel"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/builder/internal/source"
 	"github.com/glimpse/glimpse/catalog"
 )

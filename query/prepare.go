@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/query/internal/bind"
-	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
 
@@ -25,7 +25,7 @@ type Statement struct {
 
 // Prepare finds the types of a statement's parameters and columns. It reads no rows.
 func (db *DB) Prepare(ctx context.Context, statement string) (_ *Statement, err error) {
-	defer scan.Recover(&err)
+	defer parallel.Recover(&err)
 	parsed, err := sql.Parse(statement)
 	if err != nil {
 		return nil, located(err, statement)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/bind"
@@ -29,7 +30,7 @@ func (db *DB) Query(ctx context.Context, statement string) (*Result, error) {
 
 // Run answers one statement with settings of its own.
 func (db *DB) Run(ctx context.Context, request Request) (result *Result, err error) {
-	defer scan.Recover(&err)
+	defer parallel.Recover(&err)
 	started := time.Now()
 	if request.Fallback = cmp.Or(request.Fallback, db.options.Fallback); !request.Fallback.known() {
 		return nil, request.Fallback.unknown()

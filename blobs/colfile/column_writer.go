@@ -12,7 +12,6 @@ type columnWriter struct {
 	encoded []byte // chunks with room for their checksums
 	lengths []int  // of those chunks
 	index   index
-	err     error // of the last step
 }
 
 // append takes rows of the open block, which may be its last.

@@ -2,6 +2,7 @@ package colfile
 
 import (
 	"cmp"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -10,10 +11,10 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/blobs/internal/codec"
+	"github.com/glimpse/glimpse/blobs/parallel"
 )
 
 const (
@@ -173,26 +174,21 @@ func (w *Writer) countRows(columns []*column.Vector) (rows int, err error) {
 // encode runs a step of about this many rows for every column, and then writes
 // the stripe if that filled it.
 func (w *Writer) encode(rows int, step func(col int, e *codec.Encoder) error) error {
-	var next atomic.Int64
-	work := func() {
-		e := encoders.Get().(*codec.Encoder)
+	team := make([]*codec.Encoder, max(1, min(w.workers, len(w.columns), rows*len(w.columns)/parallelValues)))
+	for i := range team {
+		team[i] = encoders.Get().(*codec.Encoder)
 		if w.block.text <= pooledBytes {
-			defer encoders.Put(e)
-		}
-		for col := int(next.Add(1)) - 1; col < len(w.columns); col = int(next.Add(1)) - 1 {
-			w.columns[col].err = step(col, e)
+			defer encoders.Put(team[i])
 		}
 	}
-	var others sync.WaitGroup
-	for range min(w.workers, len(w.columns), rows*len(w.columns)/parallelValues) - 1 {
-		others.Go(work)
-	}
-	work()
-	others.Wait()
-	for i := range w.columns {
-		if err := w.columns[i].err; err != nil {
-			return fmt.Errorf("column %q: %w", w.footer.fields[i].Name, err)
+	err := parallel.Each(context.Background(), len(team), len(w.columns), func(worker, col int) error {
+		if err := step(col, team[worker]); err != nil {
+			return fmt.Errorf("column %q: %w", w.footer.fields[col].Name, err)
 		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	return w.extendStripe()
 }

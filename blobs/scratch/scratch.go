@@ -1,6 +1,8 @@
 // Package scratch makes temporary files and folders that a killed process does
 // not leave for ever: Clear, in any later process, removes them. It knows nothing
 // of what they hold.
+//
+// It is exported only because several parts of glimpse share it, and may change in any release.
 package scratch
 
 import (

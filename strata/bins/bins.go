@@ -1,5 +1,7 @@
 // Package bins counts a column's values between fixed edges. The edges do not depend on
 // the data, so the counts of strata and segments add up. It does no I/O.
+//
+// It is exported only because several parts of glimpse share it, and may change in any release.
 package bins
 
 import (

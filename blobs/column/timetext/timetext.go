@@ -1,5 +1,7 @@
 // Package timetext reads dates and times from text, for the cells of files and for
 // SQL alike. It knows nothing of either, and of time zones only their offsets.
+//
+// It is exported only because several parts of glimpse share it, and may change in any release.
 package timetext
 
 import (

@@ -10,7 +10,7 @@ import (
 	"github.com/glimpse/glimpse/blobs"
 	"github.com/glimpse/glimpse/blobs/colfile"
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/builder/internal/parallel"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/builder/internal/rowset"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/expression"

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/builder/internal/parallel"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/builder/internal/rowset"
 	"github.com/glimpse/glimpse/catalog"
 )

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/builder/internal/parallel"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/builder/internal/shuffle"
 	"github.com/glimpse/glimpse/builder/internal/tally"
 	"github.com/glimpse/glimpse/catalog"

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/builder/internal/outlier"
-	"github.com/glimpse/glimpse/builder/internal/parallel"
 	"github.com/glimpse/glimpse/builder/internal/rowset"
 	"github.com/glimpse/glimpse/builder/internal/tally"
 	"github.com/glimpse/glimpse/query/expression"

@@ -1,14 +1,12 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/builder/internal/source/cell"
 	"github.com/glimpse/glimpse/builder/internal/source/parquetfile"
 	"github.com/glimpse/glimpse/builder/internal/source/textfile"
@@ -139,24 +137,15 @@ func (g *groupReader) run(ctx context.Context, deliver func(func() error) error)
 // decode reads the next rows. The jobs after a long row group soon stall on
 // their backlog, so such a group spreads its columns over the workers instead.
 func (g *groupReader) decode(ctx context.Context, b *parquetBench, wanted []int, rows *parquetRows) error {
-	faults, ready := make([]error, len(wanted)), make([]int, len(wanted))
-	var next atomic.Int64
-	work := func() {
-		for n := int(next.Add(1) - 1); n < len(wanted); n = int(next.Add(1) - 1) {
-			if faults[n] = ctx.Err(); faults[n] == nil {
-				ready[n], faults[n] = b.cursors[wanted[n]].Fill(rows.count, g.textBytes)
-			}
-		}
-	}
-	var team sync.WaitGroup
+	workers, ready := 1, make([]int, len(wanted))
 	if g.group.Rows > int64((g.in.backlog+1)*g.batchRows) {
-		for range min(g.in.Workers, len(wanted)) - 1 {
-			team.Go(work)
-		}
+		workers = g.in.Workers
 	}
-	work()
-	team.Wait()
-	if err := cmp.Or(faults...); err != nil {
+	err := parallel.Each(ctx, workers, len(wanted), func(_, n int) (err error) {
+		ready[n], err = b.cursors[wanted[n]].Fill(rows.count, g.textBytes)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	rows.count, rows.doubts = slices.Min(append(ready, rows.count)), make([]cell.Doubts, len(g.columns))

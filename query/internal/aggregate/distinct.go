@@ -72,7 +72,7 @@ func (t *tuples) each(ctx context.Context, take func(in input, rows []int64)) er
 	var groups []int32
 	for from := 0; from < t.seen.Len() && ctx.Err() == nil; from += stride {
 		to := min(from+stride, t.seen.Len())
-		groups = resized(groups, to-from)
+		groups = column.Resize(groups, to-from)
 		for i, g := range t.seen.Keys[0].Ints[from:to] {
 			groups[i] = int32(g)
 		}

@@ -256,7 +256,7 @@ type selection struct{ rows, groups []int32 }
 
 // from keeps the groups from first on.
 func (s *selection) from(first int32, all selection) selection {
-	s.rows, s.groups = resized(s.rows, len(all.rows)), resized(s.groups, len(all.rows))
+	s.rows, s.groups = column.Resize(s.rows, len(all.rows)), column.Resize(s.groups, len(all.rows))
 	kept := 0
 	for i, g := range all.groups {
 		s.rows[kept], s.groups[kept] = all.rows[i], g
@@ -274,7 +274,7 @@ func (s *selection) where(filter *expr.Evaluator, slots []*column.Vector, all se
 	if err != nil {
 		return all, err
 	}
-	s.rows, s.groups = resized(s.rows, len(all.rows)), resized(s.groups, len(all.rows))
+	s.rows, s.groups = column.Resize(s.rows, len(all.rows)), column.Resize(s.groups, len(all.rows))
 	kept := 0
 	for i, null := range (&input{groups: all.groups, args: []*column.Vector{passed}}).nulls(0) {
 		s.rows[kept], s.groups[kept] = all.rows[i], all.groups[i]

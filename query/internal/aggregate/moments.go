@@ -160,7 +160,7 @@ func (m *moments) grow(groups int) {
 func (m *moments) bytes() int64 { return sizeOf(m.counts) + sizeOf(m.x) + sizeOf(m.y) + sizeOf(m.xy) }
 
 func (m *moments) doubles(in input, arg int) []double {
-	v, values := in.args[arg], resized(m.spares[arg], len(in.groups))
+	v, values := in.args[arg], column.Resize(m.spares[arg], len(in.groups))
 	if m.spares[arg] = values; v.Type == column.Float {
 		for i := range values {
 			values[i] = double{high: v.Floats[i]}

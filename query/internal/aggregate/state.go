@@ -2,7 +2,6 @@ package aggregate
 
 import (
 	"context"
-	"slices"
 	"unsafe"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -78,9 +77,6 @@ func grown[T any](values []T, n int) []T {
 	}
 	return values[:n]
 }
-
-// resized returns a slice of n values that the caller fills in.
-func resized[T any](values []T, n int) []T { return slices.Grow(values[:0], n)[:n] }
 
 func sizeOf[T any](values []T) int64 {
 	var one T

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sql"
 	"github.com/glimpse/glimpse/strata"
@@ -121,7 +122,7 @@ func (s selection) read(ctx context.Context, t *scan.Table, col, workers int) (p
 			readers[i].capacity = sampleCapacity
 		}
 	}
-	err := scan.Parallel(ctx, workers, len(s.pieces), func(worker, i int) error {
+	err := parallel.Each(ctx, workers, len(s.pieces), func(worker, i int) error {
 		r := &readers[worker]
 		rows, err := r.loader.Load(ctx, &s.pieces[i], r.vectors)
 		if len(rows) > 0 {

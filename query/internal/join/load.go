@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/plan"
@@ -79,7 +80,7 @@ func (l *Loader) collect(ctx context.Context, p *Plan, step *Step, pieces []scan
 		return nil, cmp.Or(err, fmt.Errorf("%w: %s has too many rows to join whole", memory.ErrExceeded, table.Name))
 	}
 	loaded := &side{vectors: make([]*column.Vector, len(table.Columns))}
-	err := scan.Parallel(ctx, max(l.Workers, 1), len(columns), func(_, i int) (err error) {
+	err := parallel.Each(ctx, max(l.Workers, 1), len(columns), func(_, i int) (err error) {
 		loaded.vectors[columns[i]], err = remember(table, name != "", columnKey{name, columns[i]}, func() (*column.Vector, int64, error) {
 			vector, err := table.Collect(ctx, pieces, columns[i])
 			return vector, scan.Size(vector), err

@@ -371,7 +371,7 @@ func (s *stage) add(slot int, from *side, partners []int32) {
 
 // pick returns the values at some places, reusing into.
 func pick(into, values, places []int32) []int32 {
-	into = slices.Grow(into[:0], len(places))[:len(places)]
+	into = column.Resize(into, len(places))
 	for i, place := range places {
 		into[i] = values[place]
 	}

@@ -8,12 +8,12 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/cover"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/order"
 	"github.com/glimpse/glimpse/query/internal/plan"
-	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/statistics"
 )
 
@@ -98,7 +98,7 @@ func (o *grouping) compute(ctx context.Context, groupers []*aggregate.Grouper) (
 		if o.onlyExtremes(run) {
 			return o.addExtremes(ctx, run, groupers[0], add)
 		}
-		return scan.Parallel(ctx, o.Workers, m.count, add)
+		return parallel.Each(ctx, o.Workers, m.count, add)
 	})
 	run.discard()
 	tables = make([]table, len(groupers))

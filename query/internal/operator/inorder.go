@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/join"
-	"github.com/glimpse/glimpse/query/internal/scan"
 )
 
 // inOrder evaluates expressions on all rows of an operator, on every worker, and hands
@@ -38,7 +38,7 @@ func (p planner) inOrder(ctx context.Context, op source, nodes []*expr.Node, emi
 			return err
 		}
 		workers := min(p.Workers, m.count-1)
-		return scan.Parallel(ctx, workers, workers, func(worker, _ int) error {
+		return parallel.Each(ctx, workers, workers, func(worker, _ int) error {
 			return line.work(m.count, func(morsel int) error { return produce(worker, morsel) })
 		})
 	})

@@ -5,7 +5,6 @@ package order
 import (
 	"cmp"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -59,7 +58,7 @@ func floatWord(x float64) uint64 {
 // Words returns, in spare's memory, a word for each value of any type but String:
 // an unsigned integer that sorts as the value does. That of a NULL means nothing.
 func Words(spare []uint64, v *column.Vector) []uint64 {
-	words := slices.Grow(spare[:0], v.Len())[:v.Len()]
+	words := column.Resize(spare, v.Len())
 	switch v.Type {
 	case column.Bool:
 		for i, x := range v.Bools {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/group"
@@ -86,7 +87,7 @@ func (f *family) groupsOf(ctx context.Context, plan *join.Plan, pieces []scan.Pi
 	q, rows, lines := f.Joining.Query, scan.Rows(pieces...), make([]*join.Pipeline, f.Workers)
 	grouper := aggregate.NewGrouper(q.Keys, q.Aggregates, f.Workers, f.Budget)
 	defer grouper.Release()
-	err := scan.Parallel(ctx, f.Workers, len(pieces), func(worker, piece int) error {
+	err := parallel.Each(ctx, f.Workers, len(pieces), func(worker, piece int) error {
 		if lines[worker] == nil {
 			lines[worker] = plan.NewPipeline(q.Needs(), rows)
 			lines[worker].Charge(f.Budget)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/group"
@@ -119,7 +120,7 @@ func (d *Distinct) match(ctx context.Context, rows valueRows) (pairs []uint64, _
 	defer pipeline.Release()
 
 	var latest []int32 // by group: one more than the value that it met last
-	err := scan.Parallel(ctx, 1, len(rows.pieces), func(_, i int) error {
+	err := parallel.Each(ctx, 1, len(rows.pieces), func(_, i int) error {
 		loaded, err := pipeline.Load(ctx, &rows.pieces[i])
 		if err != nil {
 			return err

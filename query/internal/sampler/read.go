@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/control"
 	"github.com/glimpse/glimpse/query/internal/expr"
@@ -108,7 +109,7 @@ func (f *family) scan(ctx context.Context, pieces []scan.Piece, add func(*reader
 	}
 	lanes := make([]lane, len(shares))
 	accounts := make([]func(), len(shares))
-	err := scan.Parallel(ctx, f.Workers, len(shares), func(worker, share int) error {
+	err := parallel.Each(ctx, f.Workers, len(shares), func(worker, share int) error {
 		r, account := f.reader(worker, rows), f.Budget.Open("its sample")
 		lanes[share], accounts[share] = lane{f.newTally(), f.sample.Controls.NewLane(f.Budget)}, account.Release
 		for i := range shares[share] {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/expr"
 )
@@ -175,7 +176,7 @@ func (t *Table) Collect(ctx context.Context, pieces []Piece, col int) (*column.V
 	Reserve(all, int(Kept(pieces)))
 	loader := &Loader{columns: []int{col}, long: true}
 	vectors := make([]*column.Vector, len(t.Columns))
-	err := Parallel(ctx, 1, len(pieces), func(_, i int) error {
+	err := parallel.Each(ctx, 1, len(pieces), func(_, i int) error {
 		rows, err := loader.Load(ctx, &pieces[i], vectors)
 		if len(rows) > 0 {
 			all.AppendRows(vectors[col], rows)

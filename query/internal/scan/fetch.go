@@ -6,6 +6,7 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/colfile"
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/strata"
@@ -182,7 +183,7 @@ func (f fetch) values(ctx context.Context, located []Piece, col, workers int) (_
 	}
 	tasks := slices.Collect(slices.Chunk(located, blocksPerTask))
 	parts := make([]*column.Vector, len(tasks))
-	err := Parallel(ctx, workers, len(tasks), func(_, i int) (err error) {
+	err := parallel.Each(ctx, workers, len(tasks), func(_, i int) (err error) {
 		parts[i], err = table.Collect(ctx, tasks[i], col)
 		return err
 	})

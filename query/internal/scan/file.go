@@ -9,6 +9,7 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/colfile"
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/catalog"
 )
 
@@ -60,7 +61,7 @@ func (t *Table) openAll(ctx context.Context, entries []*catalog.File) ([]*File, 
 			closed = append(closed, i)
 		}
 	}
-	return files, Parallel(ctx, filesOpenedAtOnce, len(closed), func(_, task int) (err error) {
+	return files, parallel.Each(ctx, filesOpenedAtOnce, len(closed), func(_, task int) (err error) {
 		files[closed[task]], err = t.open(ctx, entries[closed[task]])
 		return err
 	})

@@ -2,8 +2,6 @@ package scan
 
 import (
 	"context"
-	"sync"
-	"sync/atomic"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/expr"
@@ -181,36 +179,4 @@ func (l *Loader) runRows(runs []Run) []int32 {
 		rest = rest[run.To-run.From:]
 	}
 	return l.rows[:count]
-}
-
-// Parallel calls do for each task from 0 to tasks-1, on up to workers goroutines,
-// the caller's among them. It stops at the first error or panic, or when ctx ends.
-func Parallel(ctx context.Context, workers, tasks int, do func(worker, task int) error) error {
-	var next atomic.Int64
-	var failure atomic.Pointer[error]
-	safely := func(worker, task int) (err error) {
-		defer Recover(&err)
-		return do(worker, task)
-	}
-	work := func(worker int) {
-		for task := int(next.Add(1)) - 1; task < tasks && failure.Load() == nil; task = int(next.Add(1)) - 1 {
-			err := ctx.Err()
-			if err == nil {
-				err = safely(worker, task)
-			}
-			if err != nil {
-				failure.CompareAndSwap(nil, new(err))
-			}
-		}
-	}
-	var running sync.WaitGroup
-	for worker := 1; worker < min(workers, tasks); worker++ {
-		running.Go(func() { work(worker) })
-	}
-	work(0)
-	running.Wait()
-	if err := failure.Load(); err != nil {
-		return *err
-	}
-	return nil
 }

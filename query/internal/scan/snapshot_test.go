@@ -262,13 +262,6 @@ func TestConcurrentReadersAcrossCommits(t *testing.T) {
 	}
 }
 
-func TestParallelTurnsAPanicIntoItsError(t *testing.T) {
-	err := Parallel(t.Context(), 3, 9, func(int, int) error { panic("a bug") })
-	if err == nil || !strings.Contains(err.Error(), "internal error") {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestABlockIsCachedOnceASecondStatementWantsIt(t *testing.T) {
 	s := newWatchedStore(t)
 	table := NewSnapshot(s, manifestOf(column.Int, s.segment("a", whole(7))), 1<<30).Table("t")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/catalog"
 )
 
@@ -80,7 +81,7 @@ func (w *Whole) Pieces(ctx context.Context, columns []int, bounds []Bound, worke
 	}
 	bySegment := make([][]Piece, len(w.fetched))
 	// Each segment takes requests of its own, so they go side by side.
-	err = Parallel(ctx, workers, len(bySegment), func(_, s int) (err error) {
+	err = parallel.Each(ctx, workers, len(bySegment), func(_, s int) (err error) {
 		from := fetch{family: f, segment: s, strata: w.fetched[s], bounds: bounds}
 		switch {
 		case w.scanned[s] != 0:

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/glimpse/glimpse/blobs"
-	"github.com/glimpse/glimpse/query/internal/scan"
+	"github.com/glimpse/glimpse/blobs/parallel"
 )
 
 // Each process adds one part, workload/part-RANDOM.json. The one that finds too many
@@ -155,7 +155,7 @@ func list(ctx context.Context, store blobs.Store) (l listing, _ error) {
 func (l listing) read(ctx context.Context, store blobs.Store) ([]Entry, error) {
 	names := slices.Concat(l.sums[max(len(l.sums)-1, 0):], l.parts)
 	objects := make([]object, len(names))
-	err := scan.Parallel(ctx, mostParts, len(names), func(_, i int) (err error) {
+	err := parallel.Each(ctx, mostParts, len(names), func(_, i int) (err error) {
 		objects[i], err = get(ctx, store, names[i])
 		return err
 	})
@@ -181,7 +181,7 @@ func (l listing) fold(ctx context.Context, store blobs.Store) error {
 	// Older sums stay a while, so that a slow rival finds its number taken.
 	const keptSums = 3
 	spent := slices.Concat(l.parts, l.sums[:max(len(l.sums)-keptSums, 0)])
-	return scan.Parallel(ctx, mostParts, len(spent), func(_, i int) error { return store.Delete(ctx, spent[i]) })
+	return parallel.Each(ctx, mostParts, len(spent), func(_, i int) error { return store.Delete(ctx, spent[i]) })
 }
 
 func put(ctx context.Context, store blobs.Store, name string, o object) error {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"hash/maphash"
 	"math/bits"
-	"slices"
 	"unsafe"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -111,7 +110,7 @@ var seed = maphash.MakeSeed()
 
 func (c *Converter) intern(text []byte, cells []Span, into *column.Vector) {
 	size := 2 << bits.Len(uint(len(cells)))
-	c.slots = slices.Grow(c.slots[:0], size)[:size]
+	c.slots = column.Resize(c.slots, size)
 	clear(c.slots)
 	slots, dict, mask := c.slots, new(column.Dict), uint64(size-1)
 	for row, span := range cells {

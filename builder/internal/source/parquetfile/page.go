@@ -14,6 +14,8 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/glimpse/glimpse/blobs/column"
 )
 
 // plausiblePageBytes is allowed even where the footer gives the column less.
@@ -140,7 +142,7 @@ func (r *pageReader) readStored(h *format.PageHeader, p *page) error {
 	if err := r.group.reserve(holds, needs); err != nil {
 		return err
 	}
-	r.stored = slices.Grow(r.stored[:0], int(stored))[:stored]
+	r.stored = column.Resize(r.stored, int(stored))
 	if _, err := io.ReadFull(r.from, r.stored); err != nil {
 		return err
 	}
@@ -163,7 +165,7 @@ func (r *pageReader) unpack(packed []byte, size int) (_ []byte, err error) {
 	if r.meta.Codec == format.Uncompressed || len(packed) == 0 {
 		return packed, nil
 	}
-	r.unpacked = slices.Grow(r.unpacked[:0], size)[:size]
+	r.unpacked = column.Resize(r.unpacked, size)
 	if r.meta.Codec == format.Lz4Raw {
 		// The library answers a damaged block by doubling its buffer without end.
 		size, err = lz4.UncompressBlock(packed, r.unpacked)
