@@ -112,7 +112,7 @@ func (in *input) starved() (groups []int32, explained map[int]bool) {
 			reading = in.Sampler.Reading(short.group.Slice).Observation
 			readings[short.group.Slice] = reading
 		}
-		if reading.Gap = short.gap; reading.OutOfReach() {
+		if reading.Gap = short.gap; (reading.Telling() || in.slices[short.group.Slice].exhausted) && reading.OutOfReach() {
 			starved[short.group], explained[short.group.Slice] = true, true
 		}
 	}
