@@ -51,7 +51,7 @@ func TestQueryLayers(t *testing.T) {
 	const internal = "github.com/glimpse/glimpse/query/internal/"
 	// A package may import only those on earlier lines.
 	layers := []string{
-		"sql memory keep order",
+		"sql memory keep sums order",
 		"expr group",
 		"aggregate period",
 		"plan",

@@ -11,6 +11,7 @@ import (
 	"github.com/glimpse/glimpse/blobs/clickhouse"
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/sums"
 	"github.com/glimpse/glimpse/strata/estimate"
 )
 
@@ -111,18 +112,13 @@ type floatSums struct {
 func (f *floatSums) grow(groups int) { f.groups = grown(f.groups, groups) }
 func (f *floatSums) bytes() int64    { return sizeOf(f.groups) }
 
-// Masked returns x, or 0 where null is 1, without a branch.
-func Masked(x float64, null uint8) float64 {
-	return math.Float64frombits(math.Float64bits(x) & (uint64(null) - 1))
-}
-
 func (f *floatSums) add(in input) {
 	nulls := in.nulls(0)
 	values := in.args[0].Floats[:len(nulls)]
 	if in.single {
 		sum, count := f.groups[0].sum, f.groups[0].count
 		for i, null := range nulls {
-			sum, count = sum.plus(Masked(values[i], null)), count+int64(null^1)
+			sum, count = sum.plus(sums.Masked(values[i], null)), count+int64(null^1)
 		}
 		f.groups[0] = floatSum{sum, count}
 		return
@@ -130,7 +126,7 @@ func (f *floatSums) add(in input) {
 	groups := f.groups
 	for i, g := range in.groups[:len(nulls)] {
 		s := &groups[g]
-		s.sum, s.count = s.sum.plus(Masked(values[i], nulls[i])), s.count+int64(nulls[i]^1)
+		s.sum, s.count = s.sum.plus(sums.Masked(values[i], nulls[i])), s.count+int64(nulls[i]^1)
 	}
 }
 

@@ -2,9 +2,9 @@ package control
 
 import (
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/scan"
+	"github.com/glimpse/glimpse/query/internal/sums"
 	"github.com/glimpse/glimpse/strata/bins"
 	"github.com/glimpse/glimpse/strata/estimate"
 )
@@ -123,7 +123,8 @@ func addTotals[T int64 | float64](t *total, into []estimate.Sums, values []T, nu
 	if t.band == nil {
 		for len(in.rows) > 0 {
 			place, rows := in.next()
-			addValues(&into[place], values, nulls, rows, t.Shift)
+			count, sum, squares := sums.Of(values, nulls, rows, t.Shift)
+			into[place] = estimate.Sums{Count: into[place].Count + count, Sum: into[place].Sum + sum, Squares: into[place].Squares + squares}
 		}
 		return
 	}
@@ -132,23 +133,6 @@ func addTotals[T int64 | float64](t *total, into []estimate.Sums, values []T, nu
 		place, rows := in.next()
 		into[place].Count += float64(countWithin(values, nulls, rows, low, high))
 	}
-}
-
-func addValues[T int64 | float64](into *estimate.Sums, values []T, nulls []uint8, rows []int32, shift float64) {
-	var sum, squares float64
-	count := len(rows)
-	if len(nulls) == 0 {
-		for _, row := range rows {
-			x := float64(values[row]) - shift
-			sum, squares = sum+x, squares+x*x
-		}
-	} else {
-		for _, row := range rows {
-			x := aggregate.Masked(float64(values[row])-shift, nulls[row])
-			sum, squares, count = sum+x, squares+x*x, count-int(nulls[row])
-		}
-	}
-	into.Count, into.Sum, into.Squares = into.Count+float64(count), into.Sum+sum, into.Squares+squares
 }
 
 // countWithin counts the values from low up to high. NaN is above every number, and as high it is no limit.

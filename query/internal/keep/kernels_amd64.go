@@ -31,7 +31,6 @@ type job struct {
 	setBits    *[256][8]uint8
 	count      int // a multiple of 8
 	flip       int // 0xff to keep the rows that fail
-	gaps       int // 0 where the rows are next to each other
 }
 
 func newJob[T any](kept, rows []int32, values []T, nulls []uint8, want bool) (j job) {
@@ -45,7 +44,7 @@ func newJob[T any](kept, rows []int32, values []T, nulls []uint8, want bool) (j 
 		_, j.nulls = nulls[last], &nulls[0]
 	}
 	j.kept, j.rows, j.values = &kept[0], &rows[0], unsafe.Pointer(&values[0])
-	j.setBits, j.flip, j.gaps = &setBits, 0xff*bit(!want), int(last-first)+1-j.count
+	j.setBits, j.flip = &setBits, 0xff*bit(!want)
 	return j
 }
 

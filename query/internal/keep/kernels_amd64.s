@@ -84,7 +84,7 @@
 	VCMPPD $0x12, Y9, y, y;  \
 	VPAND  Y2, y, y
 
-// KEEP ends a loop: it drops the NULLs and writes the rows that pass.
+// KEEP ends a loop, which runs until R12: it drops the NULLs and writes the rows that pass.
 #define KEEP(FLAGS, loop, known) \
 	XORQ      job_flip(R13), AX;  \
 	TESTQ     R9, R9;             \
@@ -99,21 +99,36 @@ known:                            \
 	POPCNTL   AX, AX;             \
 	LEAQ      (DI)(AX*4), DI;     \
 	ADDQ      $32, SI;            \
-	CMPQ      SI, R10;            \
+	CMPQ      SI, R12;            \
 	JCS       loop
 
-// WORD_LOOPS runs a test over adjacent or scattered rows.
-#define WORD_LOOPS(TEST) \
-	CMPQ job_gaps(R13), $0;                            \
-	JNE  scattered;                                    \
-adjacent:                                              \
-	ADJACENT_WORDS; TEST(Y0); TEST(Y1); SIGNS;         \
-	KEEP(ADJACENT_FLAGS, adjacent, adjacentKnown);     \
-	JMP  done;                                         \
-scattered:                                             \
-	SCATTERED_WORDS; TEST(Y0); TEST(Y1); SIGNS;        \
-	KEEP(SCATTERED_FLAGS, scattered, scatteredKnown);  \
-done:
+// LOOPS runs a test on up to 64 rows at a time, which mostly lie next to each other unless a filter has seen them.
+#define LOOPS(ADJACENT, SCATTERED, TEST) \
+more:                                                 \
+	LEAQ    256(SI), R12;                             \
+	CMPQ    R12, R10;                                 \
+	CMOVQHI R10, R12;                                 \
+	MOVL    -4(R12), AX;                              \
+	SUBL    (SI), AX;                                 \
+	LEAQ    4(SI)(AX*4), AX;                          \
+	CMPQ    AX, R12;                                  \
+	JNE     scattered;                                \
+adjacent:                                             \
+	ADJACENT; TEST;                                   \
+	KEEP(ADJACENT_FLAGS, adjacent, adjacentKnown);    \
+	JMP     next;                                     \
+scattered:                                            \
+	SCATTERED; TEST;                                  \
+	KEEP(SCATTERED_FLAGS, scattered, scatteredKnown); \
+next:                                                 \
+	CMPQ    SI, R10;                                  \
+	JCS     more
+
+#define INTS_OUTSIDE INT_OUTSIDE(Y0); INT_OUTSIDE(Y1); SIGNS
+#define FLOATS_INSIDE FLOAT_INSIDE(Y0); FLOAT_INSIDE(Y1); SIGNS
+#define ADJACENT_VALUES ADJACENT_FLAGS(R8, AX)
+#define SCATTERED_VALUES SCATTERED_FLAGS(R8, AX)
+#define AS_THEY_ARE
 
 // FINISH leaves the number of kept rows in DI.
 #define FINISH \
@@ -127,7 +142,7 @@ TEXT ·intsOutside(SB), NOSPLIT, $0-32
 	VPBROADCASTQ low+8(FP), Y8
 	VPBROADCASTQ high+16(FP), Y9
 	START
-	WORD_LOOPS(INT_OUTSIDE)
+	LOOPS(ADJACENT_WORDS, SCATTERED_WORDS, INTS_OUTSIDE)
 	FINISH
 	MOVQ         DI, ret+24(FP)
 	RET
@@ -138,7 +153,7 @@ TEXT ·floatsInside(SB), NOSPLIT, $0-32
 	VBROADCASTSD low+8(FP), Y8
 	VBROADCASTSD high+16(FP), Y9
 	START
-	WORD_LOOPS(FLOAT_INSIDE)
+	LOOPS(ADJACENT_WORDS, SCATTERED_WORDS, FLOATS_INSIDE)
 	FINISH
 	MOVQ         DI, ret+24(FP)
 	RET
@@ -147,19 +162,7 @@ TEXT ·floatsInside(SB), NOSPLIT, $0-32
 TEXT ·flagsSet(SB), NOSPLIT, $0-16
 	MOVQ j+0(FP), R13
 	START
-	CMPQ job_gaps(R13), $0
-	JNE  scattered
-
-adjacent:
-	ADJACENT_FLAGS(R8, AX)
-	KEEP(ADJACENT_FLAGS, adjacent, adjacentKnown)
-	JMP done
-
-scattered:
-	SCATTERED_FLAGS(R8, AX)
-	KEEP(SCATTERED_FLAGS, scattered, scatteredKnown)
-
-done:
+	LOOPS(ADJACENT_VALUES, SCATTERED_VALUES, AS_THEY_ARE)
 	FINISH
 	MOVQ DI, ret+8(FP)
 	RET

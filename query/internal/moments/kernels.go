@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/query/internal/aggregate"
+	"github.com/glimpse/glimpse/query/internal/sums"
 )
 
 // floats returns a vector's numbers in real units, in spare unless they are floats already.
@@ -35,7 +35,7 @@ func gatherShifted[T int64 | float64](into []float64, absent []uint8, values []T
 	absent, nulls = absent[:len(rows)], nulls[:len(values)]
 	for i, row := range rows {
 		x, null := values[row], nulls[row]
-		into[i], absent[i] = aggregate.Masked(float64(x)-shift, null), null
+		into[i], absent[i] = sums.Masked(float64(x)-shift, null), null
 	}
 }
 
@@ -48,7 +48,7 @@ func shiftAndMask(into, values []float64, shift float64, absent []uint8) {
 		return
 	}
 	for i, null := range absent[:len(values)] {
-		into[i] = aggregate.Masked(values[i]-shift, null)
+		into[i] = sums.Masked(values[i]-shift, null)
 	}
 }
 
@@ -57,22 +57,8 @@ func fillPresence(into []float64, absent []uint8) {
 		into[i] = 1
 	}
 	for i, null := range absent {
-		into[i] = aggregate.Masked(1, null)
+		into[i] = sums.Masked(1, null)
 	}
-}
-
-// sumAndSquares keeps four sums of each kind, since one would wait for the last addition.
-func sumAndSquares(values []float64) (sum, squares float64) {
-	var s0, s1, s2, s3, q0, q1, q2, q3 float64
-	for ; len(values) >= 4; values = values[4:] {
-		a, b, c, d := values[0], values[1], values[2], values[3]
-		s0, s1, s2, s3 = s0+a, s1+b, s2+c, s3+d
-		q0, q1, q2, q3 = q0+a*a, q1+b*b, q2+c*c, q3+d*d
-	}
-	for _, x := range values {
-		s0, q0 = s0+x, q0+x*x
-	}
-	return s0 + s1 + s2 + s3, q0 + q1 + q2 + q3
 }
 
 func dot(a, b []float64) float64 {
@@ -107,7 +93,7 @@ func scatterCounts(counts []float64, width int, entries []int32, absent []uint8)
 		return
 	}
 	for i, null := range absent[:len(entries)] {
-		counts[int(entries[i])*width] += aggregate.Masked(1, null)
+		counts[int(entries[i])*width] += sums.Masked(1, null)
 	}
 }
 
@@ -116,7 +102,7 @@ func scatterSums(moments []float64, width, square int, entries []int32, values [
 	for i, x := range values[:len(entries)] {
 		present := 1.0
 		if len(absent) > 0 {
-			present = aggregate.Masked(1, absent[i])
+			present = sums.Masked(1, absent[i])
 		}
 		at := int(entries[i]) * width
 		moments[at] += present

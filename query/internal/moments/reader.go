@@ -9,6 +9,7 @@ import (
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/scan"
+	"github.com/glimpse/glimpse/query/internal/sums"
 )
 
 // Reader turns batches into terms, and adds them to a tally. It is for one goroutine.
@@ -37,6 +38,8 @@ type inputReader struct {
 	absent, spareFlags []uint8
 	values, spares     [][]float64 // shifted, and zero where absent
 	widened            []column.Vector
+	// inPlace, where set, stands for absent and values.
+	inPlace *column.Vector
 }
 
 // NewReader returns a reader that groups by these keys. The caller must Release it.
@@ -57,15 +60,18 @@ func (r *Reader) Release() {
 	}
 }
 
-// readColumn is read for the commonest input, one stored number, in one pass. It reports false for any other.
-func (in *inputReader) readColumn(batch join.Batch) bool {
-	if len(in.Args) != 1 || len(in.Shifts) != 1 || in.Args[0].Op != expr.Slot {
-		return false
+// stored returns the column that an input is, if it is one of whole numbers or floats.
+func (in *inputReader) stored(batch join.Batch) *column.Vector {
+	if len(in.Args) == 1 && len(in.Shifts) == 1 && in.Args[0].Op == expr.Slot {
+		if v := batch.Slots[in.Args[0].Slot]; v.Type == column.Int || v.Type == column.Float {
+			return v
+		}
 	}
-	v, rows := batch.Slots[in.Args[0].Slot], batch.Rows
-	if v.Type != column.Int && v.Type != column.Float {
-		return false
-	}
+	return nil
+}
+
+// gather is read for a stored column, in one pass.
+func (in *inputReader) gather(v *column.Vector, rows []int32) {
 	in.spares[0], in.absent = memory.Resize(in.budget, in.spares[0], len(rows)), nil
 	if in.values[0] = in.spares[0]; len(v.Nulls) > 0 {
 		in.spareFlags = memory.Resize(in.budget, in.spareFlags, len(rows))
@@ -76,11 +82,16 @@ func (in *inputReader) readColumn(batch join.Batch) bool {
 	} else {
 		gatherShifted(in.values[0], in.absent, v.Floats, v.Nulls, rows, in.Shifts[0])
 	}
-	return true
 }
 
-func (in *inputReader) read(batch join.Batch) error {
-	if in.readColumn(batch) {
+// read finds the input's values. With inPlace, it leaves those of a stored column where they are.
+func (in *inputReader) read(batch join.Batch, inPlace bool) error {
+	v := in.stored(batch)
+	if in.inPlace = nil; v != nil && inPlace {
+		in.inPlace = v
+		return nil
+	} else if v != nil {
+		in.gather(v, batch.Rows)
 		return nil
 	}
 	args, err := in.args.Eval(batch.Slots, batch.Rows)
@@ -114,9 +125,9 @@ func (in *inputReader) read(batch join.Batch) error {
 	return nil
 }
 
-func (r *Reader) readTerms(batch join.Batch) error {
+func (r *Reader) readTerms(batch join.Batch, inPlace bool) error {
 	for i := range r.inputs {
-		if err := r.inputs[i].read(batch); err != nil {
+		if err := r.inputs[i].read(batch, inPlace); err != nil {
 			return err
 		}
 	}
@@ -172,12 +183,12 @@ func (r *Reader) AddRuns(into *Tally, batch join.Batch, runs []scan.Run) error {
 	if !byRun {
 		return r.addRows(into, batch, r.parts)
 	}
-	if err := r.readTerms(batch); err != nil {
+	if err := r.readTerms(batch, r.spec.plain()); err != nil {
 		return err
 	}
 	from = 0
 	for i, entry := range into.assign(into.Keys.Assign(nil, len(r.parts)), r.parts) {
-		r.addStretch(into, entry, from, int(r.ends[i]))
+		r.addStretch(into, entry, batch.Rows, from, int(r.ends[i]))
 		from = int(r.ends[i])
 	}
 	return nil
@@ -192,23 +203,30 @@ func (r *Reader) AddCertain(into *Tally, batch join.Batch, parts []int32) error 
 	return r.addRows(into, batch, parts)
 }
 
-func (r *Reader) addStretch(into *Tally, entry int32, from, to int) {
+// addStretch adds places [from, to) of a batch's rows, which have one entry.
+func (r *Reader) addStretch(into *Tally, entry int32, rows []int32, from, to int) {
 	moments := into.row(entry)
 	for m, measure := range r.spec.Measures {
-		absent := r.inputs[measure.Input].absent
-		if len(absent) > 0 {
-			absent = absent[from:to]
+		in := &r.inputs[measure.Input]
+		var present, sum, squares float64
+		switch v := in.inPlace; {
+		case v != nil && v.Type == column.Int:
+			present, sum, squares = sums.Of(v.Ints, v.Nulls, rows[from:to], in.Shifts[0])
+		case v != nil:
+			present, sum, squares = sums.Of(v.Floats, v.Nulls, rows[from:to], in.Shifts[0])
+		case measure.Summed():
+			present, sum, squares = sums.Of(r.terms[2*m+1], in.absent, expr.Rows(from, to), 0)
+		default:
+			absent := in.absent[min(from, len(in.absent)):min(to, len(in.absent))]
+			if present = float64(to - from - bytes.Count(absent, []byte{1})); measure.Listed {
+				list := into.list(entry, m)
+				*list = appendPresent(memory.Grow(r.budget, *list, to-from), r.terms[2*m+1][from:to], absent)
+				into.listed += int64(present)
+			}
 		}
-		present := to - from - bytes.Count(absent, []byte{1})
-		moments[2*m] += float64(present)
-		if measure.Summed() {
-			sum, squares := sumAndSquares(r.terms[2*m+1][from:to])
+		if moments[2*m] += present; measure.Summed() {
 			moments[2*m+1] += sum
 			moments[measure.square] += squares
-		} else if measure.Listed {
-			list := into.list(entry, m)
-			*list = appendPresent(memory.Grow(r.budget, *list, to-from), r.terms[2*m+1][from:to], absent)
-			into.listed += int64(present)
 		}
 	}
 	for _, p := range r.spec.cross {
@@ -221,7 +239,7 @@ func (r *Reader) addRows(into *Tally, batch join.Batch, parts []int32) error {
 	if err != nil {
 		return err
 	}
-	if err := r.readTerms(batch); err != nil {
+	if err := r.readTerms(batch, false); err != nil {
 		return err
 	}
 	entries := into.assign(into.Keys.Assign(keys, len(parts)), parts)

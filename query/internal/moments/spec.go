@@ -119,6 +119,11 @@ func (s *Spec) terms(m int) []int {
 	return []int{2 * m}
 }
 
+// plain reports whether only counts and sums of single values are wanted, with their squares.
+func (s *Spec) plain() bool {
+	return len(s.cross) == 0 && s.lists == 0 && !slices.ContainsFunc(s.Measures, func(m Measure) bool { return len(m.Factors) > 1 })
+}
+
 // Slots adds the row slots that the inputs read to a set.
 func (s *Spec) Slots(set []int) []int {
 	for _, input := range s.Inputs {
