@@ -1,7 +1,10 @@
 package control
 
 import (
+	"math"
+
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/query/internal/keep"
 	"github.com/glimpse/glimpse/query/internal/memory"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sums"
@@ -17,6 +20,7 @@ type Lane struct {
 	// cells has, for each of the ranks, where each value is to be counted.
 	cells    [][]int32
 	outliers bool
+	kept     []int32
 	widened  column.Vector
 }
 
@@ -78,7 +82,9 @@ func (l *Lane) add(slots []*column.Vector, in rowsOf) {
 		return
 	}
 	for i, t := range l.set.totals {
-		if v := slots[t.slot]; v.Type == column.Int {
+		if v := slots[t.slot]; t.band != nil {
+			l.countBand(t.band, l.sums[i], v, in)
+		} else if v.Type == column.Int {
 			addTotals(t, l.sums[i], v.Ints, v.Nulls, in)
 		} else {
 			addTotals(t, l.sums[i], l.floats(v), v.Nulls, in)
@@ -109,44 +115,49 @@ func (in *rowsOf) next() (place int32, rows []int32) {
 	if in.places != nil {
 		place = in.places[in.rows[0]]
 	} else {
-		run := in.runs[0]
-		place, count, in.runs = run.Stratum, min(int(run.To-run.From), len(in.rows)), in.runs[1:]
-		for count > 0 && in.rows[count-1] >= run.To { // the run has lost outliers
-			count--
-		}
+		place, count, in.runs = in.runs[0].Stratum, in.runs[0].Count(in.rows), in.runs[1:]
 	}
 	rows, in.rows = in.rows[:count], in.rows[count:]
 	return place, rows
 }
 
 func addTotals[T int64 | float64](t *total, into []estimate.Sums, values []T, nulls []uint8, in rowsOf) {
-	if t.band == nil {
-		for len(in.rows) > 0 {
-			place, rows := in.next()
-			count, sum, squares := sums.Of(values, nulls, rows, t.Shift)
-			into[place] = estimate.Sums{Count: into[place].Count + count, Sum: into[place].Sum + sum, Squares: into[place].Squares + squares}
-		}
-		return
-	}
-	low, high := bins.Standard().Edge(t.band.first), bins.Standard().Edge(t.band.last+1)
 	for len(in.rows) > 0 {
 		place, rows := in.next()
-		into[place].Count += float64(countWithin(values, nulls, rows, low, high))
+		count, sum, squares := sums.Of(values, nulls, rows, t.Shift)
+		into[place] = estimate.Sums{Count: into[place].Count + count, Sum: into[place].Sum + sum, Squares: into[place].Squares + squares}
 	}
 }
 
-// countWithin counts the values from low up to high. NaN is above every number, and as high it is no limit.
-func countWithin[T int64 | float64](values []T, nulls []uint8, rows []int32, low, high float64) (count int) {
-	unlimited := flag(high != high)
-	for _, row := range rows {
-		x := float64(values[row])
-		inside := (flag(x < high) | unlimited) &^ flag(x < low)
-		if len(nulls) > 0 {
-			inside &^= nulls[row]
-		}
-		count += int(inside)
+// countBand counts the rows whose value is in a band. NaN is above every number, and is the edge after the last bin.
+func (l *Lane) countBand(b *band, into []estimate.Sums, v *column.Vector, in rowsOf) {
+	low, high := bins.Standard().Edge(b.first), bins.Standard().Edge(b.last+1)
+	l.kept = memory.Resize(l.budget, l.kept, len(in.rows))
+	switch below := math.Inf(-1); {
+	case v.Type == column.Int:
+		in.rows = keep.Ints(l.kept, in.rows, v.Ints, v.Nulls, leastWhole(low), leastWhole(high)-int64(flag(high == high)), true)
+	case high == high:
+		in.rows = keep.Floats(l.kept, in.rows, l.floats(v), v.Nulls, low, math.Nextafter(high, below), true)
+	case low > below:
+		in.rows = keep.Floats(l.kept, in.rows, l.floats(v), v.Nulls, below, math.Nextafter(low, below), false)
+	default:
+		in.rows = keep.Floats(l.kept, in.rows, l.floats(v), v.Nulls, 1, 0, false)
 	}
-	return count
+	for len(in.rows) > 0 {
+		place, rows := in.next()
+		into[place].Count += float64(len(rows))
+	}
+}
+
+// leastWhole returns the least integer from an edge on. No finite edge is beyond 2^53, so floats tell it exactly.
+func leastWhole(edge float64) int64 {
+	switch {
+	case edge != edge:
+		return math.MaxInt64
+	case math.IsInf(edge, -1):
+		return math.MinInt64
+	}
+	return int64(math.Ceil(edge))
 }
 
 func flag(set bool) (one uint8) {
@@ -156,19 +167,22 @@ func flag(set bool) (one uint8) {
 	return one
 }
 
+// appendCells needs room in cells for all the rows.
 func appendCells[T int64 | float64](r *ranks, cells []int32, values []T, nulls []uint8, in rowsOf) []int32 {
-	scale := bins.Standard()
+	scale, n, first, last := bins.Standard(), len(cells), r.first, r.first+r.width-1
+	cells = cells[:cap(cells)]
 	for len(in.rows) > 0 {
 		place, rows := in.next()
 		if !r.covers(place) {
 			continue
 		}
-		start := r.rowOf[place]
+		start := int(r.rowOf[place]) - first
 		for _, row := range rows {
-			if len(nulls) == 0 || nulls[row] == 0 {
-				cells = append(cells, start+int32(min(max(scale.Of(float64(values[row]))-r.first, 0), r.width-1)))
+			cells[n] = int32(start + min(max(scale.Of(float64(values[row])), first), last))
+			if n++; len(nulls) > 0 {
+				n -= int(nulls[row])
 			}
 		}
 	}
-	return cells
+	return cells[:n]
 }

@@ -30,7 +30,8 @@ type table struct {
 	states []uint8
 	values column.Vector // unused for a Bool
 
-	used, hasNulls bool
+	// settled says that the last rows brought no new entry.
+	settled, hasNulls bool
 }
 
 // memo computes an expression of one string slot once for each entry that occurs.
@@ -121,19 +122,18 @@ func (s *step) learn(t *table, slot *column.Vector, rows []int32) error {
 	if s.work.err != nil {
 		return s.work.err
 	}
-	m.places, m.missing = memory.Resize(s.work.budget(), m.places, len(rows)), memory.Resize(s.work.budget(), m.missing, len(rows))[:0]
-	places, codes, states := m.places[:len(rows)], slot.Codes, t.states
+	m.places, m.missing = memory.Resize(s.work.budget(), m.places, len(rows)), memory.Resize(s.work.budget(), m.missing, len(rows))
+	places, missing, codes, states, n := m.places[:len(rows)], m.missing, slot.Codes, t.states, 0
 	for i, row := range rows {
 		place := int32(codes[row] + 1)
 		if len(slot.Nulls) > 0 {
 			place &= int32(slot.Nulls[row]) - 1
 		}
-		places[i] = place
-		if states[place] == 0 {
-			states[place] = knownBit
-			m.missing = append(m.missing, int32(i))
-		}
+		state := states[place]
+		places[i], missing[n], states[place] = place, int32(i), state|knownBit
+		n += int(bit(state == 0))
 	}
+	m.missing, t.settled = missing[:n], n == 0
 	if len(m.missing) == 0 {
 		return nil
 	}
@@ -197,7 +197,7 @@ func extractBit(out, states []uint8, places []int32, mask uint8) {
 // filterRecalled looks each row up, and starts over if some entry was not yet known.
 func (s *step) filterRecalled(slot *column.Vector, rows []int32, want bool) ([]int32, error) {
 	t := s.memo.table(slot.Dict, column.Bool)
-	for ready := t.used; ; ready = true {
+	for ready := t.settled; ; ready = true {
 		if ready {
 			s.kept = memory.Resize(s.work.budget(), s.kept, len(rows))
 			if n, known := keepRecalled(s.kept, rows, slot, t.states, bit(!want)); known {
@@ -207,7 +207,6 @@ func (s *step) filterRecalled(slot *column.Vector, rows []int32, want bool) ([]i
 		if err := s.learn(t, slot, rows); err != nil {
 			return nil, err
 		}
-		t.used = true
 	}
 }
 

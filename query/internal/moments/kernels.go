@@ -110,15 +110,3 @@ func scatterSums(moments []float64, width, square int, entries []int32, values [
 		moments[at+square] += x * x
 	}
 }
-
-// rowsBefore counts the ascending rows below a limit, of which there are often very few.
-func rowsBefore(rows []int32, limit int32) int {
-	const few = 8
-	for i, row := range rows[:min(few, len(rows))] {
-		if row >= limit {
-			return i
-		}
-	}
-	count, _ := slices.BinarySearch(rows, limit)
-	return count
-}

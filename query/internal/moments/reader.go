@@ -161,7 +161,7 @@ func (r *Reader) AddRuns(into *Tally, batch join.Batch, runs []scan.Run) error {
 	}
 	from := 0
 	for _, run := range runs {
-		rows := rowsBefore(batch.Origins[from:], run.To)
+		rows := run.Count(batch.Origins[from:])
 		switch {
 		case rows == 0:
 		case byRun:

@@ -15,6 +15,23 @@ type Run struct {
 	Rank     int64 // of the first row within the stratum
 }
 
+// Count returns how many of some rows lie in the run. They never descend, and none lies before it.
+func (r Run) Count(rows []int32) int {
+	n := min(int(r.To-r.From), len(rows))
+	if n < len(rows) && rows[n] < r.To { // a join has repeated some
+		n = len(rows)
+	}
+	if n == 0 || rows[n-1] < r.To {
+		return n
+	}
+	// A filter has taken some, at places that no branch could predict.
+	before := 0
+	for ; n > 1; n -= n / 2 {
+		before += n / 2 & int((rows[before+n/2]-r.To)>>31)
+	}
+	return before - int((rows[before]-r.To)>>31)
+}
+
 // Piece is rows of one block: the unit of work.
 type Piece struct {
 	File    *File
