@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -135,6 +136,13 @@ func TestKeysChangeNoExactAnswer(t *testing.T) {
 			if (got.Plan.RowsRead == 0) != listed {
 				t.Errorf("%s read %d rows", sql, got.Plan.RowsRead)
 			}
+		}
+		const unkeyed = "SELECT count(DISTINCT visitor) FROM clicks WITH ERROR 20%"
+		if r := ask(t, without, unkeyed); !hasNote(r, "--key visitor") {
+			t.Errorf("%s has the notes %q", unkeyed, r.Notes)
+		}
+		if p := ask(t, db, unkeyed).Plan; !slices.Equal(p.Family, []string{"visitor"}) || p.Buckets != 0 {
+			t.Errorf("%s has the plan %+v", unkeyed, p)
 		}
 		const spent = "SELECT count(DISTINCT visitor) FROM clicks WHERE paid WITH ERROR 0.1%"
 		if r := ask(t, db, spent); !hasNote(r, "sampled values of visitor") {

@@ -53,6 +53,7 @@ type Plan struct {
 	// Source is "sample", "statistics", "base", "sample+base", "tablesample", "analysis" or "none".
 	Source string
 	// Family is the column set of the sample read: empty for the uniform family, nil for none.
+	// Without Buckets, it is the key whose sample by hash was read.
 	Family []string
 	// Bucket is the largest bucket read from, counted from 0, of Buckets.
 	Bucket, Buckets int

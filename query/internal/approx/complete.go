@@ -28,6 +28,9 @@ func (in *input) completion(ctx context.Context) (spent []int32, allowed int64, 
 			spent = append(spent, int32(i))
 		}
 	}
+	if len(spent) > 0 && int(spent[len(spent)-1]) >= in.rowSlices() {
+		return nil, 0, false, nil
+	}
 	rows, err := in.Sampler.ScanRows(ctx)
 	allowed = selector.CompletionRows(rows) - in.Completer.Spent
 	return spent, allowed, in.Completer.Cost(spent) <= allowed, err
@@ -91,6 +94,9 @@ func (l *Loop) completeEarly(ctx context.Context) error {
 
 // completed counts a completion as a look, which began after so many rows.
 func (l *Loop) completed(ctx context.Context, before int64) error {
+	for _, in := range l.inputs {
+		in.sample = in.Sampler.Sample()
+	}
 	l.result = nil
 	err := l.judge(ctx, false)
 	l.missed.Rows = l.RowsRead() - before

@@ -8,6 +8,7 @@ import (
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/intervals"
 	"github.com/glimpse/glimpse/query/internal/sampler"
+	"github.com/glimpse/glimpse/selector"
 )
 
 // rowSlices counts the slices that hold groups. Those of key samples follow them.
@@ -29,7 +30,7 @@ func (in *input) distinctColumn(d *sampler.Distinct) (*column.Vector, []*interva
 		}
 		q := intervals.Between(ends.Value, ends.Low, ends.High)
 		q.Type, q.Limits, q.Estimated, q.Linear = column.Int, limits, true, true
-		if g := in.groups[i]; !q.Gap(in.loop.bound).Met() && in.cheaperWhole(g.Slice, d) {
+		if g := in.groups[i]; in.betterExact(g.Slice, q.Gap(in.loop.bound), d) {
 			q.Estimate, q.Doubt = g.Attach(q.Estimate), intervals.Boundless
 		} else {
 			q.Estimate = in.level.Normal(ends, number, d.Slice)
@@ -39,18 +40,31 @@ func (in *input) distinctColumn(d *sampler.Distinct) (*column.Vector, []*interva
 	return values, cells
 }
 
-// cheaperWhole reports whether a slice is stored whole, and is so small that counting
-// it exactly costs less than finding its values in the key's sample.
-func (in *input) cheaperWhole(slice int, d *sampler.Distinct) bool {
+// betterExact reports whether a count that misses the bound is to come from its group's own rows: because
+// those are few and at hand, or because the key's sample has too few of its values.
+func (in *input) betterExact(slice int, gap selector.Gap, d *sampler.Distinct) bool {
 	const mostShare = 0.25
-	size, keys := float64(in.sample.Slices[slice].Size), in.Sampler.Reading(d.Slice)
-	return in.Sampler.Reading(slice).Whole && (size <= mostShare*float64(keys.StoredRows) || keys.Rows >= keys.StoredRows)
+	if gap.Met() {
+		return false
+	}
+	whole, keys := in.Sampler.Reading(slice).Whole, in.Sampler.Reading(d.Slice)
+	few := int64(mostShare * float64(keys.StoredRows))
+	switch keys.Gap = gap; {
+	case in.sample.Slices[slice].Size <= few && (whole || in.mayComplete() && in.Completer.Cost([]int32{int32(slice)}) <= few):
+		return true
+	case keys.Read >= keys.Stored:
+		return whole || in.mayComplete()
+	}
+	return in.mayComplete() && gap.Least*keys.Shrinkage(float64(keys.Stored)) > 1
 }
 
-// spentKey returns the key whose sample has run out, or "".
+// spentKey returns a key whose sample is too small for some count, or "".
 func (in *input) spentKey() string {
-	if i := slices.IndexFunc(in.Distinct, func(d *sampler.Distinct) bool { return in.slices[d.Slice].exhausted && in.open(d.Slice) }); i >= 0 {
-		return in.Distinct[i].Key
+	for _, d := range in.Distinct {
+		_, cells := in.distinctColumn(d)
+		if in.slices[d.Slice].exhausted && in.open(d.Slice) || slices.ContainsFunc(cells, func(q *intervals.Quantity) bool { return q != nil && q.Doubt == intervals.Boundless }) {
+			return d.Key
+		}
 	}
 	return ""
 }

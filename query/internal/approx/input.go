@@ -27,6 +27,8 @@ type Source struct {
 	Distinct []*sampler.Distinct
 	// Completer is nil where no group can be computed exactly by itself.
 	Completer *sampler.Completer
+	// WantedKey names a column whose distinct values are counted and that is no key, or is empty.
+	WantedKey string
 	// Ranking is set where the Sampler reads a key's heaviest values, and Hashed where it is the Sampler.
 	Ranking *sampler.Ranking
 	Hashed  *sampler.Hashed

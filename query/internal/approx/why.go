@@ -55,6 +55,8 @@ func (in *input) why() string {
 		set = "the column set (" + strings.Join(columns, ", ") + ")"
 	}
 	switch {
+	case in.Estimator.Unestimable() != "" && in.WantedKey != "":
+		return advise(in.Estimator.Unestimable()+" cannot be estimated from a sample of rows", "a build with --key "+in.WantedKey)
 	case in.Estimator.Unestimable() != "":
 		return in.Estimator.Unestimable() + " cannot be estimated from a sample"
 	case in.Hashed != nil && in.Hashed.Undecided(in.level) > 0:

@@ -216,8 +216,8 @@ func (x *estimation) source(ctx context.Context, a *aggregation, c *choice) (s a
 		s.Sampler, s.Distinct = sampler.WithKeys(request, c.stored)
 		c.distinct = s.Distinct
 	}
-	if c.contest == nil {
-		s.Completer = sampler.NewCompleter(s.Sampler)
+	if s.WantedKey = wantedKey(p); c.contest == nil {
+		s.Completer = sampler.NewCompleter(c.stored)
 	}
 	s.MostGroups = func(ctx context.Context) (float64, error) { return sampler.MostGroups(ctx, p, chosen, c.covers) }
 	s.ColumnSet = func() []string { return betterSet(p, goal) }

@@ -186,6 +186,9 @@ func (x *estimation) describe(partial bool, notes []string) operator.Report {
 		family := own.covers[own.Index]
 		report.Source, report.Family, report.Bucket, report.Buckets = operator.FromSample, family.ColumnSet(), own.stored.Bucket(), family.Family.Buckets
 	}
+	if len(own.distinct) > 0 {
+		report.Family, report.Bucket, report.Buckets = []string{own.distinct[0].Key}, 0, 0
+	}
 	if x.loop.BaseRead() {
 		report.Source = operator.FromSampleAndBase
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/flow"
 	"github.com/glimpse/glimpse/query/internal/intervals"
+	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/operator"
 	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/sampler"
@@ -152,6 +153,21 @@ func (x *estimation) rowsMayServe(a *plan.Aggregate) bool {
 	}
 	candidates, refusals := flow.Candidates(a, nil)
 	return len(refusals) == 0 && slices.Contains(candidates, a) && !countsDistinct(a)
+}
+
+// wantedKey returns the column of a plan's driver whose distinct values are counted and that is no key, or "".
+func wantedKey(p *join.Plan) (name string) {
+	for _, call := range p.Query.Aggregates {
+		switch {
+		case sampler.CountsValues(call) && p.Driver.Has(call.Args[0].Slot) && p.Driver.HasBase():
+			if col := call.Args[0].Slot - p.Driver.Offset; p.Driver.KeyOf(col) < 0 {
+				name = p.Driver.Columns[col].Name
+			}
+		case call.Distinct:
+			return ""
+		}
+	}
+	return name
 }
 
 // describeHashed says what a sample of values is read from.

@@ -18,7 +18,7 @@ import (
 
 // CountsKey reports whether a call is count(DISTINCT key), and the key's sample can serve it.
 func CountsKey(p *join.Plan, goal sql.Goal, call aggregate.Call) bool {
-	return countsValues(call) && p.Driver.Has(call.Args[0].Slot) && p.Driver.KeyOf(call.Args[0].Slot-p.Driver.Offset) >= 0 &&
+	return CountsValues(call) && p.Driver.Has(call.Args[0].Slot) && p.Driver.KeyOf(call.Args[0].Slot-p.Driver.Offset) >= 0 &&
 		len(joinedSamples(p)) == 0 && p.Driver.Sample == nil && goal.Method == ""
 }
 

@@ -49,7 +49,11 @@ func (k *keyed) update() {
 	}
 }
 
-func (k *keyed) Sample() *Sample { return &k.sample }
+// Sample takes in what a Completer has done to the rows.
+func (k *keyed) Sample() *Sample {
+	k.update()
+	return &k.sample
+}
 
 func (k *keyed) Start(ctx context.Context) error {
 	defer k.update()

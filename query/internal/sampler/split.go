@@ -39,7 +39,7 @@ type keyedTable struct {
 func SplitOf(a *plan.Aggregate) *plan.ByKey {
 	var counted []int
 	for _, call := range a.Calls {
-		if countsValues(call.Call) {
+		if CountsValues(call.Call) {
 			counted = append(counted, call.Args[0].Slot)
 		}
 	}
@@ -56,14 +56,15 @@ func SplitOf(a *plan.Aggregate) *plan.ByKey {
 	return by
 }
 
-func countsValues(call aggregate.Call) bool {
+// CountsValues reports whether a call is count(DISTINCT column).
+func CountsValues(call aggregate.Call) bool {
 	return call.Func == aggregate.Count && call.Distinct && len(call.Args) == 1 && call.Args[0].Op == expr.Slot
 }
 
 // countsKey reports whether an aggregate does nothing but count the key's values.
 func countsKey(a *plan.Aggregate, by *plan.ByKey) bool {
 	return !slices.ContainsFunc(a.Calls, func(call plan.Call) bool {
-		return !countsValues(call.Call) || call.Filter != nil || !by.Is(call.Args[0])
+		return !CountsValues(call.Call) || call.Filter != nil || !by.Is(call.Args[0])
 	})
 }
 

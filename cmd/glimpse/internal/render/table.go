@@ -128,7 +128,11 @@ func accountOf(r *query.Result, estimates bool, unmet int64) (parts []string) {
 	case "tablesample":
 		parts = append(parts, "table sample")
 	}
-	if p.Family != nil && p.Source != "statistics" && p.Source != "base" {
+	switch {
+	case p.Family == nil || p.Source == "statistics" || p.Source == "base":
+	case len(p.Family) == 1 && p.Buckets == 0:
+		parts = append(parts, "sample of key "+p.Family[0])
+	default:
 		parts = append(parts, "family "+FamilyName(p.Family), fmt.Sprintf("%d of %s", p.Bucket+1, Count(int64(p.Buckets), "bucket", "buckets")))
 	}
 	if p.Source == "sample+base" {
