@@ -51,6 +51,7 @@ var keyKinds = []experiment{
 	{name: "distinct, filtered", sql: "SELECT count(DISTINCT visitor) FROM clicks WHERE paid WITH ERROR 15%", estimated: 0.9},
 	{name: "distinct by strata", sql: "SELECT os, count(DISTINCT visitor) FROM clicks WHERE paid GROUP BY 1 WITH ERROR 25%", estimated: 0.6},
 	{name: "distinct by time", sql: "SELECT month(day), count(DISTINCT visitor) FROM clicks GROUP BY 1 WITH ERROR 35%", estimated: 0.8},
+	{name: "distinct by many groups", sql: "SELECT day, count(DISTINCT visitor) FROM clicks GROUP BY 1 WITH ERROR 45%", options: query.Options{Fallback: "best"}, estimated: 0.9},
 	{name: "distinct beside others", sql: "SELECT plan, count(*), avg(amount), count(DISTINCT visitor) FILTER (WHERE paid) FROM clicks GROUP BY ROLLUP (plan) WITH ERROR 40%", estimated: 0.7},
 	{name: "distinct of capped values", sql: "SELECT count(DISTINCT visitor) FROM clicks WHERE rare WITH ERROR 10%", options: query.Options{Fallback: "best"}, estimated: 0.9},
 	{name: "sum of distinct counts", sql: "SELECT sum(n) FROM (SELECT os, count(DISTINCT visitor) AS n FROM clicks GROUP BY 1) WITH ERROR 25%", estimated: 0.9},

@@ -40,6 +40,10 @@ type Distinct struct {
 	groups   *group.Table
 	counts   []valueCount // by group
 	capped   int64
+
+	// These are used anew in each look.
+	hashes           []int64
+	lengths, valueOf []int32
 }
 
 // valueCount counts the values seen in a group, and those of them that are capped.
@@ -65,20 +69,30 @@ type valueRows struct {
 }
 
 func (d *Distinct) locate(ctx context.Context, through int64) (rows valueRows, next scan.KeySample, err error) {
-	numbers := map[int64]int32{}
+	hashes, lengths, capped := d.hashes[:0], d.lengths[:0], []int(nil)
 	rows.pieces, next, err = d.position.Next(ctx, through, func(run scan.KeyRun) bool {
-		number, known := numbers[run.Hash]
-		if !known {
-			number, rows.capped = int32(len(rows.capped)), append(rows.capped, false)
-			numbers[run.Hash] = number
+		if run.Capped {
+			capped = append(capped, len(hashes))
 		}
-		rows.capped[number] = rows.capped[number] || run.Capped
-		for range run.Rows {
-			rows.valueOf = append(rows.valueOf, number)
-		}
+		hashes, lengths = append(memory.Grow(d.budget, hashes, 1), run.Hash), append(memory.Grow(d.budget, lengths, 1), int32(run.Rows))
 		return true
 	})
-	return rows, next, err
+	if err != nil || len(hashes) == 0 {
+		return rows, next, err
+	}
+	d.hashes, d.lengths, d.valueOf = hashes, lengths, memory.Resize(d.budget, d.valueOf, int(scan.Rows(rows.pieces...)))
+	values := group.NewTable([]column.Type{column.Int})
+	numbers := values.Assign([]*column.Vector{{Type: column.Int, Ints: hashes}}, len(hashes))
+	rows.capped, rows.valueOf = make([]bool, values.Len()), d.valueOf[:0]
+	for _, run := range capped {
+		rows.capped[numbers[run]] = true
+	}
+	for run, length := range lengths {
+		for range length {
+			rows.valueOf = append(rows.valueOf, numbers[run])
+		}
+	}
+	return rows, next, nil
 }
 
 // grow reads on to a target, wholly or not at all.
@@ -119,7 +133,10 @@ func (d *Distinct) match(ctx context.Context, rows valueRows) (pairs []uint64, _
 	pipeline.Charge(d.budget)
 	defer pipeline.Release()
 
-	var latest []int32 // by group: one more than the value that it met last
+	// A word for each value marks which of the first groups it has met. The pairs of the others are sorted.
+	const marked = 64
+	met, later := make([]uint64, len(rows.capped)), []uint64(nil)
+	pairs = make([]uint64, 0, len(rows.capped))
 	err := parallel.Each(ctx, 1, len(rows.pieces), func(_, i int) error {
 		loaded, err := pipeline.Load(ctx, &rows.pieces[i])
 		if err != nil {
@@ -136,21 +153,24 @@ func (d *Distinct) match(ctx context.Context, rows valueRows) (pairs []uint64, _
 				return err
 			}
 			groups := d.groups.Assign(values, len(passed))
-			latest = append(latest, make([]int32, d.groups.Len()-len(latest))...)
 			at := 0
 			for place, g := range groups {
 				for batch.Rows[at] != passed[place] {
 					at++
 				}
-				if value := rows.valueOf[run.Rank+int64(batch.Origins[at]-run.From)]; latest[g] != value+1 {
-					latest[g], pairs = value+1, append(pairs, uint64(g)<<32|uint64(value))
+				value := rows.valueOf[run.Rank+int64(batch.Origins[at]-run.From)]
+				switch pair := uint64(g)<<32 | uint64(value); {
+				case g >= marked:
+					later = append(later, pair)
+				case met[value]>>g&1 == 0:
+					met[value], pairs = met[value]|1<<g, append(pairs, pair)
 				}
 			}
-			return d.held.Hold(d.groups.Bytes() + int64(20*len(latest)+8*cap(pairs)+4*cap(rows.valueOf)))
+			return d.held.Hold(d.groups.Bytes() + int64(16*d.groups.Len()+8*(len(met)+cap(pairs)+cap(later))))
 		})
 	})
-	slices.Sort(pairs)
-	return slices.Compact(pairs), err
+	slices.Sort(later)
+	return append(pairs, slices.Compact(later)...), err
 }
 
 // Intervals bounds the count in each of so many groups, given by their keys. A capped value
