@@ -39,6 +39,8 @@ func (j *job) apply(ctx context.Context, current, next *catalog.Table, e edit) e
 			return err
 		}
 	}
+	// Only format 1 has no count of its strata. Compacting it brings indexes and the newer statistics.
+	redraw = redraw || j.compacting && !next.SamplesOnly && len(current.Segments) > 0 && len(current.Strata) == 0
 	parts := make([]selection, len(next.Segments), len(next.Segments)+1)
 	for i, segment := range next.Segments {
 		parts[i] = everything(next, segment, j.store)
