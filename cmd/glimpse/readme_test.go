@@ -34,11 +34,10 @@ func TestManualRuns(t *testing.T) {
 	t.Parallel()
 	script := ""
 	for _, command := range fenced(t, "README.md", "sh") {
-		// The test binary stands in for the installed one, and is itself what go test runs.
-		if command == "go test ./..." || command == "go install ./cmd/glimpse" {
+		if command == "go install ./cmd/glimpse" { // the test binary stands in for the installed one
 			continue
 		}
-		command = strings.NewReplacer("go run ./cmd/glimpse", "glimpse", " testdata/", " $ROOT/testdata/", `"`, "'").Replace(command)
+		command = strings.NewReplacer(" testdata/", " $ROOT/testdata/", `"`, "'").Replace(command)
 		script += "exec " + command + "\nstdout .\n"
 	}
 	script += "exec glimpse query --strict -f examples.sql\nstdout ±\n-- examples.sql --\n" + strings.Join(fenced(t, "docs/sql.md", "sql"), "\n")
