@@ -48,7 +48,7 @@ func (r *Reader) verifyChunks(ctx context.Context) error {
 			return err
 		}
 		if bytes.Count(v.Nulls, []byte{1}) != c.nulls {
-			return r.corrupt("block %d of column %q disagrees with its guidepost", c.block, r.footer.fields[c.col].Name)
+			return r.corrupt("block %d of column %q disagrees with its recorded least and greatest values", c.block, r.footer.fields[c.col].Name)
 		}
 		end = c.end()
 	}

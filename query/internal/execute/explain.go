@@ -223,7 +223,7 @@ func (x *estimation) explainGrouping(ctx context.Context, a *aggregation, set in
 		outlook = "it is read for as long as the time allows"
 	}
 	return append(lines,
-		"Exact scan: "+humanize.Comma(c.plan.Driver.Rows())+" rows, less what guideposts skip",
+		"Exact scan: "+humanize.Comma(c.plan.Driver.Rows())+" rows, less the blocks that the filter rules out",
 		"Chosen: family "+chosen+", because "+c.Reason()+"; "+outlook+instead), nil
 }
 

@@ -124,7 +124,7 @@ func (o *pipeline) explainRoute(ctx context.Context, e *explanation, mayKnow boo
 	case run.whole != nil:
 		e.chosen("the index of family " + FamilyName(run.cover.ColumnSet()) + ", " + rows)
 	default:
-		e.chosen("the base rows, " + rows + " after guideposts")
+		e.chosen("the base rows, " + rows + " after skipping blocks")
 	}
 	return nil
 }
