@@ -88,13 +88,27 @@ var cellKinds = []experiment{
 	{name: "Bernstein", sql: "SELECT avg(spikes), sum(lognormal) FROM t WHERE u < 900 WITH ERROR 30% USING BERNSTEIN", estimated: 0.9},
 	{name: "bootstrap", sql: "SELECT avg(lognormal), sum(zeros) FROM t WHERE u < 900 WITH ERROR 20% USING BOOTSTRAP", estimated: 0.9},
 	{name: "no time at all", sql: "SELECT g, avg(bumps), sum(pareto), median(mild) FROM t WHERE u < 900 GROUP BY g WITHIN 0.001 MILLISECONDS", estimated: 0.5},
-	{name: "a little time", sql: "SELECT h, avg(bumps), sum(pareto) FROM t GROUP BY h WITHIN 1 MILLISECONDS"},
+	{name: "a little time", sql: "SELECT h, avg(bumps), sum(pareto) FROM t GROUP BY h WITHIN 1 MILLISECONDS", options: best, estimated: 0.9},
 	{name: "BERNOULLI", sql: "SELECT g, sum(lognormal), avg(bumps) FROM t TABLESAMPLE BERNOULLI (3) REPEATABLE (SEED) GROUP BY g WITH CONFIDENCE 95%", estimated: 1},
+}
+
+// tight are the bounds at which reading stops on width alone, so that intervals have the least to spare.
+var tight = []experiment{
+	{name: "tight counts", sql: "SELECT h, count(*) FROM t WHERE u % 2 = 0 GROUP BY h WITH ERROR 5%", estimated: 1},
+	{name: "tight counts at 80%", sql: "SELECT h, count(*) FROM t WHERE u % 2 = 1 GROUP BY h WITH ERROR 4% CONFIDENCE 80%", estimated: 1},
+	{name: "tight count at 99%", sql: "SELECT count(*) FROM t WHERE u % 3 = 1 WITH ERROR 4% CONFIDENCE 99%", estimated: 1},
+	{name: "tight mean", sql: "SELECT avg(2 * mild) FROM t WHERE u < 900 WITH ERROR 2%", estimated: 1},
+	{name: "tight skewed sum", sql: "SELECT sum(2 * lognormal) FROM t WHERE u < 900 WITH ERROR 4%", estimated: 1},
+	{name: "tight controlled sum", sql: "SELECT sum(mild) FROM t WHERE u < 700 WITH ERROR 2%", estimated: 1},
+	{name: "tight median", sql: "SELECT median(2 * lognormal) FROM t WITH ERROR 4%", estimated: 1},
+	{name: "tight controlled median", sql: "SELECT median(lognormal) FROM t WHERE u < 700 WITH ERROR 3%", estimated: 1},
+	{name: "median between ties", sql: "SELECT median(tie + 1) FROM t WHERE u < 800 WITH ERROR 3%", options: best, estimated: 1},
+	{name: "median beside a gap", sql: "SELECT median(mild + CASE WHEN u < 502 THEN 100 ELSE 200 END) FROM t WITH ERROR 10%", options: best, estimated: 1},
 }
 
 func TestCoverage(t *testing.T) {
 	t.Parallel()
-	experiments := slices.Concat(shapes, cellKinds)
+	experiments := slices.Concat(shapes, cellKinds, tight)
 	for _, recipe := range []approx.Recipe{approx.Unguarded, approx.Textbook} {
 		for _, e := range shapes {
 			e.recipe = recipe

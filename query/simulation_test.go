@@ -264,7 +264,7 @@ func checkPromise(t *testing.T, experiments []experiment, outcomes []outcome) {
 		if strings.Contains(e.sql, "JOINT") && tooMany(o.runsMissed, o.runs, o.alpha, 1) {
 			t.Errorf("%s: some cell missed in %d of %d rebuilds", e.name, o.runsMissed, o.runs)
 		}
-		if share < e.estimated {
+		if o.cells == 0 || share < e.estimated {
 			t.Errorf("%s: only %.0f%% of cells were estimates, want %.0f%%", e.name, 100*share, 100*e.estimated)
 		}
 	}

@@ -3,11 +3,14 @@ package selector
 import "math"
 
 const (
-	// Reading a little past the prediction is cheaper than another look.
-	overshoot = 1.08
 	// Every look is a chance to stop on a lucky interval, so steps are not tiny;
 	// a prediction from few matching rows is noisy, so they are not huge.
-	leastGrowth, mostGrowth, blindGrowth = 1.2, 12, 6
+	leastGrowth, mostGrowth, blindGrowth = 1.1, 12, 6
+	// A look costs about as much as this many rows. Reading so far past a prediction is cheaper than another.
+	lookRows = 300
+	// A prediction that reaches past this growth may be off by a share of itself, which
+	// is worth one more look once that share is many rows.
+	farGrowth, farError = 3, 0.12
 	// A prediction must pass the family's rows by this factor before reading stops early.
 	hopeless = 2
 )
@@ -43,9 +46,17 @@ func Next(o Observation, patient bool) (Action, int64) {
 	}
 	target := read * blindGrowth
 	if !math.IsInf(o.Gap.Miss, 1) {
-		target = min(max(o.rowsFor(o.Gap.Miss)*overshoot, read*leastGrowth), read*mostGrowth)
+		target = min(max(aim(read, o.rowsFor(o.Gap.Miss)), read*leastGrowth), read*mostGrowth)
 	}
 	return ReadOn, min(o.Stored, int64(target)+1)
+}
+
+// aim returns the rows to have read next, given those predicted to meet the goal.
+func aim(read, predicted float64) float64 {
+	if predicted > farGrowth*read && farError*predicted > 4*lookRows {
+		return (1 - farError) * predicted
+	}
+	return min(1.08*predicted, 1.02*predicted+lookRows)
 }
 
 // rowsFor predicts the rows at which the interval is narrower by a factor.

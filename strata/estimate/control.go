@@ -71,7 +71,7 @@ func (e *Evidence) CorrectCount(measure int, c *Control) {
 // if it is in the group, and takes away β of it if not, so the guard has a say in β beside the variance.
 func (e *Evidence) CorrectSum(measure int, c *Control, offset float64, span Span) {
 	inside, outside := e.Spans[measure].reach(offset, 1), span.reach(offset, 1)
-	guard := e.Level.z * e.Exposure.Guard
+	guard := e.Level.z * e.Level.z / e.Level.spreadZ * e.Exposure.Guard
 	shared, own := along(&c.shared, offset, 1), along(&c.own, offset, 1)
 	insideSquare, outsideSquare := (guard*inside)*(guard*inside), (guard*outside)*(guard*outside)
 	// The squared width is one parabola in β up to where the two reaches are equal, and another from there on.

@@ -20,20 +20,31 @@ const (
 
 // Level is a method at a confidence.
 type Level struct {
-	method       Method
-	z, quantileZ float64
-	delta        float64 // the chance allowed to each distribution-free bound
+	method Method
+	alpha  float64
+	// z sets the guard, and spreadZ multiplies a standard error. A quantile takes
+	// quantileZ where the values lie evenly around it, and tiedZ where they do not.
+	z, spreadZ, quantileZ, tiedZ float64
+	delta                        float64 // the chance allowed to each distribution-free bound
 }
+
+func upperTail(chance float64) float64 { return -distuv.UnitNormal.Quantile(chance) }
 
 // NewLevel returns the level at which a cell misses with a chance of at most
 // alpha. A distribution-free method shares alpha among events: every bound, at
-// every sample size, that might be used. Guarded pays for stopping on a narrow
+// every sample size, that might be used. Guarded pays for stopping on a lucky
 // interval with α/4 in each tail, and α/8 for quantiles.
 func NewLevel(method Method, alpha float64, events int) Level {
-	return Level{
-		method: method, delta: alpha / float64(max(events, 1)),
-		z: -distuv.UnitNormal.Quantile(alpha / 4), quantileZ: -distuv.UnitNormal.Quantile(alpha / 8),
-	}
+	z, tiedZ := upperTail(alpha/4), upperTail(alpha/8)
+	return Level{method: method, alpha: alpha, z: z, spreadZ: z, quantileZ: tiedZ, tiedZ: tiedZ, delta: alpha / float64(max(events, 1))}
+}
+
+// OnWidth returns the level for a reader that stops by the width of the intervals alone. A width
+// says little of the error, so that costs less: 0.4α in each tail. The guard stays as it is.
+func (l Level) OnWidth() Level {
+	l.spreadZ = upperTail(0.4 * l.alpha)
+	l.quantileZ = l.spreadZ
+	return l
 }
 
 // Z returns the number of standard errors in a Guarded half-width.
@@ -76,7 +87,7 @@ func (e *Evidence) Interval(x Estimate) Interval {
 }
 
 // halfWidth bounds the error of an estimate's linear part. Guarded gives
-// z·√(V + z²B²), where B is the most that one unseen row could add. V alone
+// √(z²V + k²B²), where k is about z², and B is the most that one unseen row could add. V alone
 // fails on skewed data: a sample that has missed the large values also
 // understates its variance, and so looks finished.
 func (e *Evidence) halfWidth(x Estimate) (half, guardShare float64) {
@@ -88,15 +99,16 @@ func (e *Evidence) halfWidth(x Estimate) (half, guardShare float64) {
 	case e.Level.method != Guarded:
 		return e.provenHalfWidth(x), 0
 	}
-	return guarded(e.Level.z, e.Variance(x)+e.rounding(x), e.guard(x))
+	return e.Level.guarded(e.Variance(x)+e.rounding(x), e.guard(x))
 }
 
-func guarded(z, variance, guard float64) (half, guardShare float64) {
-	half = math.Hypot(math.Sqrt(variance), z*guard)
+func (l Level) guarded(variance, guard float64) (half, guardShare float64) {
+	guard *= l.z * l.z
+	half = math.Hypot(l.spreadZ*math.Sqrt(variance), guard)
 	if half == 0 || math.IsInf(half, 0) {
 		return half, 0
 	}
-	return z * half, (z * guard / half) * (z * guard / half)
+	return half, (guard / half) * (guard / half)
 }
 
 // guard returns B.

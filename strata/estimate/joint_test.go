@@ -66,7 +66,7 @@ func (s *split) fromRows(weight func(g int) float64) float64 {
 		}
 		variance += d.Covariance(sum, sum, squares)
 	}
-	half, _ := guarded(s.groups[0].Level.z, variance, s.groups[0].Exposure.Guard*reach)
+	half, _ := s.groups[0].Level.guarded(variance, s.groups[0].Exposure.Guard*reach)
 	return half
 }
 

@@ -106,7 +106,7 @@ func (p *pool) halfWidth() (half, guardShare float64) {
 	p.measured = true
 	if first := p.members[0].group; first.disjoint() {
 		p.index()
-		p.half, p.guardShare = guarded(first.Level.z, max(p.covariance(p), 0)+p.rounding, p.guard)
+		p.half, p.guardShare = first.Level.guarded(max(p.covariance(p), 0)+p.rounding, p.guard)
 		return p.half, p.guardShare
 	}
 	var all widths
@@ -216,5 +216,5 @@ func sampleHalfWidth(parts []part) (half, guardShare float64) {
 		}
 		guard = max(guard, math.Abs(member.weight)*member.group.guard(Estimate{gradient: member.gradient}))
 	}
-	return guarded(first.Level.z, max(variance, 0), guard)
+	return first.Level.guarded(max(variance, 0), guard)
 }

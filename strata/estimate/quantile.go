@@ -16,6 +16,9 @@ type Weighted struct {
 	Draw    Draw
 }
 
+// An interval that grows by more than this from quantileZ to tiedZ has met ties or a gap among the values.
+const evenGrowth = 1.6
+
 // Quantile estimates the p-quantile with Woodruff's interval: it bounds the share
 // of rows at or below the estimate, and reads both ends off the sample's
 // distribution function. variance returns that of the total of 1[x ≤ q] − share.
@@ -26,38 +29,52 @@ func (e *Evidence) Quantile(lists []Weighted, p float64, control Binned, varianc
 	if count == 0 {
 		return Interval{Value: math.NaN(), Low: math.Inf(-1), High: math.Inf(1)}
 	}
-	result := Interval{Value: ranks.At(p * (count - 1)), Low: math.Inf(-1), High: math.Inf(1)}
-	var half, shift float64
-	if z := e.Level.quantileZ; e.Level.method == Guarded {
-		// Ties can put the share at the estimate far from p, where the variance is
-		// smaller. Strictly below it is then the side that counts.
-		var spread, slope float64
-		if control == nil {
-			spread = max(variance(result.Value, p), variance(math.Nextafter(result.Value, math.Inf(-1)), p))
-		} else {
-			shift, spread, slope = controlledRank(control, lists, result.Value, p, func(shift float64) float64 {
-				result.Value = ranks.At(p*(count-1) - shift)
-				return result.Value
-			})
+	value, shift := ranks.At(p*(count-1)), 0.0
+	// around takes one row more, for the true quantile interpolates between two.
+	around := func(half, guardShare float64) Interval {
+		result := Interval{Value: value, Low: math.Inf(-1), High: math.Inf(1), GuardShare: guardShare}
+		low, high := p*count-shift-half-1, p*count-shift+half+1
+		if ranks.focus(low, high); low > 0 {
+			result.Low = ranks.At(low)
 		}
-		guard := z * max(e.Exposure.Guard, e.Exposure.Joined)
-		if half = z * math.Sqrt(spread+guard*guard); slope > 0 {
-			// The control fits best at the estimate. Each row from there to an end adds to the variance, as in Wilson's interval.
-			half = z * (guard/2 + math.Sqrt(spread+guard*guard/4))
+		if high < count {
+			result.High = ranks.At(high)
 		}
-		result.GuardShare = 1 - z*z*spread/max(half*half, math.SmallestNonzeroFloat64)
-	} else {
+		return result
+	}
+	if e.Level.method != Guarded {
 		largest := max(p, 1-p)
-		half = e.deviation(term{width: 1, largest: largest, magnitude: largest * count, squares: largest * largest * count})
+		return around(e.deviation(term{width: 1, largest: largest, magnitude: largest * count, squares: largest * largest * count}), 0)
 	}
-	half++ // the true quantile interpolates between two rows
-	if rank := p*count - shift - half; rank > 0 {
-		result.Low = ranks.At(rank)
+	// Ties can put the share at the estimate far from p, where the variance is
+	// smaller. Strictly below it is then the side that counts.
+	var spread, slope float64
+	if control == nil {
+		spread = max(variance(value, p), variance(math.Nextafter(value, math.Inf(-1)), p))
+	} else {
+		shift, spread, slope = controlledRank(control, lists, value, p, func(shift float64) float64 {
+			value = ranks.At(p*(count-1) - shift)
+			return value
+		})
 	}
-	if rank := p*count - shift + half; rank < count {
-		result.High = ranks.At(rank)
+	guard := e.Level.tiedZ * e.Level.tiedZ * max(e.Exposure.Guard, e.Exposure.Joined)
+	halfWidth := func(z float64) (half, guardShare float64) {
+		if half = math.Sqrt(z*z*spread + guard*guard); slope > 0 {
+			// The control fits best at the estimate. Each row from there to an end adds to the variance, as in Wilson's interval.
+			half = guard/2 + math.Sqrt(z*z*spread+guard*guard/4)
+		}
+		return half, 1 - z*z*spread/max(half*half, math.SmallestNonzeroFloat64)
 	}
-	return result
+	wide := around(halfWidth(e.Level.tiedZ))
+	if e.Level.quantileZ == e.Level.tiedZ {
+		return wide
+	}
+	// Beside ties or a gap, the width turns on where the estimate lies, and each look is another chance to be lucky.
+	narrow := around(halfWidth(e.Level.quantileZ))
+	if value-wide.Low > evenGrowth*(value-narrow.Low) || wide.High-value > evenGrowth*(narrow.High-value) {
+		return wide
+	}
+	return narrow
 }
 
 // Ranks finds order statistics of weighted values without sorting them all: a
@@ -70,6 +87,10 @@ type Ranks struct {
 	least  uint64
 	shift  int
 	bins   []float64
+
+	// inner has the values of the bins last asked for, which have the ranks from innerFrom on.
+	inner     *Ranks
+	innerFrom float64
 }
 
 type weightedValue struct {
@@ -129,17 +150,40 @@ func (r *Ranks) At(rank float64) float64 {
 		}
 		return keyValue(key)
 	}
-	bin := 0
-	for ; bin < len(r.bins)-1 && rank >= r.bins[bin]; bin++ {
-		rank -= r.bins[bin]
+	if r.inner == nil || rank < r.innerFrom || rank >= r.innerFrom+r.inner.total {
+		first, before := r.binOf(rank)
+		r.gather(first, first, before)
 	}
+	return r.inner.At(rank - r.innerFrom)
+}
+
+// binOf returns the bin that holds a rank, and the weight of those before it.
+func (r *Ranks) binOf(rank float64) (bin int, before float64) {
+	for ; bin < len(r.bins)-1 && rank >= before+r.bins[bin]; bin++ {
+		before += r.bins[bin]
+	}
+	return bin, before
+}
+
+// focus makes the ranks between two quick to find, with one pass over the values.
+func (r *Ranks) focus(low, high float64) {
+	if r.bins == nil || r.inner != nil && low >= r.innerFrom && high < r.innerFrom+r.inner.total {
+		return
+	}
+	first, before := r.binOf(low)
+	if last, through := r.binOf(high); 2*(through-before) < r.total {
+		r.gather(first, last, before)
+	}
+}
+
+func (r *Ranks) gather(first, last int, before float64) {
 	var inside []Weighted
 	var values []float64
-	start, width := r.least+uint64(bin)<<r.shift, uint64(1)<<r.shift
+	start, width := r.least+uint64(first)<<r.shift, uint64(last+1-first)<<r.shift-1
 	for _, list := range r.lists {
 		from := len(values)
 		for _, value := range list.Values {
-			if orderedKey(value)-start < width {
+			if orderedKey(value)-start <= width {
 				values = append(values, value)
 			}
 		}
@@ -147,7 +191,7 @@ func (r *Ranks) At(rank float64) float64 {
 			inside = append(inside, Weighted{Values: values[from:], Weight: list.Weight})
 		}
 	}
-	return NewRanks(inside).At(rank)
+	r.inner, r.innerFrom = NewRanks(inside), before
 }
 
 // Interpolated returns the exact p-quantile of values with weight 1, as SQL's quantile_cont does.

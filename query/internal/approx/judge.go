@@ -21,6 +21,9 @@ func (l *Loop) level(in *input) estimate.Level {
 	if l.Recipe == Textbook {
 		alpha *= 2
 	}
+	if l.onWidth && l.Recipe != Textbook && !sampler.DistributionFree(l.Goal) {
+		return estimate.NewLevel(estimate.Guarded, alpha, 1).OnWidth()
+	}
 	if !sampler.DistributionFree(l.Goal) {
 		return estimate.NewLevel(estimate.Guarded, alpha, 1)
 	}

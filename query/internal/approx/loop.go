@@ -51,6 +51,8 @@ type Loop struct {
 	bound  selector.Goal
 	inputs []*input
 	added  int // samples, ever
+	// onWidth says that only the widths of the intervals decide when to stop.
+	onWidth bool
 
 	result *flow.Result // nil where the inputs have changed since
 	claims float64      // the error rate is shared among this many
@@ -77,6 +79,9 @@ type timing struct {
 // New returns a loop without samples.
 func New(tree *flow.Tree, settings Settings) *Loop {
 	l := &Loop{Settings: settings, tree: tree, claims: 1, bound: selector.Goal{Relative: settings.Goal.Relative, Absolute: settings.Goal.Absolute}}
+	// A loose relative bound is met sooner by an estimate that has come out large.
+	const looseBound = 0.1
+	l.onWidth = settings.Goal.Relative <= looseBound && !tree.Decides()
 	if settings.Goal.Confidence == 0 {
 		l.bound.Relative = 1e-100 // estimates on the way to an exact answer never meet theirs
 	}

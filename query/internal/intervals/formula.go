@@ -28,6 +28,9 @@ var smooth = map[expr.Op]bool{
 	expr.Add: true, expr.Subtract: true, expr.Multiply: true, expr.Divide: true, expr.Negate: true, "sqrt": true, "ln": true, "exp": true,
 }
 
+// Smooth reports whether a node's value moves steadily with those of its arguments.
+func Smooth(n *expr.Node) bool { return smooth[n.Op] || keepsValue(n) }
+
 // Formula is an expression over slots that may hold estimates. It is for one goroutine.
 type Formula struct {
 	node  *expr.Node
