@@ -254,7 +254,7 @@ func checkPromise(t *testing.T, experiments []experiment, outcomes []outcome) {
 	for i, e := range experiments {
 		o := &outcomes[i]
 		share := float64(o.estimates) / float64(o.cells)
-		t.Logf("%-34s recipe %d: coverage %6.2f%% of %5d estimates (%3.0f%% of cells), %6d rows a query", e.name, e.recipe, 100*o.coverage(), o.estimates, 100*share, o.rowsRead/int64(o.runs))
+		t.Logf("%-34s recipe %d: asked %2.0f%%, coverage %6.2f%% of %5d estimates (%3.0f%% of cells), %6d rows a query", e.name, e.recipe, 100*(1-o.alpha), 100*o.coverage(), o.estimates, 100*share, o.rowsRead/int64(o.runs))
 		if e.recipe != 0 {
 			continue
 		}

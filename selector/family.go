@@ -1,9 +1,6 @@
 package selector
 
-import (
-	"fmt"
-	"math"
-)
+import "math"
 
 const (
 	// Opening a stratum costs about as much as reading this many rows.
@@ -50,7 +47,7 @@ func (c Choice) Reason() string {
 	if c.reason == namesGroups {
 		return "its strata name the groups, so none is lost unseen"
 	}
-	return fmt.Sprintf("it has the least predicted cost, %.0f rows", c.Costs[c.Index])
+	return "the statistics suggest that it costs least"
 }
 
 // Choose picks a family, given how many matching rows a group is likely to need

@@ -25,6 +25,9 @@ type Gap struct {
 // Met reports whether the goal is met.
 func (g Gap) Met() bool { return g.Miss <= 1 }
 
+// Vague reports whether so few rows have matched that the gap says little of the rows that would close it.
+func (g Gap) Vague() bool { return !g.Met() && g.Miss > 1.5*g.Least }
+
 // Worse returns the gap that takes more rows to close.
 func (g Gap) Worse(other Gap) Gap {
 	if other.Miss > g.Miss {

@@ -41,7 +41,7 @@ func Next(o Observation, patient bool) (Action, int64) {
 		return GoExact, o.Read
 	}
 	read := float64(o.Read)
-	if !patient && o.Stored < o.Size && o.rowsFor(o.Gap.Least) > min(hopeless*float64(o.Stored), float64(o.Size+o.Stored)/2) {
+	if !patient && o.Hopeless() {
 		return GoExact, o.Read
 	}
 	target := read * blindGrowth
@@ -57,6 +57,14 @@ func aim(read, predicted float64) float64 {
 		return (1 - farError) * predicted
 	}
 	return min(1.08*predicted, 1.02*predicted+lookRows)
+}
+
+// Growth predicts the factor by which the rows must grow for the goal to be met.
+func (o Observation) Growth() float64 { return o.rowsFor(o.Gap.Miss) / float64(o.Read) }
+
+// Hopeless reports whether any likely truth would need far more than the stored rows.
+func (o Observation) Hopeless() bool {
+	return o.Stored < o.Size && o.rowsFor(o.Gap.Least) > min(hopeless*float64(o.Stored), float64(o.Size+o.Stored)/2)
 }
 
 // rowsFor predicts the rows at which the interval is narrower by a factor.

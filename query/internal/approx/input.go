@@ -34,6 +34,8 @@ type Source struct {
 	Hashed  *sampler.Hashed
 	// MostGroups bounds the groups of one slice.
 	MostGroups func(context.Context) (float64, error)
+	// Named, where not 0, is how many groups the strata of another family name. The sample has no others.
+	Named int
 	// ColumnSet names one that would serve better than the sample's own, or is empty.
 	ColumnSet func() []string
 }
@@ -260,5 +262,5 @@ func (in *input) exists(g int) bool {
 
 // mayMiss reports whether there may be groups that neither the strata nor the sample name.
 func (in *input) mayMiss() bool {
-	return slices.Contains(in.sample.SliceKeys, nil) && in.wholeSlices() < in.rowSlices()
+	return slices.Contains(in.sample.SliceKeys, nil) && in.wholeSlices() < in.rowSlices() && (in.Named == 0 || in.lacksGroups())
 }

@@ -48,6 +48,8 @@ type choice struct {
 	exact string
 	// tried lists the covers that have been given up.
 	tried []int
+	// named, where not 0, is how many groups one of those named.
+	named int
 
 	// Either picked is the driver's table sample, or stored is the sampler of the chosen cover.
 	picked *scan.TableSample
@@ -252,59 +254,4 @@ func betterSet(p *join.Plan, goal sql.Goal) []string {
 		}
 	}
 	return set
-}
-
-// try puts a first look at another family in the place of a grouping's own, and predicts its buckets. The caller must settle the trial.
-func (x *estimation) try(ctx context.Context, g approx.Grouping, index int) (_ *choice, _ []sampler.Forecast, settle func(keep bool), err error) {
-	a := x.sampled[g.Aggregate]
-	other := *a.groupings[g.Set]
-	// A joined sample keeps count of what it has met, so each look needs its own.
-	other.Index, other.plan = index, other.plan.Unloaded()
-	if err := x.prepare(ctx, a, other.plan); err != nil {
-		return nil, nil, nil, err
-	}
-	source, err := x.source(ctx, a, &other)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	settle = x.loop.Try(g, source)
-	if err := x.loop.Pilot(ctx); err != nil {
-		settle(false)
-		return nil, nil, nil, err
-	}
-	return &other, other.stored.Forecasts(x.loop.Gaps(g)), settle, nil
-}
-
-// maySwitch reports whether a grouping could turn to another of its covers.
-func (x *estimation) maySwitch(a *aggregation, c *choice, index int) bool {
-	goal, own, other := x.statement.Goal, c.covers[c.Index], c.covers[index]
-	switch {
-	case !bounded(goal) || goal.Within > 0 || c.known || c.distinct != nil || a.unestimable != "" || index == c.Index || slices.Contains(c.tried, index):
-		return false
-	case slices.ContainsFunc(own.Keys, func(key int) bool { return !slices.Contains(other.Keys, key) }):
-		return false // groups that its own names, and may have run out on, would be lost unseen
-	}
-	return sampler.MayServe(other, own)
-}
-
-// switchFamily gives a grouping whose family has run out another that is predicted to meet the bound, if there is one.
-func (x *estimation) switchFamily(ctx context.Context, g approx.Grouping) (bool, error) {
-	a := x.sampled[g.Aggregate]
-	own := a.groupings[g.Set]
-	for index := range own.covers {
-		if !x.maySwitch(a, own, index) {
-			continue
-		}
-		own.tried = append(own.tried, index)
-		other, forecasts, settle, err := x.try(ctx, g, index)
-		if err != nil {
-			return false, err
-		}
-		serves := forecasts[len(forecasts)-1].Miss <= 1
-		if settle(serves); serves {
-			other.tried, a.groupings[g.Set] = append(own.tried, own.Index), other
-			return true, nil
-		}
-	}
-	return false, x.loop.Pilot(ctx)
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/operator"
 	"github.com/glimpse/glimpse/query/internal/plan"
-	"github.com/glimpse/glimpse/query/internal/sampler"
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
 
@@ -196,25 +195,33 @@ func (x *estimation) explainGrouping(ctx context.Context, a *aggregation, set in
 	for _, d := range c.distinct {
 		lines = append(lines, "Key "+d.Key+": its sample by hash serves "+a.Calls[d.Call].Text+"; the predictions below are for the other aggregates")
 	}
-	outlook, instead := "no bucket is predicted to meet the bound for every group, so the fallback is likely", ""
+	g := approx.Grouping{Aggregate: a.Aggregate, Set: set}
+	if err := x.loop.Pilot(ctx); err != nil {
+		return nil, err
+	}
+	others, outlooks := x.others(g), make([]approx.Outlook, len(c.covers))
 	for i, candidate := range c.covers {
-		other, forecasts, settle, err := x.try(ctx, approx.Grouping{Aggregate: a.Aggregate, Set: set}, i)
+		t, err := x.try(ctx, g, i)
 		if err != nil {
 			return nil, err
 		}
-		settle(false)
-		name := operator.FamilyName(candidate.ColumnSet())
-		lines = append(lines, fmt.Sprintf("Family %s: %d of %d strata may match; it covers %d of %d grouping keys; %s outliers; predicted cost %s rows",
-			name, len(candidate.Strata), len(candidate.Family.Sizes), len(candidate.Keys), len(c.plan.Query.Keys), humanize.Comma(other.stored.Outliers()), humanize.Comma(int64(c.Costs[i]))))
+		forecasts := t.stored.Forecasts(x.loop.Gaps(g))
+		t.settle(false)
+		line := fmt.Sprintf("Family %s: %d of %d strata may match; it covers %d of %d grouping keys; %s outliers",
+			operator.FamilyName(candidate.ColumnSet()), len(candidate.Strata), len(candidate.Family.Sizes), len(candidate.Keys), len(c.plan.Query.Keys), humanize.Comma(t.stored.Outliers()))
+		if outlooks[i] = t.Outlook; t.Serves && bounded(goal) {
+			line += "; predicted to meet the bound with " + humanize.Comma(t.Rows) + " rows"
+		}
+		lines = append(lines, line)
 		for bucket, forecast := range forecasts {
 			lines = append(lines, fmt.Sprintf("  bucket %d: %s rows, predicted error %s", bucket, humanize.Comma(forecast.Rows), errorText(goal, forecast.Miss)))
 		}
-		bucket := slices.IndexFunc(forecasts, func(f sampler.Forecast) bool { return f.Miss <= 1 })
-		if bucket >= 0 && i == c.Index {
-			outlook = fmt.Sprintf("bucket %d is the smallest predicted to meet the bound, and each group stops once it does", bucket)
-		} else if bucket >= 0 && instead == "" && x.maySwitch(a, c, i) {
-			instead = "; if it runs out, family " + name + " is tried next"
-		}
+	}
+	outlook := "it is predicted to run out for some group, so the fallback is likely"
+	if next := slices.IndexFunc(others, func(i int) bool { return outlooks[i].Serves }); outlooks[c.Index].Serves {
+		outlook = "each group stops once it meets the bound, at about " + humanize.Comma(outlooks[c.Index].Rows) + " rows in all"
+	} else if next >= 0 {
+		outlook = "it is predicted to run out, and family " + operator.FamilyName(c.covers[others[next]].ColumnSet()) + " then takes over"
 	}
 	switch {
 	case a.unestimable != "":
@@ -224,7 +231,7 @@ func (x *estimation) explainGrouping(ctx context.Context, a *aggregation, set in
 	}
 	return append(lines,
 		"Exact scan: "+humanize.Comma(c.plan.Driver.Rows())+" rows, less the blocks that the filter rules out",
-		"Chosen: family "+chosen+", because "+c.Reason()+"; "+outlook+instead), nil
+		"Chosen: family "+chosen+", because "+c.Reason()+"; "+outlook), nil
 }
 
 // errorText spells an error that is a factor times the bound.

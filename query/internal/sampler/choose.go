@@ -52,11 +52,28 @@ func Choose(ctx context.Context, p *join.Plan, covers []*cover.Cover, goal sql.G
 	return selector.Choose(candidates, min(need, rows), rows), nil
 }
 
-// MayServe reports whether a cover is worth a first look, where another has run out. Its sample must have a good part as many matching rows.
-func MayServe(c, exhausted *cover.Cover) bool {
+// MayServe reports whether a cover is worth a first look, where the slices with open gaps of another have run out.
+// Its sample must have a good part as many matching rows, and more than each of those if it cannot name their groups.
+func MayServe(c, exhausted *cover.Cover, gaps []selector.Gap) bool {
 	const leastShare = 0.5
-	rate := func(c *cover.Cover) float64 {
-		return float64(effectiveSize(c, expr.Rows(0, len(c.Strata)), c.Stored)) / float64(c.Size())
+	own := samplingRate(c, expr.Rows(0, len(c.Strata)))
+	for slice, places := range exhausted.Places() {
+		if !Names(c, exhausted) && !gaps[slice].Met() && own <= samplingRate(exhausted, places) {
+			return false
+		}
 	}
-	return rate(c) > leastShare*rate(exhausted)
+	return own > leastShare*samplingRate(exhausted, expr.Rows(0, len(exhausted.Strata)))
+}
+
+// Names reports whether a cover's strata determine every grouping key that another's do.
+func Names(c, other *cover.Cover) bool {
+	return !slices.ContainsFunc(other.Keys, func(key int) bool { return !slices.Contains(c.Keys, key) })
+}
+
+func samplingRate(c *cover.Cover, places []int32) float64 {
+	var size int64
+	for _, place := range places {
+		size += c.Family.Sizes[c.Strata[place]]
+	}
+	return float64(effectiveSize(c, places, c.Stored)) / float64(size)
 }
