@@ -127,7 +127,7 @@ func TestSampledAnswers(t *testing.T) {
 		}
 	})
 	t.Run("EXPLAIN", func(t *testing.T) {
-		const sql = "SELECT g, avg(mild) FROM t WHERE u < 900 GROUP BY g WITH ERROR 5%"
+		const sql = "SELECT g, avg(mild) FROM t WHERE u < 900 GROUP BY g WITH ERROR 2%"
 		text := strings.Join(ask(t, db, "EXPLAIN ANALYZE "+sql).Explanation, "\n")
 		for _, want := range []string{"Family uniform", "Family (g)", "bucket 1: ", "predicted error", "Chosen: family (g), because", "Look 2"} {
 			if !strings.Contains(text, want) {

@@ -40,9 +40,9 @@ func NewLevel(method Method, alpha float64, events int) Level {
 }
 
 // OnWidth returns the level for a reader that stops by the width of the intervals alone. A width
-// says little of the error, so that costs less: 0.4α in each tail. The guard stays as it is.
+// says little of the error, so that costs less: α/3 in each tail. The guard stays as it is.
 func (l Level) OnWidth() Level {
-	l.spreadZ = upperTail(0.4 * l.alpha)
+	l.spreadZ = upperTail(l.alpha / 3)
 	l.quantileZ = l.spreadZ
 	return l
 }

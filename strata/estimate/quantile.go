@@ -16,8 +16,9 @@ type Weighted struct {
 	Draw    Draw
 }
 
-// An interval that grows by more than this from quantileZ to tiedZ has met ties or a gap among the values.
-const evenGrowth = 1.6
+// An interval has met ties or a gap among the values if a side grows by
+// more than evenGrowth from quantileZ to tiedZ, or is evenSides times the other.
+const evenGrowth, evenSides = 1.5, 2.5
 
 // Quantile estimates the p-quantile with Woodruff's interval: it bounds the share
 // of rows at or below the estimate, and reads both ends off the sample's
@@ -71,7 +72,8 @@ func (e *Evidence) Quantile(lists []Weighted, p float64, control Binned, varianc
 	}
 	// Beside ties or a gap, the width turns on where the estimate lies, and each look is another chance to be lucky.
 	narrow := around(halfWidth(e.Level.quantileZ))
-	if value-wide.Low > evenGrowth*(value-narrow.Low) || wide.High-value > evenGrowth*(narrow.High-value) {
+	down, up := value-narrow.Low, narrow.High-value
+	if value-wide.Low > evenGrowth*down || wide.High-value > evenGrowth*up || max(down, up) > evenSides*min(down, up) {
 		return wide
 	}
 	return narrow

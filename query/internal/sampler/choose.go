@@ -53,12 +53,12 @@ func Choose(ctx context.Context, p *join.Plan, covers []*cover.Cover, goal sql.G
 }
 
 // MayServe reports whether a cover is worth a first look, where the slices with open gaps of another have run out.
-// Its sample must have a good part as many matching rows, and more than each of those if it cannot name their groups.
+// Its sample must have a good part as many matching rows, and clearly more than each of those if it cannot name their groups.
 func MayServe(c, exhausted *cover.Cover, gaps []selector.Gap) bool {
-	const leastShare = 0.5
+	const leastShare, leastGain = 0.5, 1.5
 	own := samplingRate(c, expr.Rows(0, len(c.Strata)))
 	for slice, places := range exhausted.Places() {
-		if !Names(c, exhausted) && !gaps[slice].Met() && own <= samplingRate(exhausted, places) {
+		if !Names(c, exhausted) && !gaps[slice].Met() && own < leastGain*samplingRate(exhausted, places) {
 			return false
 		}
 	}
