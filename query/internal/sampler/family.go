@@ -129,7 +129,7 @@ func (f *family) clear() {
 
 // newControls returns the controls that the sample can have. A control's slope comes from the sample, which no proven bound allows for.
 func (f *family) newControls(ctx context.Context) (*control.Set, error) {
-	if len(f.Wants) == 0 || len(f.keys) > 0 || f.Engine != nil || DistributionFree(f.Goal) {
+	if len(f.Wants) == 0 || len(f.keys) > 0 || f.Engine != nil || f.Goal.Method != "" {
 		return nil, nil
 	}
 	places := make([][]int32, len(f.strata))
