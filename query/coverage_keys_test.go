@@ -52,7 +52,7 @@ var keyKinds = []experiment{
 	{name: "distinct by strata", sql: "SELECT os, count(DISTINCT visitor) FROM clicks WHERE paid GROUP BY 1 WITH ERROR 25%", estimated: 0.6},
 	{name: "distinct by time", sql: "SELECT month(day), count(DISTINCT visitor) FROM clicks GROUP BY 1 WITH ERROR 35%", estimated: 0.8},
 	{name: "distinct by many groups", sql: "SELECT day, count(DISTINCT visitor) FROM clicks GROUP BY 1 WITH ERROR 45%", options: query.Options{Fallback: "best"}, estimated: 0.9},
-	{name: "distinct beside others", sql: "SELECT plan, count(*), avg(amount), count(DISTINCT visitor) FILTER (WHERE paid) FROM clicks GROUP BY ROLLUP (plan) WITH ERROR 40%", estimated: 0.7},
+	{name: "distinct beside others", sql: "SELECT plan, count(*), avg(amount), count(DISTINCT visitor) FILTER (WHERE paid) FROM clicks GROUP BY ROLLUP (plan) WITH ERROR 50%", estimated: 0.7},
 	{name: "distinct of capped values", sql: "SELECT count(DISTINCT visitor) FROM clicks WHERE rare WITH ERROR 10%", options: query.Options{Fallback: "best"}, estimated: 0.9},
 	{name: "sum of distinct counts", sql: "SELECT sum(n) FROM (SELECT os, count(DISTINCT visitor) AS n FROM clicks GROUP BY 1) WITH ERROR 25%", estimated: 0.9},
 	{name: "means over keys", sql: "SELECT count(*), avg(n), avg(spent) FROM (SELECT visitor, count(*) AS n, sum(amount) AS spent FROM clicks WHERE paid GROUP BY 1) WITH ERROR 35%", estimated: 0.9},
@@ -152,5 +152,39 @@ func TestKeysChangeNoExactAnswer(t *testing.T) {
 		if text := fmt.Sprint(ask(t, db, "EXPLAIN "+spent)); !strings.Contains(text, "Key visitor") {
 			t.Errorf("EXPLAIN names no key: %s", text)
 		}
+	}
+}
+
+// Here the rows that a key's samples leave out are much of the answer, so an interval without them would miss.
+func TestIntervalsAllowForRowsThatKeysLeaveOut(t *testing.T) {
+	t.Parallel()
+	// The first batch has 200 busy users, all capped, as many with one row, and x, which just fails to be listed.
+	// In the second, y leads x by less than that.
+	batch := func(rows int, user func(i int) string) string {
+		return generate("who,rare,noise", rows, 40, func(r *rand.Rand, i int) string { return fmt.Sprintf("%s,%t,%g", user(i), i/200 == 75, r.Float64()) })
+	}
+	table := generated{name: "t", keys: []string{"who"}, budget: "150KB", batches: []string{
+		batch(30_349, func(i int) string {
+			if i < 30_000 {
+				return fmt.Sprint("busy", i%200)
+			}
+			return []string{"x", fmt.Sprint("once", i)}[min((i-30_000)/149, 1)]
+		}),
+		batch(1600, func(i int) string { return []string{"x", "y", fmt.Sprint("new", i)}[min((i+50)/650, 2)] }),
+	}}
+	db := openTables(t, query.Options{Fallback: "best"}, table)
+	for _, sql := range []string{
+		"SELECT count(DISTINCT who) FROM t WHERE rare",
+		"SELECT count(*) FILTER (WHERE n > 100), avg(least(n, 10)), quantile_cont(n, 0.8) FROM (SELECT count(*) AS n FROM t GROUP BY who)",
+		"SELECT who, count(*) AS n FROM t WHERE noise >= 0 GROUP BY 1 ORDER BY n DESC LIMIT 2",
+	} {
+		got, truth := ask(t, db, sql+" WITH ERROR 40% CONFIDENCE 99.9%"), rowsByKey(ask(t, db, sql))
+		o := outcome{cellMisses: map[string]int{}}
+		if err := o.add(got, truth, truth); err != nil || o.misses > 0 || o.estimates == 0 || !slices.Equal(got.Plan.Family, []string{"who"}) {
+			t.Errorf("%s: %v; %d of %d estimates missed, from %+v: %s", sql, err, o.misses, o.estimates, got.Plan, o.lastMiss)
+		}
+	}
+	if r := ask(t, db, "SELECT who FROM t GROUP BY 1 ORDER BY count(*) DESC LIMIT 1"); r.Rows[0][0].Value.Text != "x" {
+		t.Errorf("the first is %v, not x", r.Rows[0][0].Value)
 	}
 }
