@@ -17,9 +17,10 @@ import (
 // A user's weight decides the plan, and with time the chance to pay and the amount. Only heavy users, who
 // are capped, have rare rows. One os has only a few rows. A tenth of the pages are NULL. One
 // page is the rage in the last batch and too rare to be listed before, and one user spends the most in few rows.
+// Searches grow longer with time, and a few paid ones are very long.
 var clicks = sync.OnceValue(func() generated {
 	batch := func(month, rows int) string {
-		return generate("day,visitor,page,os,plan,paid,rare,amount,tip", rows, uint64(20+month), func(r *rand.Rand, i int) string {
+		return generate("day,visitor,page,os,plan,paid,rare,amount,tip,search", rows, uint64(20+month), func(r *rand.Rand, i int) string {
 			user := zipf(r, 30_000)
 			if user > 300 {
 				user += 2000 * month
@@ -39,8 +40,8 @@ var clicks = sync.OnceValue(func() generated {
 			if user%7 == 0 {
 				amount = ""
 			}
-			tip := either(user == 250, 500, 1)
-			return fmt.Sprintf("2025-%02d-%02d,%d,%s,%s,%.0f,%t,%t,%s,%.0f", month, 1+i*28/rows, user, page, os, either(user < 2000, 1, 2), paid, user < 60 && r.IntN(100) == 0, amount, tip)
+			tip, search := either(user == 250, 500, 1), strings.Repeat("é", int(either(paid && user%300 == 0, 100, float64(month+user%5))))
+			return fmt.Sprintf("2025-%02d-%02d,%d,%s,%s,%.0f,%t,%t,%s,%.0f,%s", month, 1+i*28/rows, user, page, os, either(user < 2000, 1, 2), paid, user < 60 && r.IntN(100) == 0, amount, tip, search)
 		})
 	}
 	return generated{name: "clicks", batches: []string{batch(1, 16_000), batch(2, 6000), batch(3, 2000)}, sets: []string{"os"}, keys: []string{"visitor", "page"}, budget: "620KB"}
@@ -58,6 +59,8 @@ var keyKinds = []experiment{
 	{name: "means over keys", sql: "SELECT count(*), avg(n), avg(spent) FROM (SELECT visitor, count(*) AS n, sum(amount) AS spent FROM clicks WHERE paid GROUP BY 1) WITH ERROR 35%", estimated: 0.9},
 	{name: "means over keys, grouped", sql: "SELECT paid, avg(n) FROM (SELECT page, paid, count(*) AS n FROM clicks WHERE page IS NOT NULL GROUP BY 1, 2) GROUP BY 1 WITH ERROR 35%", estimated: 0.9},
 	{name: "means over a key with NULLs", sql: "SELECT count(*), avg(n) FROM (SELECT page, count(*) AS n FROM clicks GROUP BY 1) WITH ERROR 35%"},
+	{name: "mean length", sql: "SELECT avg(length(search)) FROM clicks WHERE paid WITH ERROR 25%", estimated: 0.9},
+	{name: "lengths of expressions", sql: "SELECT sum(strlen(search)), avg(length(upper(search) || os)) FROM clicks WITH ERROR 25%", estimated: 0.9},
 	{name: "top by count", sql: "SELECT visitor, count(*) AS n FROM clicks WHERE NOT paid GROUP BY 1 ORDER BY n DESC LIMIT 3 WITH ERROR 25%", estimated: 0.9},
 	{name: "top by sum", sql: "SELECT visitor, sum(amount) AS s, avg(amount) FROM clicks WHERE NOT paid GROUP BY 1 ORDER BY s DESC LIMIT 2 WITH ERROR 50%", estimated: 0.5},
 	{name: "top, partly listed", sql: "SELECT page, count(*) AS n FROM clicks WHERE os <> 'few' GROUP BY 1 ORDER BY n DESC LIMIT 4 WITH ERROR 35%", estimated: 0.9},

@@ -28,15 +28,6 @@ var pages = sync.OnceValue(func() generated {
 	return generated{name: "pages", sets: []string{"site"}, batches: []string{batch("site,shard,late,link,essay", 24_000, 1), batch("site,shard,late,link,essay,note", 3000, 2)}}
 })
 
-func TestCoverageOfLengths(t *testing.T) {
-	t.Parallel()
-	lengths := []experiment{
-		{name: "mean length", sql: "SELECT avg(length(link)) FROM pages WHERE late WITH ERROR 15%", estimated: 0.9},
-		{name: "lengths of expressions", sql: "SELECT sum(strlen(link)), avg(length(upper(link) || site)) FROM pages WITH ERROR 15%", estimated: 0.9},
-	}
-	checkPromise(t, lengths, simulate(t, []generated{pages()}, lengths))
-}
-
 func TestExtremesOfTextComeFromStatistics(t *testing.T) {
 	t.Parallel()
 	fine := pages()
