@@ -25,7 +25,7 @@ func (l Level) Normal(ends Interval, sample, slice int) Estimate {
 	half := min(ends.Value-ends.Low, ends.High-ends.Value)
 	g := &Group{Sample: sample, Slice: slice, Evidence: Evidence{Totals: NewTotals(2, []Product{{}}), Level: l}}
 	// Any guard says that rows are unread, and without Spans it adds nothing.
-	g.Sums[0], g.covariances[0], g.Exposure.Guard = ends.Value, (half/l.z)*(half/l.z), 1
+	g.Sums[0], g.covariances[0], g.Exposure.Guard = ends.Value, (half/l.spreadZ)*(half/l.spreadZ), 1
 	x := g.Count(0)
 	x.below, x.above = ends.Value-ends.Low-half, ends.High-ends.Value-half
 	if half == 0 {
