@@ -136,7 +136,11 @@ func TestSmallTablesAreHeldWhole(t *testing.T) {
 	for _, n := range []int{1, 2, 500} {
 		store, rows := newStore(), events(0, n)
 		build(t, store, Options{Sources: sourceOf(t, rows), ColumnSets: []string{"country", "id"}})
-		for _, family := range check(t, store, rows).Segments[0].Families {
+		families := check(t, store, rows).Segments[0].Families
+		if len(families) != 3 {
+			t.Errorf("%d rows have %d families", n, len(families))
+		}
+		for _, family := range families {
 			if family.Sample.Rows != int64(n) {
 				t.Errorf("a family has %d of %d rows", family.Sample.Rows, n)
 			}

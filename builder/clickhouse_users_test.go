@@ -130,7 +130,11 @@ func TestWideTableIsSampledInTheCluster(t *testing.T) {
 	first.Run("CREATE TABLE $db.everywhere AS $db.src ENGINE = Distributed(" + cluster + ", $db, src)")
 	store := newStore()
 	table := build(t, store, Options{Sources: []string{first.ReaderURL() + "/everywhere"}, SamplesOnly: true, ColumnSets: []string{"k"}}).Table
-	for _, stratum := range readRows(t, store, table.Segments[0].Families[1].Strata) {
+	found := readRows(t, store, table.Segments[0].Families[1].Strata)
+	if len(found) != 3 {
+		t.Errorf("there are %d strata", len(found))
+	}
+	for _, stratum := range found {
 		if got, want := stratum[catalog.Max.Of("measurement_219")].Float, float64(stratum[catalog.StratumKey(0)].Int)+222.5; got != want {
 			t.Errorf("a stratum's greatest value is %v, want %v", got, want)
 		}

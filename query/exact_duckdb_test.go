@@ -176,6 +176,9 @@ func TestExactIdiomsEqualDuckDB(t *testing.T) {
 		t.Fatal(err)
 	}
 	texts, _ := query.Split(string(script))
+	if len(texts) < 40 {
+		t.Fatalf("the script was split into only %d statements", len(texts))
+	}
 	var statements []exactStatement
 	for _, text := range texts {
 		statements = append(statements, exactStatement{sql: text})

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -92,7 +93,11 @@ func TestExactManualNamesEveryFunction(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, word := range query.Words() {
+	words := query.Words()
+	if !slices.Contains(words, "sqrt") || !slices.Contains(words, "median") {
+		t.Fatalf("the words lack functions or aggregates: %v", words)
+	}
+	for _, word := range words {
 		isFunction := word != strings.ToUpper(word)
 		if isFunction && !strings.Contains(string(manual), "`"+word+"(") && !strings.Contains(string(manual), "`"+word+"`") {
 			t.Errorf("docs/functions.md lacks %s", word)
