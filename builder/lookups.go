@@ -40,7 +40,7 @@ func (j *job) adoptLookups(table *catalog.Table) error {
 	}
 	wayOut := ""
 	for i := 0; j.Lookups == nil && i < len(table.Lookups); i++ {
-		asked, wayOut = append(asked, lookup.Written(table, table.Lookups[i])), "; a build with --lookup replaces the table's lookups, and --lookup '' removes them"
+		asked, wayOut = append(asked, expression.Written(table, table.Lookups[i])), "; a build with --lookup replaces the table's lookups, and --lookup '' removes them"
 	}
 	r := lookup.Resolver{Manifest: j.dimensions.manifest, Table: table}
 	for i, l := range lookup.WithNamed(r.Manifest, table, asked, j.ColumnSets) {

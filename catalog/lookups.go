@@ -21,7 +21,7 @@ type Lookup struct {
 	Keys    []string       `json:"keys"`
 	Columns []column.Field `json:"columns"`
 	// Read is the state of the dimension that the samples hold.
-	Read Contents `json:"read"`
+	Read Contents `json:"read,omitzero"`
 }
 
 // Contents changes whenever a table's rows do, and outlasts a redraw or a compaction.
@@ -47,6 +47,15 @@ func (l Lookup) Fields() []column.Field {
 		fields = append(fields, column.Field{Name: l.Column(field.Name), Type: field.Type})
 	}
 	return fields
+}
+
+// Hold adds those of some columns that the lookup lacks.
+func (l *Lookup) Hold(columns ...column.Field) {
+	for _, field := range columns {
+		if column.Find(l.Columns, field.Name) < 0 {
+			l.Columns = append(slices.Clip(l.Columns), field)
+		}
+	}
 }
 
 // Stale reports whether the dimension has changed, or gone, since it was read.
@@ -103,4 +112,11 @@ func (t *Table) validateLookups() error {
 		}
 	}
 	return nil
+}
+
+// Asked is the settings of a build that a workload adds to, as they were given.
+type Asked struct {
+	ColumnSets []string `json:"column_sets,omitempty"`
+	Keys       []string `json:"keys,omitempty"`
+	Lookups    []string `json:"lookups,omitempty"`
 }

@@ -51,6 +51,9 @@ type Table struct {
 	KeySeed uint64 `json:"key_seed,omitempty"`
 	// Lookups are the joins whose columns the samples hold, and that ColumnSets may name.
 	Lookups []Lookup `json:"lookups,omitempty"`
+	// Awaiting is set where the samples were chosen for a workload that also names tables which
+	// were not yet built. It has what was asked for beside the workload.
+	Awaiting *Asked `json:"awaiting,omitempty"`
 	// Strata counts the distinct values of each column set. Format 1 lacks it.
 	Strata []int64 `json:"strata,omitempty"`
 	// Untyped names the columns that are text only because they have had no value yet.

@@ -1,17 +1,22 @@
 package query
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/glimpse/glimpse/catalog"
+	"github.com/glimpse/glimpse/query/expression"
 	"github.com/glimpse/glimpse/query/internal/advise"
+	"github.com/glimpse/glimpse/query/internal/sql"
 	"github.com/glimpse/glimpse/query/internal/workload"
 )
 
-// AdviceRequest asks which column sets a table should have.
+// AdviceRequest asks which samples a table should have.
 type AdviceRequest struct {
 	Table string
 	// Statements are the workload; nil stands for the store's log. Those of other tables are passed over.
@@ -21,17 +26,27 @@ type AdviceRequest struct {
 	Churn int
 	// Fixed are column sets to have in any case, each a comma-separated list.
 	Fixed []string
+	// Prune leaves out every family, key and lookup that serves no query, but for those of Fixed
+	// and those that the table has among FixedKeys and FixedLookups, which are as in builder.Options.
+	Prune                   bool
+	FixedKeys, FixedLookups []string
+	// Timeless proposes no time column.
+	Timeless bool
 }
 
-// Advice is a choice of column sets. All its sizes and rows are predictions.
+// Advice is a choice of samples. All its sizes and rows are predictions.
 type Advice struct {
-	// ColumnSets is the choice, for builder.Options.
+	// ColumnSets, Keys and Lookups are the choice, for builder.Options.
 	ColumnSets []string        `json:"column_sets"`
+	Keys       []string        `json:"keys"`
+	Lookups    []string        `json:"lookups"`
 	Families   []AdvisedFamily `json:"families"`
 	Queries    []AdvisedQuery  `json:"queries"`
 	// Time is a column to give builder.Options as its Time, or "". Its day is one of the ColumnSets.
 	Time string `json:"time,omitempty"`
-	// Notes name the statements that were passed over, and say why.
+	// Awaited names tables that the store lacks, for want of which some statements were passed over.
+	Awaited []string `json:"awaited,omitempty"`
+	// Notes name the other statements that were passed over, and say why.
 	Notes []string `json:"notes,omitempty"`
 }
 
@@ -44,18 +59,37 @@ type AdvisedFamily struct {
 	Bytes   int64    `json:"bytes"`
 }
 
-// AdvisedQuery is Count queries that group and filter alike, with the rows that each
-// reads before and after the change, and the Family that it then reads.
+// AdvisedQuery is an aggregate that was asked for Count times, with the rows that it reads before and after
+// the change. It then reads the sample of a Key, or else a Family, or else, where that is nil, the base rows.
 type AdvisedQuery struct {
+	// SQL is the statement, and Statement its number in the workload. The log has only an outline, and no numbers.
+	SQL        string   `json:"sql"`
+	Statement  int      `json:"statement,omitempty"`
 	Groups     []string `json:"groups"`
 	Filters    []string `json:"filters"`
 	Count      int64    `json:"count"`
 	Family     []string `json:"family"`
+	Key        string   `json:"key,omitempty"`
 	RowsBefore int64    `json:"rows_before"`
 	RowsAfter  int64    `json:"rows_after"`
 }
 
-// Advise chooses the column sets under which a workload reads fewest rows. It changes nothing.
+// UnsampledError is the error of Advise for a workload that reads a table, but has no aggregate that its samples could serve.
+type UnsampledError struct {
+	Table string
+	// Awaited and Notes are as in Advice.
+	Awaited, Notes []string
+}
+
+func (e *UnsampledError) Error() string {
+	text := "the workload has no aggregate query that samples table " + strings.Join(append([]string{e.Table}, e.Notes...), "; ")
+	if len(e.Awaited) > 0 {
+		text += "; the store has no table " + strings.Join(e.Awaited, " or ")
+	}
+	return text
+}
+
+// Advise chooses the samples under which a workload reads fewest rows. It changes nothing.
 func (db *DB) Advise(ctx context.Context, request AdviceRequest) (*Advice, error) {
 	snapshot, err := db.latest(ctx)
 	if err != nil {
@@ -66,40 +100,58 @@ func (db *DB) Advise(ctx context.Context, request AdviceRequest) (*Advice, error
 	if table == nil || table.Rows() == 0 {
 		return nil, fmt.Errorf("table %s has no rows to choose column sets by", request.Table)
 	}
-	profile, err := advise.NewProfile(ctx, table)
+	profile, err := advise.NewProfile(ctx, snapshot, table)
 	if err != nil {
 		return nil, err
 	}
-	var entries []workload.Entry
-	var notes []string
+	w := &workloadFile{db: db, snapshot: snapshot, table: table, profile: profile}
 	if request.Statements == nil {
-		entries, err = workload.Read(ctx, db.store)
+		w.entries, err = workload.Read(ctx, db.store)
+		w.entries = slices.DeleteFunc(w.entries, func(e workload.Entry) bool { return !concerns(e, table) })
 	} else {
-		entries, notes, err = db.shapes(ctx, snapshot, table, profile, request.Statements)
+		err = w.read(ctx, request.Statements)
 	}
-	entries = slices.DeleteFunc(entries, func(e workload.Entry) bool { return !strings.EqualFold(e.Table, table.Name) })
+	var found *advise.Advice
+	if err == nil && len(w.entries) > 0 {
+		found, err = profile.Advise(ctx, w.entries, request.limits())
+	}
+	unsampled := &UnsampledError{table.Name, w.awaited, w.notes}
 	switch {
 	case err != nil:
 		return nil, err
-	case len(entries) == 0 && request.Statements == nil:
-		return nil, fmt.Errorf("%s has logged no aggregate query of table %s: run some, or give them with --workload FILE", db.store, table.Name)
-	case len(entries) == 0:
-		return nil, fmt.Errorf("the workload has no aggregate query that samples table %s", strings.Join(append([]string{table.Name}, notes...), "; "))
+	case found == nil && request.Statements == nil:
+		return nil, fmt.Errorf("%s has logged no aggregate query of table %s that fits its columns: run some, or give them with --workload FILE", db.store, table.Name)
+	case found == nil && w.named:
+		return nil, unsampled
+	case found == nil:
+		return nil, errors.New(unsampled.Error())
 	}
-	if request.Churn < 0 {
-		request.Churn = math.MaxInt
-	}
-	found, err := profile.Advise(ctx, entries, advise.Limits{BudgetBytes: request.BudgetBytes, Churn: request.Churn, Fixed: request.Fixed})
-	if err != nil {
-		return nil, err
-	}
-	advice := newAdvice(found)
-	advice.Notes = notes
+	advice := newAdvice(table.Table, found)
+	advice.Awaited, advice.Notes = w.awaited, w.notes
 	return advice, nil
 }
 
-func newAdvice(found *advise.Advice) *Advice {
-	advice := &Advice{ColumnSets: []string{}, Time: found.Time}
+func (r AdviceRequest) limits() advise.Limits {
+	limits := advise.Limits{BudgetBytes: r.BudgetBytes, Churn: r.Churn, Fixed: r.Fixed, FixedKeys: r.FixedKeys, Prune: r.Prune, Timeless: r.Timeless}
+	if r.Churn < 0 {
+		limits.Churn = math.MaxInt
+	}
+	for _, text := range r.FixedLookups {
+		if l, err := sql.ParseLookup(text); err == nil {
+			limits.FixedLookups = append(limits.FixedLookups, l.Name)
+		}
+	}
+	for _, name := range sql.DottedNames(strings.Join(r.Fixed, ", ")) {
+		limits.FixedLookups = append(limits.FixedLookups, name.Table)
+	}
+	return limits
+}
+
+func newAdvice(table *catalog.Table, found *advise.Advice) *Advice {
+	advice := &Advice{ColumnSets: []string{}, Keys: append([]string{}, found.Keys...), Lookups: []string{}, Time: found.Time}
+	for _, l := range found.Lookups {
+		advice.Lookups = append(advice.Lookups, expression.Written(table, l).String())
+	}
 	for _, f := range found.Families {
 		action := "keep"
 		if !f.Built {
@@ -113,11 +165,17 @@ func newAdvice(found *advise.Advice) *Advice {
 		advice.Families = append(advice.Families, AdvisedFamily{f.Names, action, f.Strata, f.Rows, f.Bytes})
 	}
 	for _, q := range found.Queries {
-		filters := []string{}
-		for _, filter := range q.Filters {
-			filters = append(filters, filter.Member)
+		own := AdvisedQuery{
+			SQL: cmp.Or(strings.TrimSpace(q.SQL), q.Outline()), Statement: q.Statement, Groups: append([]string{}, q.Groups...), Filters: []string{},
+			Count: q.Count, Key: q.Key, RowsBefore: q.Before, RowsAfter: q.After,
 		}
-		advice.Queries = append(advice.Queries, AdvisedQuery{append([]string{}, q.Groups...), filters, q.Count, found.Families[q.Family].Names, q.Before, q.After})
+		for _, filter := range q.Filters {
+			own.Filters = append(own.Filters, filter.Member)
+		}
+		if q.Key == "" && !q.Scans {
+			own.Family = found.Families[q.Family].Names
+		}
+		advice.Queries = append(advice.Queries, own)
 	}
 	return advice
 }

@@ -1,7 +1,9 @@
 package query
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,25 +11,18 @@ import (
 	"github.com/glimpse/glimpse/query/internal/advise"
 	"github.com/glimpse/glimpse/query/internal/bind"
 	"github.com/glimpse/glimpse/query/internal/execute"
-	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/join"
-	"github.com/glimpse/glimpse/query/internal/operator"
 	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sql"
 	"github.com/glimpse/glimpse/query/internal/workload"
 )
 
-// blocks returns the block of each Aggregate of a rewritten statement, however deep it lies.
-func blocks(ctx context.Context, runner *operator.Runner, s *plan.Statement) (all []*join.Block, err error) {
-	plan.Walk(s.Root, func(n plan.Node) {
-		if groups, ok := n.(*plan.Aggregate); ok && err == nil {
-			var block *join.Block
-			block, err = runner.Block(ctx, s.Types, groups)
-			all = append(all, block)
-		}
-	})
-	return all, err
+// Past this many different aggregates, a workload's are told apart by their shapes alone.
+const mostMeasured = 100
+
+func reduce(ctx context.Context, e *execute.Execution, s *plan.Statement, unique workload.Unique) ([]workload.Entry, error) {
+	return workload.Reduce(s, func(a *plan.Aggregate) (*join.Block, error) { return e.Outline(ctx, s.Types, a) }, unique)
 }
 
 // record counts a query that was answered, unless it only checks an earlier answer.
@@ -35,69 +30,113 @@ func (c *call) record(ctx context.Context, e *execute.Execution) {
 	if !c.db.options.LogWorkload || c.request.Exact {
 		return
 	}
-	all, err := blocks(ctx, e.Runner, e.Rewritten)
-	for i := 0; err == nil && i < len(all); i++ { // the log is no reason to fail an answer
-		if shape, ok := workload.Of(all[i], e.Rewritten.Goal, workload.FromStatistics); ok {
-			c.db.workload.Record(shape)
-		}
+	entries, err := reduce(ctx, e, e.Rewritten, workload.MayBeUnique)
+	for i := 0; err == nil && i < len(entries); i++ { // the log is no reason to fail an answer
+		c.db.workload.Record(entries[i].Shape)
 	}
 }
 
-// shapes reduces the aggregates that sample a table. Their literals are at hand, so filters
-// are measured. A statement that cannot be planned is passed over, with a note.
-func (db *DB) shapes(ctx context.Context, snapshot *scan.Snapshot, table *scan.Table, profile *advise.Profile, statements []string) (_ []workload.Entry, notes []string, _ error) {
-	var tally workload.Tally
+// workloadFile reduces statements for the advisor of one table.
+type workloadFile struct {
+	db       *DB
+	snapshot *scan.Snapshot
+	table    *scan.Table
+	profile  *advise.Profile
+
+	entries []workload.Entry
+	// named says that some statement names the table, and awaited has the tables that such statements name and the store lacks.
+	named   bool
+	awaited []string
+	notes   []string
+}
+
+// read adds the aggregates of some statements. One that cannot be planned is passed over, with a note.
+func (w *workloadFile) read(ctx context.Context, statements []string) error {
+	own := map[string][]int{} // the entries of each text
 	for i, text := range statements {
-		all, goal, err := db.blocksOf(ctx, snapshot, table, text)
+		if earlier, again := own[text]; again {
+			for _, at := range earlier {
+				w.entries[at].Count++
+			}
+			continue
+		}
+		entries, err := w.entriesOf(ctx, text)
 		if ctx.Err() != nil {
-			return nil, nil, ctx.Err()
+			return ctx.Err()
 		}
 		if err != nil {
 			reason, _, _ := strings.Cut(located(err, text).Error(), "\n")
-			notes = append(notes, fmt.Sprintf("statement %d of the workload was passed over: %s", i+1, reason))
+			w.notes = append(w.notes, fmt.Sprintf("statement %d of the workload was passed over: %s", i+1, reason))
 		}
-		for _, q := range all {
-			for _, slot := range expr.Slots(nil, q.Where) {
-				if t := q.Tables[q.TableOf(slot)]; t.Table == table {
-					if err := profile.Load(ctx, []int{slot - t.Offset}); err != nil {
-						return nil, nil, err
-					}
-				}
-			}
-			if join.Best(q).Driver.Table != table {
-				continue
-			}
-			if shape, ok := workload.Of(q, goal, profile.Measure); ok {
-				tally.Record(shape)
+		for _, e := range entries {
+			if e.SQL, e.Statement = text, i+1; concerns(e, w.table) {
+				own[text], w.entries = append(own[text], len(w.entries)), append(w.entries, e)
 			}
 		}
 	}
-	return tally.Entries(), notes, nil
+	if len(w.entries) > mostMeasured {
+		var tally workload.Tally
+		for _, e := range w.entries {
+			tally.Add(e)
+		}
+		w.entries = tally.Entries()
+	}
+	return nil
 }
 
-// blocksOf plans a query that may read a table. Its scalar subqueries are computed, as they would be to answer it.
-func (db *DB) blocksOf(ctx context.Context, snapshot *scan.Snapshot, table *scan.Table, text string) ([]*join.Block, sql.Goal, error) {
+// concerns reports whether a table's samples could serve an entry.
+func concerns(e workload.Entry, table *scan.Table) bool {
+	return strings.EqualFold(e.Table, table.Name) || strings.EqualFold(e.Partner.Table, table.Name)
+}
+
+// entriesOf plans a query that may read the table. Its scalar subqueries are computed, as they would be to answer it.
+func (w *workloadFile) entriesOf(ctx context.Context, text string) ([]workload.Entry, error) {
 	statement, err := sql.Parse(text)
 	if err != nil || statement.Query == nil || statement.Describe {
-		return nil, sql.Goal{}, err
+		return nil, err
 	}
-	named := slices.ContainsFunc(statement.Tables, func(t *sql.TableName) bool { return snapshot.Table(t.Text) == table })
-	bound, _, err := bind.Describe(statement, db.catalog(snapshot.Manifest))
+	named := slices.ContainsFunc(statement.Tables, func(t *sql.TableName) bool { return w.snapshot.Table(t.Text) == w.table })
+	w.named = w.named || named
+	bound, _, err := bind.Describe(statement, w.db.catalog(w.snapshot.Manifest))
 	if err != nil && named {
-		return nil, sql.Goal{}, err
+		return nil, w.awaiting(statement, err)
 	}
-	if err != nil || !slices.ContainsFunc(plan.Scans(bound.Root), func(n *plan.Scan) bool { return n.Table == table.Table }) {
-		return nil, sql.Goal{}, nil // it is another table's
+	if err != nil || !slices.ContainsFunc(plan.Scans(bound.Root), func(n *plan.Scan) bool { return n.Table == w.table.Table }) {
+		return nil, nil // it is another table's
 	}
-	e := (&call{db: db, snapshot: snapshot}).execution(db.budget())
+	w.named = true
+	e := (&call{db: w.db, snapshot: w.snapshot}).execution(w.db.budget())
 	defer e.Budget.Close()
-	var all []*join.Block
 	rewritten, err := e.Rewrite(ctx, bound, true)
-	if err == nil {
-		all, err = blocks(ctx, e.Runner, rewritten)
-	}
 	if err != nil {
-		return nil, sql.Goal{}, err
+		return nil, err
 	}
-	return all, bound.Goal, nil
+	var unread error
+	entries, err := reduce(ctx, e, rewritten, func(t *join.Table, columns []int) bool {
+		if unread != nil || !workload.MayBeUnique(t, columns) {
+			return false
+		}
+		var unique bool
+		unique, unread = w.profile.IsKey(ctx, t.Table, columns)
+		return unique
+	})
+	for i := 0; statement.Parameters > 0 && i < len(entries); i++ {
+		entries[i].Literals = nil // they only stand in for the parameters
+	}
+	return entries, cmp.Or(err, unread)
+}
+
+// awaiting takes the error of a statement that does not bind. It returns nil if that is for want of a table, which may be built later.
+func (w *workloadFile) awaiting(statement *sql.Statement, err error) error {
+	fault, located := errors.AsType[*sql.Error](err)
+	at := slices.IndexFunc(statement.Tables, func(t *sql.TableName) bool {
+		return located && t.Span == fault.Span && w.snapshot.Table(t.Text) == nil
+	})
+	if at < 0 {
+		return err
+	}
+	if name := statement.Tables[at].Text; !slices.Contains(w.awaited, name) {
+		w.awaited = append(w.awaited, name)
+	}
+	return nil
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,9 +23,10 @@ const noChurnLimit = -1
 func adviseCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "advise TABLE",
-		Short: "Choose a table's column sets from its queries",
-		Long: `Choose the column sets under which a table's queries read fewest rows, within the
-budget. The queries are those that the store has logged, or those of --workload.`,
+		Short: "Choose a table's samples from its queries",
+		Long: `Choose the column sets, time column, keys and lookups under which a table's queries read
+fewest rows, within the budget. The queries are those that the store has logged, or those
+of --workload.`,
 		Example: `  glimpse advise flights
   glimpse advise flights --workload report.sql --budget 50% --apply`,
 		Args: arguments("TABLE"),
@@ -34,7 +35,7 @@ budget. The queries are those that the store has logged, or those of --workload.
 	flags.SortFlags = false
 	file := flags.String("workload", "", "take the queries from this `file`, or - for standard input")
 	churn := flags.Uint16("churn", 0, "add and drop at most `n` families together (default any number)")
-	apply := flags.Bool("apply", false, "redraw the samples with the chosen column sets")
+	apply := flags.Bool("apply", false, "redraw the samples as advised")
 	config.AddFlags(flags, "budget", "format", "memory", "workers", "temp-dir")
 	flags.Lookup("budget").Usage = "`cap` on all samples together, such as 50% or 2GB (default the table's)"
 	command.RunE = a.withStore(func(ctx context.Context, store blobs.Store, args []string) error {
@@ -65,6 +66,9 @@ budget. The queries are those that the store has logged, or those of --workload.
 		for _, note := range advice.Notes {
 			a.log.Note(note)
 		}
+		if len(advice.Awaited) > 0 {
+			a.log.Note("some statements were passed over, as the store has no table " + strings.Join(advice.Awaited, " or "))
+		}
 		if a.config.Format == "json" {
 			err = render.JSONLine(a.out, advice)
 		} else {
@@ -76,12 +80,7 @@ budget. The queries are those that the store has logged, or those of --workload.
 		if settings.ColumnSets != nil {
 			defer a.log.Note(fmt.Sprintf("%s declares column sets for %s, and the next build goes back to them", a.config.Path, table.Name))
 		}
-		clock := advice.Time
-		if clock != "" && table.Retention > 0 {
-			a.log.Note(fmt.Sprintf("--time is left out, since the retention would then count from %s and might drop rows; to add it, run glimpse build %s --time %[1]s", clock, table.Name))
-			clock = ""
-		}
-		summary, err := a.redraw(ctx, store, table.Name, settings.Budget, clock, advice.ColumnSets)
+		summary, err := a.redraw(ctx, store, table.Name, settings.Budget, advice)
 		if err != nil || a.config.Format == "json" {
 			return err
 		}
@@ -105,7 +104,8 @@ func readWorkload(ctx context.Context, file string) ([]string, error) {
 }
 
 func (a *app) advise(ctx context.Context, store blobs.Store, table *catalog.Table, budget string, request query.AdviceRequest) (_ *query.Advice, err error) {
-	request.Table = table.Name
+	// A retention would count from a new time column, and might drop rows.
+	request.Table, request.Timeless = table.Name, table.Retention > 0
 	if request.BudgetBytes, err = builder.BudgetBytes(table, budget); err != nil {
 		return nil, err
 	}
@@ -117,63 +117,10 @@ func (a *app) advise(ctx context.Context, store blobs.Store, table *catalog.Tabl
 	return db.Advise(ctx, request)
 }
 
-func (a *app) redraw(ctx context.Context, store blobs.Store, table, budget, clock string, columnSets []string) (*builder.Summary, error) {
+// redraw gives a table the samples that were advised.
+func (a *app) redraw(ctx context.Context, store blobs.Store, table, budget string, advice *query.Advice) (*builder.Summary, error) {
 	defer a.log.Done()
 	o := a.builderOptions(table)
-	o.Budget, o.Time, o.ColumnSets = budget, clock, columnSets
+	o.Budget, o.Time, o.ColumnSets, o.Keys, o.Lookups = budget, advice.Time, advice.ColumnSets, advice.Keys, advice.Lookups
 	return builder.Build(ctx, store, o)
-}
-
-// buildForWorkload builds a table with its own column sets and those that a workload
-// needs. Choosing takes rows, so a new table is built first and then sampled again.
-func (a *app) buildForWorkload(ctx context.Context, store blobs.Store, t config.Table, file string) error {
-	if slices.Contains(t.Sources, "-") && (file == "-" || t.Keep == "samples") {
-		return wrongCallf("with this --workload, standard input would be read twice: give the rows in a file")
-	}
-	statements, err := readWorkload(ctx, file)
-	if err != nil {
-		return err
-	}
-	fixed := t.ColumnSets
-	var notes []string
-	choose := func(table *catalog.Table) ([]string, error) {
-		advice, err := a.advise(ctx, store, table, t.Budget, query.AdviceRequest{Statements: statements, Churn: noChurnLimit, Fixed: fixed})
-		if err != nil {
-			return nil, err
-		}
-		if notes = advice.Notes; advice.Time != "" {
-			notes = append(notes, "many of the queries ask about "+advice.Time+", so --time "+advice.Time+" would serve them better")
-		}
-		// Like any build that is no append, this one leaves only the column sets that it is given.
-		sets := append([]string{}, fixed...)
-		for i, set := range advice.ColumnSets {
-			if t.Append || t.Sync || slices.ContainsFunc(advice.Queries, func(q query.AdvisedQuery) bool { return slices.Equal(q.Family, advice.Families[i+1].Columns) }) {
-				sets = append(sets, set)
-			}
-		}
-		return sets, nil
-	}
-	// The table being replaced is a good guess at the new one, and mostly spares the second pass.
-	if old, err := findTable(ctx, store, t.Name); err == nil {
-		if sets, err := choose(old); err == nil {
-			t.ColumnSets = sets
-		}
-	}
-	first, err := a.runBuild(ctx, store, &t)
-	if err != nil {
-		return err
-	}
-	last := first
-	if t.ColumnSets, err = choose(first.Table); err == nil && first.Table.SamplesOnly && !slices.Contains(t.Sources, "-") {
-		last, err = a.runBuild(ctx, store, &t)
-	} else if err == nil {
-		last, err = a.redraw(ctx, store, t.Name, "", "", t.ColumnSets)
-	}
-	if err != nil {
-		return errors.Join(a.summarize(first, "built"), fmt.Errorf("table %s is built, but not for the workload: %w", t.Name, err))
-	}
-	first.Table, first.Unchanged, first.Elapsed = last.Table, first.Unchanged && last.Unchanged, first.Elapsed+last.Elapsed
-	first.Notes = append(first.Notes, slices.DeleteFunc(last.Notes, func(note string) bool { return slices.Contains(first.Notes, note) })...)
-	first.Notes = append(first.Notes, notes...)
-	return a.summarize(first, "built")
 }

@@ -40,10 +40,18 @@ is brought up to date.`,
 		"type", "input-format", "delimiter", "header", "encoding", "date-format", "quote", "escape", "null", "decimal-mark",
 		"skip-bad-rows", "rejects", "where", "watermark",
 		"memory", "workers", "temp-dir", "block-rows")
-	workload := flags.String("workload", "", "add the column sets that the queries of this `file` need, as advise chooses them")
+	workload := flags.String("workload", "", "add the samples that the queries of this `file` need, as advise chooses them")
 	command.RunE = a.withStore(func(ctx context.Context, store blobs.Store, args []string) error {
+		build := a.build
+		if flags.Changed("workload") {
+			statements, err := readWorkload(ctx, *workload)
+			if err != nil {
+				return err
+			}
+			build = (&workloadBuild{app: a, file: *workload, statements: statements, all: len(args) == 0}).run
+		}
 		if len(args) == 0 {
-			return a.buildAll(ctx, store, flags)
+			return a.buildAll(ctx, store, flags, build)
 		}
 		table, err := a.config.Table(args[0])
 		if err != nil {
@@ -57,22 +65,19 @@ is brought up to date.`,
 				return wrongCallf("there is no table %q to redraw; a new one needs a source: glimpse build TABLE SOURCE", table.Name)
 			}
 		}
-		if flags.Changed("workload") {
-			return a.buildForWorkload(ctx, store, *table, *workload)
-		}
-		return a.build(ctx, store, table)
+		return build(ctx, store, table)
 	})
 	return command
 }
 
 // buildAll goes on after a table fails, so that one bad file does not hold up a nightly job.
-func (a *app) buildAll(ctx context.Context, store blobs.Store, flags *pflag.FlagSet) error {
+func (a *app) buildAll(ctx context.Context, store blobs.Store, flags *pflag.FlagSet, build func(context.Context, blobs.Store, *config.Table) error) error {
 	names := a.config.Tables()
 	if len(names) == 0 {
 		return wrongCallf("nothing to build: give a TABLE and its SOURCE, or declare tables in %s", cmp.Or(a.config.Path, "glimpse.yaml"))
 	}
-	if flags.Changed("strata") || flags.Changed("key") || flags.Changed("lookup") || flags.Changed("type") || flags.Changed("workload") {
-		return wrongCallf("--strata, --key, --lookup, --type and --workload name columns of one table: give the TABLE too")
+	if flags.Changed("strata") || flags.Changed("key") || flags.Changed("lookup") || flags.Changed("type") {
+		return wrongCallf("--strata, --key, --lookup and --type name columns of one table: give the TABLE too")
 	}
 	var failed []string
 	for i, name := range a.dimensionsFirst(names) {
@@ -85,7 +90,7 @@ func (a *app) buildAll(ctx context.Context, store blobs.Store, flags *pflag.Flag
 				return err
 			}
 		}
-		if err := a.build(ctx, store, table); ctx.Err() != nil {
+		if err := build(ctx, store, table); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			a.log.Error(fmt.Errorf("table %s: %w", name, err))
@@ -100,6 +105,10 @@ func (a *app) buildAll(ctx context.Context, store blobs.Store, flags *pflag.Flag
 
 func (a *app) build(ctx context.Context, store blobs.Store, t *config.Table) error {
 	summary, err := a.runBuild(ctx, store, t)
+	// Settings that are given by hand must not be chosen anew later.
+	if err == nil && (t.ColumnSets != nil || t.Keys != nil || t.Lookups != nil) {
+		err = setAwaiting(ctx, store, summary.Table, nil)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,10 @@
 package expression
 
 import (
+	"cmp"
+
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/group"
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
@@ -36,4 +39,16 @@ func Partners(into, from *column.Vector, rows []int32) {
 	} else {
 		group.Partners(into, from, rows)
 	}
+}
+
+// Written returns a lookup of a table as it would be asked for.
+func Written(table *catalog.Table, l catalog.Lookup) Lookup {
+	written := Lookup{Table: l.Table, Name: l.Name, Columns: []string{}}
+	for _, field := range l.Columns {
+		written.Columns = append(written.Columns, field.Name)
+	}
+	for i, key := range l.Keys {
+		written.Equal = append(written.Equal, [2]ColumnName{{Table: cmp.Or(l.Via, table.Name), Name: l.From[i]}, {Table: l.Name, Name: key}})
+	}
+	return written
 }

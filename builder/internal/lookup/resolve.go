@@ -13,22 +13,6 @@ import (
 	"github.com/glimpse/glimpse/query/expression"
 )
 
-// Written returns a stored lookup as it would be asked for.
-func Written(table *catalog.Table, l catalog.Lookup) expression.Lookup {
-	written := expression.Lookup{Table: l.Table, Name: l.Name, Columns: []string{}}
-	for _, field := range l.Columns {
-		written.Columns = append(written.Columns, field.Name)
-	}
-	source := l.Via
-	if source == "" {
-		source = table.Name
-	}
-	for i, key := range l.Keys {
-		written.Equal = append(written.Equal, [2]expression.ColumnName{{Table: source, Name: l.From[i]}, {Table: l.Name, Name: key}})
-	}
-	return written
-}
-
 // WithNamed adds the columns that column sets name to the lookups asked for, and a lookup for any other table that they name.
 func WithNamed(m *catalog.Manifest, table *catalog.Table, asked []expression.Lookup, columnSets []string) []expression.Lookup {
 	for _, name := range expression.DottedNames(strings.Join(columnSets, ", ")) {

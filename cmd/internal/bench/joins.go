@@ -18,7 +18,7 @@ var orderTables = []struct{ name, flags string }{
 	{"stores", "--dimension"},
 	{"products", "--dimension"},
 	{"customers", "--dimension"},
-	{"items", "--strata product_id --strata store_id --budget 50%"},
+	{"items", "--strata products.category --strata store_id --lookup stores --lookup products --budget 50%"},
 	{"sales", "--strata category --budget 50%"},
 	{"orders", "--strata customer_id --budget 100%"},
 	{"reviews", "--strata product_id --budget 100%"},

@@ -1,4 +1,4 @@
-// Package advise chooses a table's column sets for a workload. It predicts the rows
+// Package advise chooses a table's column sets, time column, keys and lookups for a workload. It predicts the rows
 // that each query would read from each family, on a uniform sample, and builds nothing.
 package advise
 
@@ -6,10 +6,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
+	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/workload"
 	"github.com/glimpse/glimpse/strata"
 )
@@ -21,6 +22,8 @@ const (
 	// A change must save the average query this many rows, or a hundredth of a small table.
 	changePrice = 1000
 	levelStep   = 1.5
+	// A sample serves a query if it reads less than this share of what the exact answer does.
+	worthShare = 0.5
 	// The builder aims a little under the budget, and sizes are predictions.
 	usableBudget = 0.95
 	// A strata file takes about this much for each column: at all, and for a stratum.
@@ -30,8 +33,13 @@ const (
 // Limits bound a choice.
 type Limits struct {
 	BudgetBytes int64
-	Churn       int      // the most families to add and drop
-	Fixed       []string // column sets to have in any case, as given to --strata
+	Churn       int // the most families to add and drop
+	// Fixed has column sets as given to --strata, and FixedKeys and FixedLookups have names, to keep in any case.
+	Fixed, FixedKeys, FixedLookups []string
+	// Prune leaves out whatever else is built and serves no query.
+	Prune bool
+	// Timeless forbids a new time column.
+	Timeless bool
 }
 
 // Advice is the families that are built or should be, the uniform one first, and the queries.
@@ -40,6 +48,9 @@ type Advice struct {
 	Queries  []Query
 	// Time is the column that the table should have for its clock, if it has none.
 	Time string
+	// Keys and Lookups are all that it should have.
+	Keys    []string
+	Lookups []catalog.Lookup
 }
 
 // Family is a column set, with its predicted size if it is chosen.
@@ -54,7 +65,10 @@ type Family struct {
 type Query struct {
 	workload.Entry
 	Before, After int64
-	Family        int // that it would read
+	// It would read the sample of a Key or else, unless it Scans, a Family.
+	Key    string
+	Scans  bool
+	Family int
 }
 
 // advisor holds what each demand would read of each family.
@@ -64,25 +78,29 @@ type advisor struct {
 	demands  []*demand
 	uniform  *family
 	readings map[*family][]*reading // nil where the family is of no use to the demand
+	clock    *clock                 // that the table has or should have, or nil
+	keys     []string
+	// held says, for each of the profile's fields, whether the samples are to have it.
+	held     []bool
 	rowBytes float64
-	clock    *clock  // that the table has or should have, or nil
-	room     float64 // the budget, less outliers
+	room     float64 // the budget, less outliers, indexes and keys
 }
 
-// Advise chooses column sets for entries of the profile's table, given the most frequent first.
+// Advise chooses samples for the entries that read the profile's table, given the most frequent first.
+// It returns nil where none of them fits the table.
 func (p *Profile) Advise(ctx context.Context, entries []workload.Entry, limits Limits) (*Advice, error) {
 	a := &advisor{Profile: p, Limits: limits, uniform: p.family(nil), readings: map[*family][]*reading{}}
-	for _, e := range entries[:min(len(entries), mostDemands)] {
-		if d, err := p.demand(ctx, e); err != nil {
-			return nil, err
-		} else if d != nil {
-			a.demands = append(a.demands, d)
-		}
+	var err error
+	if a.demands, err = p.demands(ctx, entries[:min(len(entries), mostDemands)]); err != nil {
+		return nil, err
 	}
 	if len(a.demands) == 0 {
-		return nil, fmt.Errorf("the queries of table %s use columns that it no longer has", p.table.Name)
+		return nil, nil
 	}
-	a.measureStorage()
+	a.keys = a.keptKeys()
+	if err := a.hold(ctx, nil, nil); err != nil {
+		return nil, err
+	}
 	families, err := p.families(ctx, limits.Fixed, a.demands)
 	if err != nil {
 		return nil, err
@@ -93,40 +111,38 @@ func (p *Profile) Advise(ctx context.Context, entries []workload.Entry, limits L
 	for _, f := range append(families, a.uniform) {
 		a.readings[f] = make([]*reading, len(a.demands))
 		for q, d := range a.demands {
-			if f == a.uniform || slices.ContainsFunc(d.keys, f.determines) || slices.ContainsFunc(d.filters, func(c filter) bool { return f.determines(c.member) }) {
+			if !d.scattered() && (f == a.uniform || d.concerns(f)) {
 				a.readings[f][q] = new(d.reading(f))
 			}
 		}
 	}
-	chosen, err := a.choose(ctx, a.shortlist(families))
+	// A looked-up column costs every sampled row, so only the queries that could gain by them have theirs held.
+	families, hopeful := a.shortlist(families)
+	if err := a.hold(ctx, hopeful, slices.DeleteFunc(slices.Clone(families), func(f *family) bool { return !f.fixed })); err != nil {
+		return nil, err
+	}
+	chosen, err := a.chooseWithKeys(ctx, families)
 	if err != nil {
 		return nil, err
 	}
-	return a.report(families, chosen), nil
-}
-
-func (a *advisor) measureStorage() {
-	var rows, bytes, outlierBytes float64
-	for _, segment := range a.table.Segments {
-		sample := segment.Families[0].Sample
-		rows, bytes = rows+float64(sample.Rows), bytes+float64(sample.Bytes)
-		for _, list := range segment.Outliers {
-			if list.File != nil {
-				outlierBytes += float64(list.File.Bytes)
-			}
-		}
-	}
-	a.rowBytes = bytes / rows
-	a.room = usableBudget*float64(a.BudgetBytes) - min(outlierBytes, float64(a.BudgetBytes)/5)
+	return a.report(ctx, families, chosen)
 }
 
 // bytes predicts a family's size where it keeps so many rows. Each segment has strata of its own.
 func (a *advisor) bytes(f *family, rows int64) float64 {
-	segments, parts := int64(len(a.table.Segments)), int64(0)
+	segments, parts, columns := int64(len(a.table.Segments)), int64(0), 0.0
+	if a.clock != nil && a.table.Time == "" && !f.reads(column.Find(a.fields, a.clock.name)) {
+		segments = max(segments, min(periodsKept, a.table.Rows()/periodRows))
+	}
+	for _, held := range a.held {
+		if held {
+			columns++
+		}
+	}
 	for _, size := range f.sizes {
 		parts += min(size, segments)
 	}
-	return float64(rows)*a.rowBytes + float64(len(a.table.Columns))*float64(fileBytes*segments+stratumBytes*parts)
+	return float64(rows)*a.rowBytes + columns*float64(fileBytes*segments+stratumBytes*parts)
 }
 
 // allocate shares a budget as the builder will, among the uniform family and others.
@@ -139,19 +155,27 @@ func (a *advisor) allocate(others []*family, room float64) (all []*family, store
 	return all, strata.Allocate(sizes, int64(room/a.rowBytes))
 }
 
-// costs returns the rows that each demand reads from the best of some families, and which that is.
+// What serves a demand, where no family does.
+const byScan, byKey = -1, -2
+
+// costs returns the rows that each demand reads from the best of some families and the keys, and which that is.
 func (a *advisor) costs(families []*family, stored [][]int64) (rows []float64, best []int) {
-	tableRows := float64(a.table.Rows())
 	rows, best = make([]float64, len(a.demands)), make([]int, len(a.demands))
-	for q := range rows {
-		rows[q] = tableRows * a.clock.share(q, nil)
+	for q, d := range a.demands {
+		rows[q], best[q] = a.scanRows(q), byScan
+		if slices.Contains(a.keys, d.key) && a.keyFits(d, len(a.keys)) && d.keyRows < rows[q] {
+			rows[q], best[q] = d.keyRows, byKey
+		}
 	}
 	for i, f := range families {
 		for q, r := range a.readings[f] {
 			if r == nil {
 				continue
 			}
-			if cost := r.cost(f.sizes, stored[i], a.clock.share(q, f), tableRows*a.clock.share(q, nil)); cost < rows[q] {
+			// The tables that are not looked up are read whole.
+			d, scan := a.demands[q], a.scanRows(q)
+			joined := d.joinedRows + a.unheldRows(d)
+			if cost := r.cost(f.sizes, stored[i], a.clock.share(q, f), scan-joined) + joined; cost < rows[q] {
 				rows[q], best[q] = cost, i
 			}
 		}
@@ -159,24 +183,45 @@ func (a *advisor) costs(families []*family, stored [][]int64) (rows []float64, b
 	return rows, best
 }
 
-// shortlist keeps the families that are built or fixed, and takes turns among the
-// demands for those that serve each best when they have the budget to themselves.
-func (a *advisor) shortlist(families []*family) (kept []*family) {
-	alone := map[*family][]float64{}
+// scanRows predicts what a demand's exact answer reads.
+func (a *advisor) scanRows(q int) float64 {
+	d := a.demands[q]
+	rows := float64(a.table.Rows())*a.clock.share(q, nil) + d.joinedRows
+	for _, l := range d.Lookups {
+		rows += float64(a.snapshot.Table(l.Table).Rows())
+	}
+	return rows
+}
+
+// shortlist keeps the families that are built or fixed, and takes turns among the demands for those that serve
+// each best when they have the budget to themselves. It also returns the demands that any would serve then.
+func (a *advisor) shortlist(families []*family) (kept []*family, hopeful []*demand) {
+	free := *a
+	free.held, free.keys = slices.Repeat([]bool{true}, len(a.held)), nil
+	base, _ := free.costs(a.allocate(nil, a.room))
+	alone, least := map[*family][]float64{}, slices.Clone(base)
 	for _, f := range families {
-		if alone[f], _ = a.costs(a.allocate([]*family{f}, a.room)); f.built || f.fixed {
+		if alone[f], _ = free.costs(a.allocate([]*family{f}, a.room)); f.built || f.fixed {
 			kept = append(kept, f)
 		}
+		for q, rows := range alone[f] {
+			least[q] = min(least[q], rows)
+		}
 	}
-	base, _ := a.costs(a.allocate(nil, a.room))
+	var turns []int
+	for q, d := range a.demands {
+		if least[q] < worthShare*a.scanRows(q) {
+			turns, hopeful = append(turns, q), append(hopeful, d)
+		}
+	}
 	rest := slices.DeleteFunc(slices.Clone(families), func(f *family) bool { return f.built || f.fixed })
-	for turn, added := 0, 0; turn < mostCandidates*len(a.demands) && added < mostCandidates && len(rest) > 0; turn++ {
-		q := turn % len(a.demands)
+	for turn, added := 0, 0; turn < mostCandidates*len(turns) && added < mostCandidates && len(rest) > 0; turn++ {
+		q := turns[turn%len(turns)]
 		if f := slices.MinFunc(rest, func(x, y *family) int { return cmp.Compare(alone[x][q], alone[y][q]) }); alone[f][q] < base[q] {
 			kept, rest, added = append(kept, f), slices.DeleteFunc(rest, func(other *family) bool { return other == f }), added+1
 		}
 	}
-	return kept
+	return kept, hopeful
 }
 
 func (a *advisor) price() (price float64) {
@@ -189,8 +234,8 @@ func (a *advisor) price() (price float64) {
 // choose solves the problem at each level of allocation. Families share one budget,
 // so each shrinks the others; but at a given level each has a size of its own, and a
 // choice that fits gets that level or more.
-func (a *advisor) choose(ctx context.Context, families []*family) (best []*family, _ error) {
-	least := math.Inf(1)
+func (a *advisor) choose(ctx context.Context, families []*family) (best []*family, least float64, _ error) {
+	least = math.Inf(1)
 	for level := strata.FullLevel(a.table.Rows()); level > 1/levelStep && ctx.Err() == nil; level /= levelStep {
 		chosen, ok := a.solveAt(level, families)
 		if !ok {
@@ -211,9 +256,9 @@ func (a *advisor) choose(ctx context.Context, families []*family) (best []*famil
 		}
 	}
 	if math.IsInf(least, 1) {
-		return nil, cmp.Or(ctx.Err(), errors.New("the families that must stay do not fit the budget: raise --budget, or allow more --churn"))
+		return nil, least, cmp.Or(ctx.Err(), errors.New("the families that must stay do not fit the budget: raise --budget, or allow more --churn"))
 	}
-	return best, ctx.Err()
+	return best, least, ctx.Err()
 }
 
 // solveAt states the problem for one level. A query's sparsity is the rows that it reads

@@ -16,7 +16,7 @@ const (
 	mostStrata = 50_000
 	// Each further member multiplies the strata, and the subsets to try.
 	mostMembers = 4
-	mostTried   = 300
+	mostTried   = 600
 )
 
 // families returns those built, those fixed, and the subsets of each demand's
@@ -39,7 +39,7 @@ func (p *Profile) families(ctx context.Context, fixed []string, demands []*deman
 	}
 	sets := slices.Clone(p.table.ColumnSets[1:])
 	for _, text := range fixed {
-		if _, _, err := expr.Member(text, p.table.Columns); err == nil {
+		if _, _, err := expr.Member(text, p.fields); err == nil {
 			sets = append(sets, []string{text})
 		} else {
 			sets = append(sets, sql.SplitList(text))
@@ -60,6 +60,9 @@ func (p *Profile) families(ctx context.Context, fixed []string, demands []*deman
 		}
 	}
 	for _, d := range demands {
+		if d.scattered() {
+			continue
+		}
 		members := p.usable(d)
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -77,7 +80,7 @@ func (p *Profile) families(ctx context.Context, fixed []string, demands []*deman
 				if err != nil {
 					return nil, err
 				}
-				picked[0] = cmp.Or(day, picked[0])
+				try([]*member{cmp.Or(day, picked[0])})
 			}
 			if len(picked) <= mostMembers {
 				try(picked)
@@ -91,11 +94,13 @@ func (p *Profile) families(ctx context.Context, fixed []string, demands []*deman
 func (p *Profile) usable(d *demand) []*member {
 	members := slices.Clone(d.keys)
 	for _, f := range d.filters {
-		if !slices.Contains(members, f.member) {
-			members = append(members, f.member)
+		for _, m := range f.candidates() {
+			if !slices.Contains(members, m) {
+				members = append(members, m)
+			}
 		}
 	}
-	members = slices.DeleteFunc(members, func(m *member) bool { return max(int64(len(m.sizes)), p.distinct(m)) > mostStrata })
+	members = slices.DeleteFunc(members, func(m *member) bool { return p.distinct(m) > mostStrata })
 	members = members[:min(len(members), mostMembers+1)]
 	slices.SortStableFunc(members, func(a, b *member) int { return cmp.Compare(len(a.sizes), len(b.sizes)) })
 	return members

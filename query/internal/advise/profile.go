@@ -9,7 +9,6 @@ import (
 	"github.com/glimpse/glimpse/query/internal/analyze"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/group"
-	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sql"
 )
@@ -19,19 +18,26 @@ const profileRows = 1 << 18
 
 // Profile is a uniform sample of a table, from which the strata of any column set are predicted.
 type Profile struct {
-	table   *scan.Table
-	pieces  []scan.Piece
-	rows    int
-	weight  float64          // the table's rows for each of the sample's
+	snapshot *scan.Snapshot
+	table    *scan.Table
+	pieces   []scan.Piece
+	rows     int
+	weight   float64 // the table's rows for each of the sample's
+	// fields are the table's columns, and then those of lookups, which are all adopted before any is read.
+	fields  []column.Field
 	columns []*column.Vector // nil until needed
+	lookups []*lookup
+	indexes map[string]*group.Unique // nil for a key that repeats
 	members map[string]*member
+	refined map[[2]*member]bool
 }
 
 // member is a column or expression, evaluated on the sample.
 type member struct {
-	text string // SQL
-	name string // as a column set has it
-	node *expr.Node
+	profile *Profile
+	text    string // SQL
+	name    string // as a column set has it
+	node    *expr.Node
 	partition
 }
 
@@ -42,41 +48,34 @@ type partition struct {
 }
 
 // NewProfile samples a table that has rows.
-func NewProfile(ctx context.Context, t *scan.Table) (*Profile, error) {
+func NewProfile(ctx context.Context, snapshot *scan.Snapshot, t *scan.Table) (*Profile, error) {
 	pieces, err := analyze.Uniform(ctx, t, profileRows)
 	rows := scan.Rows(pieces...)
 	return &Profile{
-		table: t, pieces: pieces, rows: int(rows), weight: float64(t.Rows()) / float64(rows),
-		columns: make([]*column.Vector, len(t.Columns)), members: map[string]*member{},
+		snapshot: snapshot, table: t, pieces: pieces, rows: int(rows), weight: float64(t.Rows()) / float64(rows),
+		fields: t.Columns, columns: make([]*column.Vector, len(t.Columns)),
+		indexes: map[string]*group.Unique{}, members: map[string]*member{}, refined: map[[2]*member]bool{},
 	}, err
 }
 
-// Load reads the sample's rows of some columns.
-func (p *Profile) Load(ctx context.Context, columns []int) (err error) {
+// load reads the sample's rows of some columns.
+func (p *Profile) load(ctx context.Context, columns []int) (err error) {
 	for _, col := range columns {
-		if p.columns[col] == nil && err == nil {
+		switch {
+		case p.columns[col] != nil || err != nil:
+		case col < len(p.table.Columns):
 			p.columns[col], err = p.table.Collect(ctx, p.pieces, col)
+		default:
+			p.columns[col], err = p.lookUp(ctx, p.fields[col].Name)
 		}
 	}
 	return err
 }
 
-// Measure is a workload.Measure for conjuncts whose columns are loaded.
-func (p *Profile) Measure(conjuncts []*expr.Node, t *join.Table) float64 {
-	if t.Table != p.table {
-		return 0
-	}
-	passed, err := expr.NewFilter(conjuncts).Select(append(make([]*column.Vector, t.Offset), p.columns...), expr.Rows(0, p.rows))
-	if err != nil {
-		return 0
-	}
-	return max(float64(len(passed)), 0.5) / float64(p.rows)
-}
-
 // member returns nil for what no family of the table can be built on: a column
 // that it no longer has, or an expression that fails on its rows.
 func (p *Profile) member(ctx context.Context, text string) (*member, error) {
-	node, name, err := expr.Member(text, p.table.Columns)
+	node, name, err := expr.Member(text, p.fields)
 	if err != nil {
 		return nil, nil
 	}
@@ -85,14 +84,14 @@ func (p *Profile) member(ctx context.Context, text string) (*member, error) {
 			return m, nil
 		}
 	}
-	if err := p.Load(ctx, node.Slots(nil)); err != nil {
+	if err := p.load(ctx, node.Slots(nil)); err != nil {
 		return nil, err
 	}
 	values, err := expr.NewEvaluator(node).Eval(p.columns, expr.Rows(0, p.rows))
 	if err != nil {
 		return nil, nil
 	}
-	m := &member{text: name, name: name, node: node, partition: p.partition([]*column.Vector{values})}
+	m := &member{profile: p, text: name, name: name, node: node, partition: p.partition([]*column.Vector{values})}
 	if node.Op == expr.Slot {
 		m.text = sql.QuoteName(name)
 	}
@@ -127,12 +126,22 @@ func (p *Profile) joint(members []*member) partition {
 	return p.partition(vectors)
 }
 
-// distinct returns a member's values in the table, where the statistics have them.
+// distinct predicts a member's values in the table.
 func (p *Profile) distinct(m *member) int64 {
 	if c := p.table.Statistics.Column(m.name); c != nil {
-		return c.Distinct
+		return max(c.Distinct, int64(len(m.sizes)))
 	}
-	return 0
+	missed, _ := p.unseen(m.partition)
+	return int64(len(m.sizes)) + int64(missed)
+}
+
+// unseen predicts the values that the sample missed, and counts those that it has once.
+func (p *Profile) unseen(found partition) (missed, singles float64) {
+	var f [5]float64
+	for _, size := range found.sizes {
+		f[min(size, 4)]++
+	}
+	return analyze.Unseen(f[1], f[2], f[3], p.weight-1), f[1]
 }
 
 // family is a column set with its predicted strata.
@@ -149,16 +158,12 @@ type family struct {
 // their weight with those that it missed.
 func (p *Profile) family(members []*member) *family {
 	found := p.joint(members)
-	var f [5]float64
-	for _, size := range found.sizes {
-		f[min(size, 4)]++
-	}
-	missed := analyze.Unseen(f[1], f[2], f[3], p.weight-1)
+	missed, singles := p.unseen(found)
 	for _, m := range members {
 		missed = max(missed, float64(p.distinct(m))-float64(len(found.sizes)))
 	}
 	missed = min(missed, mostStrata)
-	small := max(1, int64(math.Round(p.weight*f[1]/max(f[1]+missed, 1))))
+	small := max(1, int64(math.Round(p.weight*singles/max(singles+missed, 1))))
 	sizes := slices.Repeat([]int64{small}, len(found.sizes)+int(missed))
 	for h, size := range found.sizes {
 		if size > 1 {
@@ -166,6 +171,11 @@ func (p *Profile) family(members []*member) *family {
 		}
 	}
 	return &family{members: members, sizes: sizes, firsts: found.firsts}
+}
+
+// reads reports whether a member of the family reads a column.
+func (f *family) reads(col int) bool {
+	return slices.ContainsFunc(f.members, func(m *member) bool { return slices.Contains(m.node.Slots(nil), col) })
 }
 
 // determines reports whether the family's strata each have one value of a member.

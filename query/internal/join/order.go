@@ -13,7 +13,7 @@ import (
 // products, with a driver that is no dimension, with the largest driver.
 func Orders(q *Block) (plans []*Plan) {
 	for _, driver := range drivers(q) {
-		plans = append(plans, drivenBy(q, driver))
+		plans = append(plans, DrivenBy(q, driver))
 	}
 	slices.SortStableFunc(plans, func(a, b *Plan) int { return cmp.Compare(a.crossProducts(), b.crossProducts()) })
 	return plans
@@ -21,11 +21,14 @@ func Orders(q *Block) (plans []*Plan) {
 
 // Best returns the first of Orders, and spares the others where it can.
 func Best(q *Block) *Plan {
-	if p := drivenBy(q, drivers(q)[0]); p.crossProducts() == 0 || len(q.Tables) > mostTried {
+	if p := DrivenBy(q, drivers(q)[0]); p.crossProducts() == 0 || len(q.Tables) > mostTried {
 		return p
 	}
 	return Orders(q)[0]
 }
+
+// Driver returns the table that Best would have drive, were there no cross products.
+func Driver(q *Block) *Table { return drivers(q)[0] }
 
 // Trying every driver is cubic in the tables.
 const mostTried = 32
@@ -55,8 +58,8 @@ func (p *Plan) crossProducts() (count int) {
 	return count
 }
 
-// drivenBy joins next, each time, the table that is predicted to leave the fewest rows.
-func drivenBy(q *Block, driver *Table) *Plan {
+// DrivenBy joins next, each time, the table that is predicted to leave the fewest rows.
+func DrivenBy(q *Block, driver *Table) *Plan {
 	p := &Plan{Query: q, Driver: driver}
 	if len(q.Tables) == 1 {
 		p.Filter = q.Where

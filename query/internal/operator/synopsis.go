@@ -28,6 +28,26 @@ func (r *Runner) SampledBlock(ctx context.Context, types plan.Types, n *plan.Agg
 	return f.Block, nil
 }
 
+// Outline is Block for those who only describe it. It tries no filter on rows.
+func (r *Runner) Outline(ctx context.Context, types plan.Types, n *plan.Aggregate) (*join.Block, error) {
+	f := planner{r, types, map[*plan.Join]bool{}}.tablesOf(n)
+	p := f.predictor(ctx)
+	for i := 0; len(f.nodes) > 1 && i < len(f.nodes); i++ {
+		t := &f.Tables[i]
+		t.Size, t.Distinct = p.rows(f.nodes[i]), func(slots []int) float64 { return p.distinct(slots, t.Size) }
+	}
+	return f.Block, cmp.Or(p.err, f.derive(ctx, false))
+}
+
+// tablesOf returns an aggregate's block, with nothing yet predicted or planned.
+func (p planner) tablesOf(n *plan.Aggregate) *flattened {
+	f := &flattened{planner: p, Block: groupedBlock(n)}
+	input, conditions := unfiltered(n.Input)
+	f.add(input)
+	f.Types, f.Where = p.types, append(f.Where, conditions...)
+	return f
+}
+
 // lookedUp returns an aggregate's block over the synopsis of its driver, or nil where that makes none
 // of its joins. The notes name the lookups that would have served if they were not stale.
 func (p planner) lookedUp(ctx context.Context, n *plan.Aggregate) (_ *flattened, notes []string, err error) {
@@ -36,10 +56,7 @@ func (p planner) lookedUp(ctx context.Context, n *plan.Aggregate) (_ *flattened,
 		slices.ContainsFunc(scans, func(s *plan.Scan) bool { return s.Sample != nil }) {
 		return nil, nil, nil
 	}
-	f := &flattened{planner: p, Block: groupedBlock(n)}
-	input, conditions := unfiltered(n.Input)
-	f.add(input)
-	f.Types, f.Where = p.types, append(f.Where, conditions...)
+	f := p.tablesOf(n)
 	star, notes := p.star(f.Block)
 	if star == nil {
 		return nil, notes, nil

@@ -37,43 +37,43 @@ func Find(q *join.Block, fact *join.Table, lookups []catalog.Lookup) *Star {
 	for _, l := range lookups {
 		for i := range q.Tables {
 			if t := &q.Tables[i]; strings.EqualFold(t.Name, l.Table) {
-				s.Try(l, t)
+				s.try(l, t)
 			}
 		}
 	}
 	return s
 }
 
-// Open reports whether a table is stored, has no match yet, and is joined in a way that a lookup can stand for.
-func (s *Star) Open(t *join.Table) bool {
-	return t != s.Fact && t.Name != "" && t.Sample == nil && s.MatchOf(t) == nil && (t.Kind == plan.Inner || t.Kind == plan.Semi || keepsUnmatched(t))
+// open reports whether a table is stored, has no match yet, and is joined in a way that a lookup can stand for.
+func (s *Star) open(t *join.Table) bool {
+	return t != s.Fact && t.Name != "" && t.Sample == nil && s.matchOf(t) == nil && (t.Kind == plan.Inner || t.Kind == plan.Semi || keepsUnmatched(t))
 }
 
 func keepsUnmatched(t *join.Table) bool { return t.Kind == plan.Left || t.Kind == plan.Single }
 
-// Conditions returns the list that has the conditions of a table's join.
-func (s *Star) Conditions(t *join.Table) []*expr.Node {
+// conditions returns the list that has the conditions of a table's join.
+func (s *Star) conditions(t *join.Table) []*expr.Node {
 	if t.Kind == plan.Inner {
 		return s.Block.Where
 	}
 	return t.On
 }
 
-// Try adds a table's match with a lookup, if they match.
-func (s *Star) Try(l catalog.Lookup, t *join.Table) bool {
-	if !s.Open(t) {
+// try adds a table's match with a lookup, if they match.
+func (s *Star) try(l catalog.Lookup, t *join.Table) bool {
+	if !s.open(t) {
 		return false
 	}
 	m := Match{Lookup: l, Table: t}
 	for i, key := range l.Keys {
-		at := slices.IndexFunc(s.Conditions(t), func(condition *expr.Node) bool {
+		at := slices.IndexFunc(s.conditions(t), func(condition *expr.Node) bool {
 			own, other, ok := Equated(condition, t)
 			return ok && strings.EqualFold(t.Columns[own].Name, key) && slices.Contains(s.origins(other), originOf(l.Via, l.From[i]))
 		})
 		if at < 0 {
 			return false
 		}
-		m.Equalities = append(m.Equalities, s.Conditions(t)[at])
+		m.Equalities = append(m.Equalities, s.conditions(t)[at])
 	}
 	// Any other condition of an outer join would leave some rows without the partner that they have in the samples.
 	if keepsUnmatched(t) && slices.ContainsFunc(t.On, func(c *expr.Node) bool { return !slices.Contains(m.Equalities, c) }) {
@@ -95,8 +95,8 @@ func Equated(condition *expr.Node, t *join.Table) (col, slot int, ok bool) {
 	return e.Left.Slot - t.Offset, e.Right.Slot, true
 }
 
-// MatchOf returns a table's match, or nil.
-func (s *Star) MatchOf(t *join.Table) *Match {
+// matchOf returns a table's match, or nil.
+func (s *Star) matchOf(t *join.Table) *Match {
 	if at := slices.IndexFunc(s.Matches, func(m Match) bool { return m.Table == t }); at >= 0 {
 		return &s.Matches[at]
 	}
@@ -131,8 +131,8 @@ func (m Match) key(name string) int {
 	return slices.IndexFunc(m.Lookup.Keys, func(key string) bool { return strings.EqualFold(key, name) })
 }
 
-// Read returns the slots that the block reads, other than to make the joins of some matches.
-func (s *Star) Read(made []Match) plan.Set {
+// read returns the slots that the block reads, other than to make the joins of some matches.
+func (s *Star) read(made []Match) plan.Set {
 	read := plan.SetOf(s.Block.Needs()...).With(others(s.Block.Where, made)...)
 	for i := range s.Block.Tables {
 		read.AddRead(others(s.Block.Tables[i].On, made)...)

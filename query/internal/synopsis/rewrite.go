@@ -15,7 +15,7 @@ import (
 // A table that is dropped must be joined after all, and so may need a column of the one before it.
 func (s *Star) Narrow(sampled []column.Field) {
 	for before := -1; before != len(s.Matches); {
-		read := s.Read(s.Matches)
+		read := s.read(s.Matches)
 		before, s.Matches = len(s.Matches), slices.DeleteFunc(s.Matches, func(m Match) bool {
 			return slices.ContainsFunc(read.Within(m.Table.Slots).List(), func(slot int) bool {
 				place, _ := m.held(sampled, slot-m.Table.Offset)
@@ -78,7 +78,7 @@ func (s *Star) Rewrite(synopsis *scan.Table, complete func(col int) bool) (_ *jo
 		switch t := &s.Block.Tables[i]; {
 		case t == s.Fact:
 			q.Tables, kept = append(q.Tables, wide), append(kept, i)
-		case s.MatchOf(t) == nil:
+		case s.matchOf(t) == nil:
 			other := *t
 			other.On = applied(moved, t.On)
 			q.Tables, kept = append(q.Tables, other), append(kept, i)

@@ -43,6 +43,11 @@ type Entry struct {
 	Count int64     `json:"count"`
 	Last  time.Time `json:"last,omitzero"` // the day
 
+	// An entry from a file of statements has the text and the number of one, and perhaps its Literals.
+	SQL       string    `json:"-"`
+	Statement int       `json:"-"`
+	Literals  *Literals `json:"-"`
+
 	arrival int // in a tally, which breaks ties
 }
 

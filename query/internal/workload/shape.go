@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query/internal/aggregate"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/join"
@@ -32,6 +33,16 @@ type Shape struct {
 	Summable bool `json:"summable,omitempty"`
 	// Exact says that no sample can answer, as for a maximum.
 	Exact bool `json:"exact,omitempty"`
+
+	// Lookups are the joins that may be on a unique key. Members name their columns as a column set would.
+	Lookups []catalog.Lookup `json:"lookups,omitempty"`
+	// Joined names the other stored tables, and Nested says that a subquery is joined too.
+	Joined  []string `json:"joined,omitempty"`
+	Nested  bool     `json:"nested,omitempty"`
+	Partner Partner  `json:"partner,omitzero"`
+	// Counted are the columns whose distinct values it counts.
+	Counted []string `json:"counted,omitempty"`
+	Use     Use      `json:"use,omitempty"`
 }
 
 // Filter is the conditions on one member.
@@ -58,9 +69,22 @@ func FromStatistics(conjuncts []*expr.Node, t *join.Table) float64 {
 // Of returns a query's shape, or false where no family could serve it.
 func Of(q *join.Block, goal sql.Goal, measure Measure) (Shape, bool) {
 	r := reducer{join.Best(q)}
-	if r.Driver.Derive != nil || slices.ContainsFunc(q.Tables, func(t join.Table) bool { return t.Sample != nil }) {
+	if !sampled(q, r.Driver) {
 		return Shape{}, false
 	}
+	return r.shape(goal, measure), true
+}
+
+func sampled(q *join.Block, driver *join.Table) bool {
+	return driver.Derive == nil && !slices.ContainsFunc(q.Tables, func(t join.Table) bool { return t.Sample != nil })
+}
+
+func addsUp(a aggregate.Call) bool {
+	return (a.Func == aggregate.Sum || a.Func == aggregate.Avg) && a.Args[0].Type.Numeric()
+}
+
+func (r reducer) shape(goal sql.Goal, measure Measure) Shape {
+	q := r.Query
 	s := Shape{Table: r.Driver.Name, Summable: true, Error: goal.Relative}
 	for _, key := range q.Keys {
 		s.Groups = append(s.Groups, r.members(key)...)
@@ -75,6 +99,9 @@ func Of(q *join.Block, goal sql.Goal, measure Measure) (Shape, bool) {
 				s.Measures = append(s.Measures, r.Driver.Columns[slot-r.Driver.Offset].Name)
 			}
 		}
+		if a.Func == aggregate.Count && a.Distinct && len(q.Tables) == 1 && len(q.LookedUp) == 0 && a.Args[0].Op == expr.Slot {
+			s.Counted = append(s.Counted, r.spell(a.Args[0]))
+		}
 		s.Exact = s.Exact || extreme || a.Distinct
 		s.Summable = s.Summable && a.Filter == nil && !a.Distinct && (extreme || a.Func == aggregate.Count || a.Func == aggregate.Sum || a.Func == aggregate.Avg) &&
 			(len(a.Args) == 0 || a.Args[0].Op == expr.Slot && r.Driver.Has(a.Args[0].Slot) && (!extreme || a.Type != column.String && a.Type != column.Bool))
@@ -82,7 +109,8 @@ func Of(q *join.Block, goal sql.Goal, measure Measure) (Shape, bool) {
 	slices.Sort(s.Measures)
 	s.Measures = slices.Compact(s.Measures)
 	r.addFilters(&s, measure)
-	return s, true
+	r.addJoins(&s)
+	return s
 }
 
 type reducer struct{ *join.Plan }
@@ -97,14 +125,7 @@ func (r reducer) addFilters(s *Shape, measure Measure) {
 		return &s.Filters[at]
 	}
 	for _, condition := range r.Conditions() {
-		subject, values := condition, 0
-		if len(condition.Args) > 1 && !slices.ContainsFunc(condition.Args[1:], func(arg *expr.Node) bool { return arg.Op != expr.Constant }) {
-			if subject = condition.Args[0]; condition.Op == expr.Equal || condition.Op == expr.In {
-				values = len(condition.Args) - 1
-			}
-		} else if condition.Op == expr.Not {
-			subject = condition.Args[0]
-		}
+		subject, values := subjectOf(condition)
 		members, slots := r.members(subject), condition.Slots(nil)
 		if len(members) != 1 || len(slots) != 1 || !r.Driver.Has(slots[0]) {
 			for _, member := range members {
@@ -138,6 +159,19 @@ func (r reducer) addFilters(s *Shape, measure Measure) {
 	slices.SortFunc(s.Filters, func(a, b Filter) int { return cmp.Compare(a.Member, b.Member) })
 }
 
+// subjectOf returns what a condition holds against constants, and how many values it lists.
+func subjectOf(condition *expr.Node) (subject *expr.Node, values int) {
+	switch {
+	case condition.Op == expr.Not:
+		return condition.Args[0], 0
+	case len(condition.Args) < 2 || slices.ContainsFunc(condition.Args[1:], func(arg *expr.Node) bool { return arg.Op != expr.Constant }):
+		return condition, 0
+	case condition.Op == expr.Equal || condition.Op == expr.In:
+		return condition.Args[0], len(condition.Args) - 1
+	}
+	return condition.Args[0], 0
+}
+
 func dayOf(member string) string { return "date_trunc('day', " + member + ")" }
 
 func cutsAtMidnight(condition *expr.Node) bool {
@@ -168,14 +202,18 @@ func (r reducer) members(n *expr.Node) (members []string) {
 	return members
 }
 
-// spell writes one of the driver's columns, a unit of time in it, or a function of it
-// alone. It returns "" for anything else, which is how literals are kept out.
+var comparisons = []expr.Op{expr.Equal, expr.NotEqual, expr.Less, expr.LessEqual, expr.Greater, expr.GreaterEqual}
+
+// spell writes one of the driver's columns, a unit of time in it, a function of it
+// alone, or a comparison of two. It returns "" for anything else, which is how literals are kept out.
 func (r reducer) spell(n *expr.Node) string {
 	switch {
 	case n.Op == expr.Slot && r.Driver.Has(n.Slot):
 		return sql.QuoteName(r.Driver.Columns[n.Slot-r.Driver.Offset].Name)
 	case len(n.Args) == 0:
 		return ""
+	case slices.Contains(comparisons, n.Op) && n.Args[0].Op == expr.Slot && n.Args[1].Op == expr.Slot && r.Driver.Slots.Covers(n):
+		return r.spell(n.Args[0]) + " " + string(n.Op) + " " + r.spell(n.Args[1])
 	}
 	arg, name := n.Args[len(n.Args)-1], ""
 	if n.Op == "strftime" { // which is how these two are bound
