@@ -26,7 +26,7 @@ func TestLogHasMembersAndNoLiterals(t *testing.T) {
 		{"SELECT median(ms) FROM v WHERE shop IN (4242, 7) WITH ERROR 5%", "v [] [{shop 2 0}]"},
 		{"SELECT year(day), lower(page), count(*) FROM v GROUP BY ALL", "v [date_part('year', day) lower(page)] [] summable"},
 		{"SELECT page || 'secret', max(ms + 4242) FROM v WHERE id % 4242 = 1 GROUP BY 1", "v [page] [{id 0 0}]"},
-		{`SELECT "town name", sum(ms) FROM shops JOIN v USING (shop) WHERE "town name" <> 'secret' GROUP BY 1`, "v [shop] [{shop 0 0}] summable"},
+		{`SELECT "town name", sum(ms) FROM shops JOIN v USING (shop) WHERE "town name" <> 'secret' GROUP BY 1`, `v ["shops.town name"] [{"shops.town name" 0 0}] summable`},
 		{`SELECT count(*) FROM shops WHERE opened > '4242-01-01' GROUP BY "town name"`, `shops ["town name"] [{date_trunc('day', opened) 0 0}]`},
 		{"SELECT * FROM v WHERE id = 4242", ""},
 		{"SELECT count(*) FROM v TABLESAMPLE (10)", ""},

@@ -83,7 +83,8 @@ type advisor struct {
 	// held says, for each of the profile's fields, whether the samples are to have it.
 	held     []bool
 	rowBytes float64
-	room     float64 // the budget, less outliers, indexes and keys
+	// room is the budget for families, less outliers, keys and the room for indexes.
+	room, indexRoom float64
 }
 
 // Advise chooses samples for the entries that read the profile's table, given the most frequent first.
@@ -145,21 +146,33 @@ func (a *advisor) bytes(f *family, rows int64) float64 {
 	return float64(rows)*a.rowBytes + columns*float64(fileBytes*segments+stratumBytes*parts)
 }
 
-// allocate shares a budget as the builder will, among the uniform family and others.
-func (a *advisor) allocate(others []*family, room float64) (all []*family, stored [][]int64) {
-	all = append([]*family{a.uniform}, others...)
-	sizes := make([][]int64, len(all))
-	for i, f := range all {
-		sizes[i], room = f.sizes, room-a.bytes(f, 0)
+// allocate shares the room as the builder will, among the uniform family and others.
+func (a *advisor) allocate(others []*family) (all []*family, _ []kept) {
+	all, room := append([]*family{a.uniform}, others...), a.room
+	for _, f := range all {
+		room -= a.bytes(f, 0)
 	}
-	return all, strata.Allocate(sizes, int64(room/a.rowBytes))
+	return all, a.keep(all, int64(room/a.rowBytes))
+}
+
+// keep shares so many rows among families, of which the first is the uniform one.
+func (a *advisor) keep(families []*family, rows int64) (all []kept) {
+	sizes := make([][]int64, len(families))
+	for i, f := range families {
+		sizes[i] = f.sizes
+	}
+	indexed, _ := strata.LargestIndexed(sizes, int64(a.indexRoom))
+	for i, stored := range strata.Allocate(sizes, rows) {
+		all = append(all, kept{sizes[i], stored, indexed[i]})
+	}
+	return all
 }
 
 // What serves a demand, where no family does.
 const byScan, byKey = -1, -2
 
 // costs returns the rows that each demand reads from the best of some families and the keys, and which that is.
-func (a *advisor) costs(families []*family, stored [][]int64) (rows []float64, best []int) {
+func (a *advisor) costs(families []*family, stored []kept) (rows []float64, best []int) {
 	rows, best = make([]float64, len(a.demands)), make([]int, len(a.demands))
 	for q, d := range a.demands {
 		rows[q], best[q] = a.scanRows(q), byScan
@@ -175,7 +188,7 @@ func (a *advisor) costs(families []*family, stored [][]int64) (rows []float64, b
 			// The tables that are not looked up are read whole.
 			d, scan := a.demands[q], a.scanRows(q)
 			joined := d.joinedRows + a.unheldRows(d)
-			if cost := r.cost(f.sizes, stored[i], a.clock.share(q, f), scan-joined) + joined; cost < rows[q] {
+			if cost := r.cost(stored[i], a.clock.share(q, f), scan-joined) + joined; cost < rows[q] {
 				rows[q], best[q] = cost, i
 			}
 		}
@@ -195,14 +208,14 @@ func (a *advisor) scanRows(q int) float64 {
 
 // shortlist keeps the families that are built or fixed, and takes turns among the demands for those that serve
 // each best when they have the budget to themselves. It also returns the demands that any would serve then.
-func (a *advisor) shortlist(families []*family) (kept []*family, hopeful []*demand) {
+func (a *advisor) shortlist(families []*family) (listed []*family, hopeful []*demand) {
 	free := *a
 	free.held, free.keys = slices.Repeat([]bool{true}, len(a.held)), nil
-	base, _ := free.costs(a.allocate(nil, a.room))
+	base, _ := free.costs(a.allocate(nil))
 	alone, least := map[*family][]float64{}, slices.Clone(base)
 	for _, f := range families {
-		if alone[f], _ = free.costs(a.allocate([]*family{f}, a.room)); f.built || f.fixed {
-			kept = append(kept, f)
+		if alone[f], _ = free.costs(a.allocate([]*family{f})); f.built || f.fixed {
+			listed = append(listed, f)
 		}
 		for q, rows := range alone[f] {
 			least[q] = min(least[q], rows)
@@ -218,10 +231,10 @@ func (a *advisor) shortlist(families []*family) (kept []*family, hopeful []*dema
 	for turn, added := 0, 0; turn < mostCandidates*len(turns) && added < mostCandidates && len(rest) > 0; turn++ {
 		q := turns[turn%len(turns)]
 		if f := slices.MinFunc(rest, func(x, y *family) int { return cmp.Compare(alone[x][q], alone[y][q]) }); alone[f][q] < base[q] {
-			kept, rest, added = append(kept, f), slices.DeleteFunc(rest, func(other *family) bool { return other == f }), added+1
+			listed, rest, added = append(listed, f), slices.DeleteFunc(rest, func(other *family) bool { return other == f }), added+1
 		}
 	}
-	return kept, hopeful
+	return listed, hopeful
 }
 
 func (a *advisor) price() (price float64) {
@@ -241,24 +254,50 @@ func (a *advisor) choose(ctx context.Context, families []*family) (best []*famil
 		if !ok {
 			continue
 		}
-		rows, _ := a.costs(a.allocate(chosen, a.room))
-		var total float64
-		for q, d := range a.demands {
-			total += float64(d.Count) * rows[q]
-		}
-		for _, f := range families {
-			if f.built != slices.Contains(chosen, f) {
-				total += a.price()
-			}
-		}
-		if total < least {
+		if total := a.total(families, chosen); total < least {
 			best, least = chosen, total
 		}
 	}
 	if math.IsInf(least, 1) {
 		return nil, least, cmp.Or(ctx.Err(), errors.New("the families that must stay do not fit the budget: raise --budget, or allow more --churn"))
 	}
+	// The families also share the room for indexes, which no level accounts for. So single changes are tried last.
+	for improved := true; improved && ctx.Err() == nil; {
+		improved = false
+		for _, f := range families {
+			other := slices.DeleteFunc(slices.Clone(best), func(own *family) bool { return own == f && !f.fixed })
+			if !slices.Contains(best, f) {
+				other = append(other, f)
+			}
+			if total := a.total(families, other); total < least {
+				best, least, improved = other, total, true
+			}
+		}
+	}
 	return best, least, ctx.Err()
+}
+
+// total returns the rows that all queries read with some of the families, and the price of the changes. It is infinite beyond the limits.
+func (a *advisor) total(families, chosen []*family) (total float64) {
+	all, stored := a.allocate(chosen)
+	rows, _ := a.costs(all, stored)
+	for q, d := range a.demands {
+		total += float64(d.Count) * rows[q]
+	}
+	var changes int
+	var bytes float64
+	for _, f := range families {
+		if f.built != slices.Contains(chosen, f) && !f.fixed {
+			changes++
+		}
+	}
+	for _, f := range all {
+		bytes += a.bytes(f, strata.Least(f.sizes))
+	}
+	if changes > a.Churn || bytes > a.room {
+		return math.Inf(1)
+	}
+	return total + float64(changes)*a.price()
 }
 
 // solveAt states the problem for one level. A query's sparsity is the rows that it reads
@@ -274,10 +313,10 @@ func (a *advisor) solveAt(level float64, families []*family) (chosen []*family, 
 			open = append(open, f)
 		}
 	}
-	stored := make([][]int64, len(given))
+	stored := make([]kept, len(given))
 	for i, f := range given {
-		stored[i] = strata.AtLevel(f.sizes, f == a.uniform, level)
-		p.budget -= a.bytes(f, sum(stored[i]))
+		stored[i] = a.atLevel(f, level)
+		p.budget -= a.bytes(f, sum(stored[i].stored))
 	}
 	if p.budget < 0 {
 		return nil, false
@@ -287,12 +326,12 @@ func (a *advisor) solveAt(level float64, families []*family) (chosen []*family, 
 		p.weights = append(p.weights, float64(d.Count)*sparsity[q])
 	}
 	for _, f := range open {
-		kept := strata.AtLevel(f.sizes, false, level)
-		coverage, _ := a.costs([]*family{f}, [][]int64{kept})
+		own := a.atLevel(f, level)
+		coverage, _ := a.costs([]*family{f}, []kept{own})
 		for q, rows := range coverage {
 			coverage[q] = max(0, 1-rows/sparsity[q])
 		}
-		p.candidates = append(p.candidates, candidate{coverage, a.bytes(f, sum(kept)), f.built})
+		p.candidates = append(p.candidates, candidate{coverage, a.bytes(f, sum(own.stored)), f.built})
 	}
 	picks, ok := p.solve()
 	chosen = given[1:]
@@ -300,6 +339,11 @@ func (a *advisor) solveAt(level float64, families []*family) (chosen []*family, 
 		chosen = append(chosen, open[pick])
 	}
 	return chosen, ok
+}
+
+// atLevel counts on no index, as it is not yet known which families share the room for those.
+func (a *advisor) atLevel(f *family, level float64) kept {
+	return kept{sizes: f.sizes, stored: strata.AtLevel(f.sizes, f == a.uniform, level)}
 }
 
 func sum(rows []int64) (total int64) {

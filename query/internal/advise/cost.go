@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/strata"
 )
 
@@ -12,12 +13,21 @@ const (
 	leastStratumRows = 32
 	// A stratum's statistics cost as much to read as this many rows, and its key as this many.
 	statisticsRows, keyedRows = 4, 1
+	// Fetching a row by an index costs as much as scanning this many.
+	fetchCost = 12
+	// A need that was measured with a query's own literals is surer than one that was guessed.
+	guessedSureness, measuredSureness = 4, 8
 )
 
 // reading is how a demand would read a family, however many rows that keeps.
 type reading struct {
 	rows   float64
 	slices []slice
+	// share is the part of the slices that guessed filters leave.
+	share     float64
+	fetchable bool
+	// sureness is how steeply the risk of running out falls with rows to spare.
+	sureness float64
 }
 
 // slice is the strata that the filters leave and that agree on the keys which the
@@ -44,6 +54,10 @@ func (d *demand) reading(f *family) (r reading) {
 	}
 	if d.Summable && decided {
 		return reading{rows: statisticsRows * float64(len(f.sizes))}
+	}
+	r.share, r.fetchable, r.sureness = share, d.fetchable(f), guessedSureness
+	if d.Literals != nil {
+		r.sureness = measuredSureness
 	}
 	keyOf := func(row int32) (key uint64) {
 		for _, m := range keys {
@@ -83,21 +97,50 @@ func (d *demand) reading(f *family) (r reading) {
 	return r
 }
 
-// cost predicts the rows read where the family keeps these, and a share of the periods
-// is read at all. A slice falls short by the
-// ratio of the variance that its stored rows leave to the one that it may have. The
-// need is a guess, so a share of the exact scan is charged as that ratio nears 1.
-func (r reading) cost(sizes, stored []int64, periods, scanRows float64) float64 {
-	var risk float64
-	for _, s := range r.slices {
-		var left, allowed float64
-		for _, h := range s.strata {
-			size := float64(sizes[h])
-			left, allowed = left+size*(size/float64(stored[h])-1), allowed+size*(1/s.rate-1)
-		}
-		if left > 0 {
-			risk = max(risk, math.Pow(min(left/allowed, 1), 4))
+// fetchable reports whether base rows would do for a demand on a family's strata: those give the looked-up columns that it still reads.
+func (d *demand) fetchable(f *family) bool {
+	read, own := slices.Clone(d.measured), len(d.profile.table.Columns)
+	for _, m := range d.keys {
+		read = m.node.Slots(read)
+	}
+	for _, c := range d.filters {
+		if by := c.by(f); by == nil || !by.decides {
+			for _, m := range c.members {
+				read = m.node.Slots(read)
+			}
 		}
 	}
-	return min(periods*r.rows+risk*scanRows, scanRows)
+	return !slices.ContainsFunc(read, func(col int) bool {
+		return col >= own && !slices.ContainsFunc(f.members, func(m *member) bool { return m.node.Op == expr.Slot && m.node.Slot == col })
+	})
+}
+
+// kept is what a family has of each stratum: so many rows, and an index of the base rows of those up to a size.
+type kept struct {
+	sizes, stored []int64
+	indexed       int64
+}
+
+// cost predicts the rows read where a share of the periods is read at all. A slice falls short by the ratio of
+// the variance that its stored rows leave to the one that it may have. The need is a guess, so as that ratio
+// nears 1 a share is charged of fetching the slice's rows or, without an index of them, of the exact scan.
+func (r reading) cost(k kept, periods, scanRows float64) float64 {
+	var risk, fetched float64
+	for _, s := range r.slices {
+		var left, allowed float64
+		indexed := r.fetchable
+		for _, h := range s.strata {
+			size := float64(k.sizes[h])
+			left, allowed = left+size*(size/float64(k.stored[h])-1), allowed+size*(1/s.rate-1)
+			indexed = indexed && (k.sizes[h] <= k.indexed || k.stored[h] == k.sizes[h])
+		}
+		switch own := math.Pow(min(left/allowed, 1), r.sureness); {
+		case left == 0:
+		case indexed:
+			fetched += own * fetchCost * r.share * s.size
+		default:
+			risk = max(risk, own)
+		}
+	}
+	return min(periods*(r.rows+fetched)+risk*scanRows, scanRows)
 }

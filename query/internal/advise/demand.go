@@ -18,7 +18,7 @@ const (
 	// A query without a relative bound is planned for this one, at 95% confidence.
 	usualError = 0.05
 	// A stop comes a little after the rows that suffice, and outliers are read too.
-	overshoot = 1.3
+	overshoot = 1.2
 	// The spread of a measure is taken from the matching rows where there are so many, less this share at each end, which are outliers.
 	leastMeasured, outlyingShare = 500, 0.0005
 	// No family is held against a query that has more groups than this in the sample.
@@ -28,10 +28,13 @@ const (
 // demand is a shape, made concrete on the profile.
 type demand struct {
 	workload.Entry
+	profile *Profile
 	keys    []*member
 	filters []*filter
 	groups  []matching
 	need    need
+	// measured has the fields that its aggregates read.
+	measured []int
 	// lookedUp has the profile's fields that it reads of each of its Lookups. joinedRows counts the rows of its other tables.
 	lookedUp   [][]int
 	joinedRows float64
@@ -93,7 +96,7 @@ func (p *Profile) demands(ctx context.Context, entries []workload.Entry) (all []
 
 // demand returns nil for a shape that the table's columns no longer fit.
 func (p *Profile) demand(ctx context.Context, e workload.Entry, names renaming) (*demand, error) {
-	d := &demand{Entry: e}
+	d := &demand{Entry: e, profile: p}
 	for _, text := range e.Groups {
 		m, err := p.member(ctx, text)
 		if m == nil {
@@ -138,6 +141,9 @@ func (p *Profile) addNeed(ctx context.Context, d *demand, names renaming, rows [
 	count := needOf(selector.Column{Mean: 1, Deviation: 1, Reach: 1})
 	d.need = need{filling: count / 4, rare: count, count: count}
 	measures, err := p.measures(ctx, d, names)
+	for _, name := range d.Measures {
+		d.measured = append(d.measured, column.Find(p.fields, name))
+	}
 	if len(rows) < leastMeasured {
 		rows = expr.Rows(0, p.rows)
 	}

@@ -127,7 +127,7 @@ func (a *advisor) keyFits(d *demand, keys int) bool {
 func (a *advisor) chooseWithKeys(ctx context.Context, families []*family) ([]*family, error) {
 	chosen, least, err := a.choose(ctx, families)
 	for err == nil && len(a.keys) < mostKeys && !a.table.SamplesOnly && a.Churn > 0 {
-		rows, _ := a.costs(a.allocate(chosen, a.room))
+		rows, _ := a.costs(a.allocate(chosen))
 		saved, best := map[string]float64{}, ""
 		for q, d := range a.demands {
 			if a.keyFits(d, len(a.keys)+1) && !slices.Contains(a.keys, d.key) && d.keyRows < worthShare*rows[q] {

@@ -6,12 +6,11 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
-	"github.com/glimpse/glimpse/strata"
 )
 
 // settle leaves out the looked-up columns, and with Prune the families, that serve no demand.
 func (a *advisor) settle(ctx context.Context, chosen []*family) ([]*family, error) {
-	all, stored := a.allocate(chosen, a.room)
+	all, stored := a.allocate(chosen)
 	rows, best := a.costs(all, stored)
 	var served []*demand
 	var serving []*family
@@ -34,11 +33,11 @@ func (a *advisor) report(ctx context.Context, families, chosen []*family) (*Advi
 		return nil, err
 	}
 	advice := &Advice{Keys: a.keys, Lookups: a.heldLookups()}
-	all, stored := a.allocate(chosen, a.room)
+	all, stored := a.allocate(chosen)
 	for i, f := range all {
 		described := f.describe()
 		described.Built, described.Chosen = f.built || f == a.uniform, true
-		described.Rows = sum(stored[i])
+		described.Rows = sum(stored[i].stored)
 		described.Bytes = int64(a.bytes(f, described.Rows))
 		advice.Families = append(advice.Families, described)
 	}
@@ -72,10 +71,10 @@ func (a *advisor) costsNow(families []*family) []float64 {
 	for col, field := range a.fields {
 		now.held[col] = column.Find(sampled, field.Name) >= 0
 	}
-	built, sizes := []*family{a.uniform}, [][]int64{a.uniform.sizes}
+	built := []*family{a.uniform}
 	for _, f := range families {
 		if f.built {
-			built, sizes = append(built, f), append(sizes, f.sizes)
+			built = append(built, f)
 		}
 	}
 	var builtRows int64
@@ -84,7 +83,7 @@ func (a *advisor) costsNow(families []*family) []float64 {
 			builtRows += f.Sample.Rows
 		}
 	}
-	rows, _ := now.costs(built, strata.Allocate(sizes, builtRows))
+	rows, _ := now.costs(built, now.keep(built, builtRows))
 	return rows
 }
 

@@ -99,7 +99,8 @@ func (a *advisor) measureStorage(ctx context.Context) error {
 	budget := float64(a.BudgetBytes)
 	a.room = usableBudget*budget - min(outlierBytes, outlierShare*budget) - a.keyBytes()
 	if !a.table.SamplesOnly {
-		a.room -= min(indexShare*a.room, indexRowBytes*float64(a.table.Rows()))
+		a.indexRoom = max(indexShare*(budget-a.keyBytes()), 0)
+		a.room -= min(a.indexRoom, indexRowBytes*float64(a.table.Rows()))
 	}
 	return err
 }

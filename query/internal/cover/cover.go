@@ -279,7 +279,7 @@ func (c *Cover) Rest(p *join.Plan, needs []int) *join.Plan {
 }
 
 // Whole returns the way to all rows of some slices, given in ascending order, or nil if the store lacks some.
-func (c *Cover) Whole(wanted []int32) *scan.Whole {
+func (c *Cover) Whole(p *join.Plan, wanted []int32) *scan.Whole {
 	var strata []int32
 	for _, slice := range wanted {
 		for _, place := range c.Places()[slice] {
@@ -287,7 +287,7 @@ func (c *Cover) Whole(wanted []int32) *scan.Whole {
 		}
 	}
 	slices.Sort(strata)
-	return c.Family.Whole(strata, false)
+	return c.wholeOf(p, strata)
 }
 
 // ColumnSet returns the family's column set, empty but not nil for the uniform one.

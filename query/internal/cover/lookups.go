@@ -43,3 +43,11 @@ func (c *Cover) filterByPresence(ctx context.Context, p *join.Plan) error {
 	c.Filter = undecided
 	return nil
 }
+
+// WholeStrata returns the way to all rows of Strata, in any order, or nil. Those of a synopsis must go through Rest.
+func (c *Cover) WholeStrata(p *join.Plan) *scan.Whole { return c.wholeOf(p, c.Strata) }
+
+func (c *Cover) wholeOf(p *join.Plan, strata []int32) *scan.Whole {
+	needs := p.Query.Needs()
+	return c.Family.WholeOf(strata, c.Rest(p, needs).DriverColumns(needs))
+}

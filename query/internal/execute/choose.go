@@ -80,6 +80,11 @@ func (x *estimation) sample(ctx context.Context, a *plan.Aggregate) (err error) 
 		if join.Best(block).Driver.Derive != nil {
 			return x.refuse(a, "it aggregates a subquery that must see every row")
 		}
+		if why, err := x.hopeless(ctx, a, block); err != nil {
+			return err
+		} else if why != "" {
+			return x.refuse(a, why)
+		}
 		c, err := x.choose(ctx, own, block)
 		if err != nil || c.exact != "" {
 			x.exact[a] = c.exact

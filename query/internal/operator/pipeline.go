@@ -118,6 +118,9 @@ func (o *opened) stream(ctx context.Context, consume func(morsels) error) (err e
 		return o.Runner.rescan(ctx, driver, one)
 	}
 	if o.whole != nil {
+		if o.plan.Driver.IsSynopsis() {
+			o.plan = o.cover.Rest(o.plan, o.Needs())
+		}
 		if o.pieces, err = o.whole.Pieces(ctx, o.plan.DriverColumns(o.Needs()), o.plan.Bounds(), o.Workers); err != nil {
 			return err
 		}

@@ -23,10 +23,17 @@ const (
 // predict gives each of a block's tables its size, share and distinct values.
 func (f *flattened) predict(ctx context.Context, narrow bool) error {
 	p := f.predictor(ctx)
+	var tables int
+	for i, n := range f.nodes {
+		if f.Tables[i].Size = p.rows(n); f.Tables[i].Size >= leastNarrowed {
+			tables++
+		}
+	}
+	// Of two tables, shares decide only whether one is narrowed, or worth loading for a sample of the other.
+	large := narrow || tables == 2
 	for i, n := range f.nodes {
 		t := &f.Tables[i]
-		t.Size = p.rows(n)
-		if stored, ok := n.(*plan.Scan); ok && (len(f.Tables) > 2 || narrow && t.Size >= leastNarrowed) {
+		if stored, ok := n.(*plan.Scan); ok && (len(f.Tables) > 2 || large && (!narrow || t.Size >= leastNarrowed)) {
 			t.Share = p.share(stored, picked(*f.own(t), safeOn(t)))
 		}
 		t.Distinct = func(slots []int) float64 { return p.distinct(slots, t.Size) }

@@ -75,7 +75,11 @@ func (o *pipeline) route(ctx context.Context, p *join.Plan, loader *join.Loader,
 		if !r.rescan && c.Size() > most {
 			continue
 		}
-		if whole := c.Family.Whole(c.Strata, ordered); whole != nil && (r.rescan || whole.Cost() <= most) {
+		whole := c.Family.Whole(c.Strata, ordered)
+		if driver.IsSynopsis() {
+			whole = c.WholeStrata(p)
+		}
+		if whole != nil && (r.rescan || whole.Cost() <= most) {
 			r, most = wholeRoute(c, whole), whole.Cost()
 		}
 	}

@@ -123,7 +123,7 @@ func isComplete(ctx context.Context, table *scan.Table, col int) (bool, error) {
 }
 
 // fromSynopsis returns the input of an aggregate that the synopsis of its driver answers exactly,
-// from statistics or from strata that are stored whole. It returns nil for any other.
+// from statistics or from strata whose rows can all be reached. It returns nil for any other.
 func (p planner) fromSynopsis(ctx context.Context, n *plan.Aggregate) (*pipeline, error) {
 	f, _, err := p.lookedUp(ctx, n)
 	if f == nil || err != nil {
@@ -136,12 +136,12 @@ func (p planner) fromSynopsis(ctx context.Context, n *plan.Aggregate) (*pipeline
 	}
 	trial := o.plan.Unloaded()
 	all, err := covers(ctx, trial, loader)
-	if err != nil || Known(trial, all) == nil && !slices.ContainsFunc(all, storedWhole) {
+	reached := func(c *cover.Cover) bool {
+		whole := c.WholeStrata(trial)
+		return whole != nil && (whole.Fetched == 0 || whole.Cost() <= trial.Driver.Rows()/2)
+	}
+	if err != nil || Known(trial, all) == nil && !slices.ContainsFunc(all, reached) {
 		return nil, err
 	}
 	return o, nil
-}
-
-func storedWhole(c *cover.Cover) bool {
-	return !slices.ContainsFunc(c.Strata, func(h int32) bool { return c.Family.Stored[h] < c.Family.Sizes[h] })
 }

@@ -2,6 +2,7 @@ package sampler
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
@@ -22,14 +23,19 @@ type Completer struct {
 
 // NewCompleter returns that of a sampler, or nil if its groups can only all be computed at once.
 func NewCompleter(s Sampler) *Completer {
-	if f, ok := s.(*family); ok && !f.Listing && f.Engine == nil && f.Joining.Driver.HasBase() {
+	if f, ok := s.(*family); ok && !f.Listing && f.Engine == nil && (f.Joining.Driver.HasBase() || f.Joining.Driver.IsSynopsis()) {
 		return &Completer{f: f}
 	}
 	return nil
 }
 
 // Cost returns the rows of a scan that would take as long as Slices.
-func (c *Completer) Cost(wanted []int32) int64 { return c.f.Cover.Whole(wanted).Cost() }
+func (c *Completer) Cost(wanted []int32) int64 {
+	if whole := c.f.Cover.Whole(c.f.Joining, wanted); whole != nil {
+		return whole.Cost()
+	}
+	return math.MaxInt64
+}
 
 // Slices makes some slices Whole. They must be in ascending order.
 func (c *Completer) Slices(ctx context.Context, wanted []int32) error {
@@ -45,7 +51,7 @@ func (f *family) readWhole(ctx context.Context, wanted []int32) error {
 	if len(wanted) == 0 {
 		return nil
 	}
-	whole, needs := f.Cover.Whole(wanted), f.Joining.Query.Needs()
+	whole, needs := f.Cover.Whole(f.Joining, wanted), f.Joining.Query.Needs()
 	plan := f.Cover.Rest(f.Joining, needs)
 	if whole.Scanned > 0 { // other strata come too, which have not passed the cover's part of the filter
 		plan = f.Joining

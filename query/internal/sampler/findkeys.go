@@ -86,7 +86,7 @@ func findKeys(ctx context.Context, p *join.Plan, keys []*column.Vector, count in
 	for row := range min(count, mostSoughtGroups) {
 		r.sought = append(r.sought, r.point(keys, row))
 	}
-	if count > mostSoughtGroups || slices.ContainsFunc(r.sought, box.saysNothing) {
+	if count > mostSoughtGroups || !p.Driver.HasBase() || slices.ContainsFunc(r.sought, box.saysNothing) {
 		return nil, nil
 	}
 	blocks, err := p.Driver.BaseWithin(ctx, p.Bounds())

@@ -65,7 +65,7 @@ func (f fetch) locate(ctx context.Context) (pieces []Piece, places [][]int32, _ 
 	if err != nil {
 		return nil, nil, err
 	}
-	file, err := f.family.Table.open(ctx, f.family.Table.Segments[f.segment].Base)
+	file, err := f.family.Table.open(ctx, f.family.Table.base(f.segment))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -128,12 +128,13 @@ func (f fetch) inPlace(ctx context.Context) ([]Piece, error) {
 // That is so unless the rows of all segments are large beside the cache, or the bounds rule out most blocks.
 func (f fetch) gathered(ctx context.Context, columns []int, allRows int64, workers int) ([]Piece, error) {
 	table := f.family.Table
-	file, err := table.open(ctx, table.Segments[f.segment].Base)
+	file, err := table.open(ctx, table.base(f.segment))
 	if err != nil {
 		return nil, err
 	}
 	rowBytes := file.reader.BlockBytes() / min(file.reader.Rows(), int64(file.reader.BlockRows()))
-	if allRows*rowBytes > table.shelf.cache.limit/4 {
+	inPlace := !table.IsSynopsis() // whose looked-up columns are in no block
+	if inPlace && allRows*rowBytes > table.shelf.cache.limit/4 {
 		return f.inPlace(ctx)
 	}
 	vectors := make([][]*column.Vector, len(f.strata))
@@ -151,7 +152,7 @@ func (f fetch) gathered(ctx context.Context, columns []int, allRows int64, worke
 		if err != nil {
 			return nil, err
 		}
-		if kept, err := Prune(ctx, located, f.bounds); err != nil || 2*len(kept) < len(located) {
+		if kept, err := Prune(ctx, located, f.bounds); err != nil || inPlace && 2*len(kept) < len(located) {
 			return kept, err
 		}
 		for _, col := range lacking {
@@ -176,8 +177,7 @@ func (f fetch) gathered(ctx context.Context, columns []int, allRows int64, worke
 // values returns a column, and how to find a stratum's rows in it from their places among the located ones.
 func (f fetch) values(ctx context.Context, located []Piece, col, workers int) (_ *column.Vector, rows func(stratum int32, places []int32) []int32, _ error) {
 	table, field := f.family.Table, f.family.Table.Columns[col]
-	// A member of the column set has the stratum's key in every row, but for the floats 0 and -0.
-	if member := slices.Index(table.ColumnSets[f.family.Index], field.Name); member >= 0 && field.Type != column.Float {
+	if member := f.family.memberOf(col); member >= 0 {
 		keys, err := f.family.Column(ctx, catalog.StratumKey(member), field.Type)
 		return keys, func(stratum int32, places []int32) []int32 { return slices.Repeat([]int32{stratum}, len(places)) }, err
 	}

@@ -81,6 +81,7 @@ type Table struct {
 	shelf    *shelf
 	derived  sync.Map // of *remembered
 	synopsis *Table   // nil without lookups; it has the same users
+	narrow   *Table   // of which it is the synopsis, or nil
 
 	mutex sync.Mutex
 	held  map[string]*storedFile // those that the table is a user of
@@ -92,6 +93,7 @@ func (s *Snapshot) newTable(entry *catalog.Table) *Table {
 	t.lifetime.users.Store(1)
 	if len(entry.Lookups) > 0 {
 		t.synopsis = s.newTable(entry.Synopsis())
+		t.synopsis.narrow = t
 	}
 	return t
 }
