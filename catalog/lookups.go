@@ -16,9 +16,10 @@ type Lookup struct {
 	Table string `json:"table"`
 	// From are the columns that must equal the dimension's Keys, which are unique. They
 	// are the table's own or, where Via names an earlier lookup, those of its dimension.
-	Via     string         `json:"via,omitempty"`
-	From    []string       `json:"from"`
-	Keys    []string       `json:"keys"`
+	Via  string   `json:"via,omitempty"`
+	From []string `json:"from"`
+	Keys []string `json:"keys"`
+	// Columns are the dimension's, or conditions on those, which are named by their SQL.
 	Columns []column.Field `json:"columns"`
 	// Read is the state of the dimension that the samples hold.
 	Read Contents `json:"read,omitzero"`

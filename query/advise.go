@@ -30,8 +30,8 @@ type AdviceRequest struct {
 	// and those that the table has among FixedKeys and FixedLookups, which are as in builder.Options.
 	Prune                   bool
 	FixedKeys, FixedLookups []string
-	// Timeless proposes no time column.
-	Timeless bool
+	// Timeless proposes no time column, and KeepOrder only one by which the rows are mostly in order already.
+	Timeless, KeepOrder bool
 }
 
 // Advice is a choice of samples. All its sizes and rows are predictions.
@@ -132,7 +132,7 @@ func (db *DB) Advise(ctx context.Context, request AdviceRequest) (*Advice, error
 }
 
 func (r AdviceRequest) limits() advise.Limits {
-	limits := advise.Limits{BudgetBytes: r.BudgetBytes, Churn: r.Churn, Fixed: r.Fixed, FixedKeys: r.FixedKeys, Prune: r.Prune, Timeless: r.Timeless}
+	limits := advise.Limits{BudgetBytes: r.BudgetBytes, Churn: r.Churn, Fixed: r.Fixed, FixedKeys: r.FixedKeys, Prune: r.Prune, Timeless: r.Timeless, KeepOrder: r.KeepOrder}
 	if r.Churn < 0 {
 		limits.Churn = math.MaxInt
 	}

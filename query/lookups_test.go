@@ -36,7 +36,7 @@ func snowflake(rows int, budget string, lookups ...string) []generated {
 	return []generated{{name: "products", batches: []string{products}}, {name: "makers", batches: []string{makers}}, {name: "towns", batches: []string{towns}}, fact}
 }
 
-var snowflakeLookups = []string{"products USING (product)", "makers ON maker = id", "towns AS source ON source = code", "towns AS target ON sales.target = target.code"}
+var snowflakeLookups = []string{"products USING (product)", "makers(land, land LIKE '%1' OR land IS NULL) ON maker = id", "towns AS source ON source = code", "towns AS target ON sales.target = target.code"}
 
 func TestCoverageOfLookups(t *testing.T) {
 	t.Parallel()
@@ -90,6 +90,8 @@ func TestLookupsAnswerAsJoinsDo(t *testing.T) {
 		"SELECT land, count(*) FROM sales LEFT JOIN products USING (product) LEFT JOIN makers ON id = maker GROUP BY 1":                               true,
 		"SELECT id, count(*) FROM sales LEFT JOIN products USING (product) JOIN makers ON id = maker GROUP BY 1":                                      true,
 		"SELECT a.coast, b.coast, sum(amount) FROM sales JOIN towns b ON target = b.code JOIN towns a ON source = a.code GROUP BY 1, 2":               true,
+		"SELECT land LIKE '%1' OR land IS NULL, count(*) FROM sales JOIN products USING (product) JOIN makers ON id = maker GROUP BY 1":               true,
+		"SELECT land LIKE '%1' OR land IS NULL, count(*) FROM sales JOIN products USING (product) LEFT JOIN makers ON id = maker GROUP BY 1":          true,
 		"SELECT count(*) FROM sales JOIN towns t ON source = t.code AND target = t.code":                                                              true,
 		"SELECT sum(amount) FROM sales WHERE product IN (SELECT product FROM products WHERE kind = 'k2')":                                             true,
 		"SELECT count(*) FROM sales JOIN products USING (product) WHERE kind = 'none'":                                                                true,

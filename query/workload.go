@@ -15,14 +15,15 @@ import (
 	"github.com/glimpse/glimpse/query/internal/plan"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sql"
+	"github.com/glimpse/glimpse/query/internal/synopsis"
 	"github.com/glimpse/glimpse/query/internal/workload"
 )
 
 // Past this many different aggregates, a workload's are told apart by their shapes alone.
 const mostMeasured = 100
 
-func reduce(ctx context.Context, e *execute.Execution, s *plan.Statement, unique workload.Unique) ([]workload.Entry, error) {
-	return workload.Reduce(s, func(a *plan.Aggregate) (*join.Block, error) { return e.Outline(ctx, s.Types, a) }, unique)
+func reduce(ctx context.Context, e *execute.Execution, s *plan.Statement, judge synopsis.Judge) ([]workload.Entry, error) {
+	return workload.Reduce(s, func(a *plan.Aggregate) (*join.Block, error) { return e.Outline(ctx, s.Types, a) }, judge)
 }
 
 // record counts a query that was answered, unless it only checks an earlier answer.
@@ -30,7 +31,7 @@ func (c *call) record(ctx context.Context, e *execute.Execution) {
 	if !c.db.options.LogWorkload || c.request.Exact {
 		return
 	}
-	entries, err := reduce(ctx, e, e.Rewritten, workload.MayBeUnique)
+	entries, err := reduce(ctx, e, e.Rewritten, workload.Unread{})
 	for i := 0; err == nil && i < len(entries); i++ { // the log is no reason to fail an answer
 		c.db.workload.Record(entries[i].Shape)
 	}
@@ -111,19 +112,12 @@ func (w *workloadFile) entriesOf(ctx context.Context, text string) ([]workload.E
 	if err != nil {
 		return nil, err
 	}
-	var unread error
-	entries, err := reduce(ctx, e, rewritten, func(t *join.Table, columns []int) bool {
-		if unread != nil || !workload.MayBeUnique(t, columns) {
-			return false
-		}
-		var unique bool
-		unique, unread = w.profile.IsKey(ctx, t.Table, columns)
-		return unique
-	})
+	judge := w.profile.Judge(ctx, statement.Parameters == 0)
+	entries, err := reduce(ctx, e, rewritten, judge)
 	for i := 0; statement.Parameters > 0 && i < len(entries); i++ {
 		entries[i].Literals = nil // they only stand in for the parameters
 	}
-	return entries, cmp.Or(err, unread)
+	return entries, cmp.Or(err, judge.Err)
 }
 
 // awaiting takes the error of a statement that does not bind. It returns nil if that is for want of a table, which may be built later.

@@ -28,7 +28,7 @@ type workloadBuild struct {
 // choose advises on a table. Like any build that is no append, one that prunes leaves only what it is given.
 func (w *workloadBuild) choose(ctx context.Context, store blobs.Store, table *catalog.Table, budget string, asked catalog.Asked, prune bool) (*query.Advice, error) {
 	advice, err := w.advise(ctx, store, table, budget, query.AdviceRequest{
-		Statements: w.statements, Churn: noChurnLimit, Prune: prune, Fixed: asked.ColumnSets, FixedKeys: asked.Keys, FixedLookups: asked.Lookups,
+		Statements: w.statements, Churn: noChurnLimit, KeepOrder: true, Prune: prune, Fixed: asked.ColumnSets, FixedKeys: asked.Keys, FixedLookups: asked.Lookups,
 	})
 	if unsampled, ok := errors.AsType[*query.UnsampledError](err); ok {
 		return &query.Advice{Awaited: unsampled.Awaited, Notes: unsampled.Notes}, nil

@@ -144,25 +144,46 @@ func (d *dimension) follow(ctx context.Context, parent *rowset.Set) (err error) 
 	return nil
 }
 
-func (d *dimension) loadColumns(ctx context.Context, lookup int) ([]held, error) {
-	columns := []held{{lookup: lookup, bounds: colfile.Guidepost{Min: 1, Max: 1}}}
-	var first []int32
+func (d *dimension) loadColumns(ctx context.Context, lookup int) (columns []held, err error) {
+	truths := colfile.Guidepost{Min: 0, Max: 1}
+	columns = []held{{lookup: lookup, bounds: truths}}
 	for _, field := range d.Columns {
-		col, all := column.Find(d.rows.Fields, field.Name), &column.Vector{Type: field.Type}
-		err := d.rows.Each(ctx, col, func(_ int64, values *column.Vector) {
-			for len(first) < values.Len() {
-				first = append(first, int32(len(first)))
+		own := held{lookup: lookup, bounds: truths}
+		if own.values, err = d.compute(ctx, field.Name); err != nil {
+			return nil, err
+		}
+		if col := column.Find(d.rows.Fields, field.Name); col >= 0 {
+			if own.bounds, err = d.rows.Describe(ctx, col); err != nil {
+				return nil, err
 			}
-			all.AppendRows(values, first[:values.Len()])
-		})
-		if err != nil {
-			return nil, err
 		}
-		bounds, err := d.rows.Describe(ctx, col)
-		if err != nil {
-			return nil, err
-		}
-		columns = append(columns, held{lookup, all, bounds})
+		columns = append(columns, own)
 	}
 	return columns, nil
+}
+
+// compute returns a column, or a condition, for all rows.
+func (d *dimension) compute(ctx context.Context, text string) (*column.Vector, error) {
+	member, err := expression.Compile(text, d.rows.Fields)
+	if err != nil {
+		return nil, err
+	}
+	all, columns := &column.Vector{Type: member.Type()}, rowset.Vectors(d.rows.Fields)
+	var first []int32
+	for _, block := range d.rows.Blocks {
+		for _, col := range member.Columns() {
+			if err := d.rows.Read(ctx, block, col, columns[col]); err != nil {
+				return nil, err
+			}
+		}
+		values, err := member.Eval(columns, block.Rows)
+		if err != nil {
+			return nil, fmt.Errorf("lookup %s: %w", d.Name, err)
+		}
+		for len(first) < block.Rows {
+			first = append(first, int32(len(first)))
+		}
+		all.AppendRows(values, first[:block.Rows])
+	}
+	return all, ctx.Err()
 }

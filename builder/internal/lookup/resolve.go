@@ -142,17 +142,26 @@ func (r *Resolver) addKey(l *catalog.Lookup, dimension source, sides [2]expressi
 	return fmt.Errorf("in %s = %s, one side must be a column of %s, and the other one of %s or of an earlier lookup", sides[0], sides[1], l.Name, r.Table.Name)
 }
 
-// heldColumns returns the named columns in the dimension's order or, for nil, all but the keys.
-func heldColumns(dimension *catalog.Table, names, keys []string) ([]column.Field, error) {
-	for _, name := range names {
+// heldColumns returns the named columns in the dimension's order and then the conditions or, for nil, all columns but the keys.
+func heldColumns(dimension *catalog.Table, texts, keys []string) ([]column.Field, error) {
+	var names []string
+	for _, text := range texts {
+		member, err := expression.Compile(text, dimension.Columns)
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("in table %s: %w", dimension.Name, err)
+		case column.Find(dimension.Columns, member.String()) < 0 && (member.Type() != column.Bool || len(member.Columns()) == 0):
+			return nil, fmt.Errorf("%s is neither a column of %s nor a condition on those", text, dimension.Name)
+		}
+		names = append(names, member.String())
+	}
+	fields := slices.DeleteFunc(slices.Clone(dimension.Columns), func(field column.Field) bool {
+		return texts == nil && slices.Contains(keys, field.Name) || texts != nil && !slices.Contains(names, field.Name)
+	})
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		if column.Find(dimension.Columns, name) < 0 {
-			return nil, fmt.Errorf("table %s has no column %q", dimension.Name, name)
+			fields = append(fields, column.Field{Name: name, Type: column.Bool})
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(dimension.Columns), func(field column.Field) bool {
-		if names == nil {
-			return slices.Contains(keys, field.Name)
-		}
-		return !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, field.Name) })
-	}), nil
+	return fields, nil
 }

@@ -38,8 +38,8 @@ type Limits struct {
 	Fixed, FixedKeys, FixedLookups []string
 	// Prune leaves out whatever else is built and serves no query.
 	Prune bool
-	// Timeless forbids a new time column.
-	Timeless bool
+	// Timeless forbids a new time column, and KeepOrder one that would reorder many rows.
+	Timeless, KeepOrder bool
 }
 
 // Advice is the families that are built or should be, the uniform one first, and the queries.
@@ -81,8 +81,9 @@ type advisor struct {
 	clock    *clock                 // that the table has or should have, or nil
 	keys     []string
 	// held says, for each of the profile's fields, whether the samples are to have it.
-	held     []bool
-	rowBytes float64
+	held []bool
+	// rowBytes is the size of a sampled row, and ownBytes that without the looked-up columns.
+	rowBytes, ownBytes float64
 	// room is the budget for families, less outliers, keys and the room for indexes.
 	room, indexRoom float64
 }
@@ -162,7 +163,7 @@ func (a *advisor) keep(families []*family, rows int64) (all []kept) {
 		sizes[i] = f.sizes
 	}
 	indexed, _ := strata.LargestIndexed(sizes, int64(a.indexRoom))
-	for i, stored := range strata.Allocate(sizes, rows) {
+	for i, stored := range strata.AllocateIndexed(sizes, indexed, rows) {
 		all = append(all, kept{sizes[i], stored, indexed[i]})
 	}
 	return all

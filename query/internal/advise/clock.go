@@ -14,6 +14,8 @@ import (
 const (
 	// A column is proposed as the table's clock if this share of the queries asks about it.
 	clockShare = 0.1
+	// Rows that are not in its order are put so only for more than this share.
+	reorderShare = 0.5
 	// A table is taken to be kept in this many periods, each read whole or not at all.
 	periodsKept = 24
 	// A period has at least about this many rows.
@@ -129,10 +131,10 @@ func (p *Profile) inOrder(ctx context.Context, col int) (bool, error) {
 	return spans <= (1+mostShare*float64(len(pieces)))*(all.High-all.Low), err
 }
 
-// clockColumn returns the table's time column, or the one that most queries ask about, or -1.
-func (a *advisor) clockColumn() int {
+// clockColumn returns the table's time column, or the one that most queries ask about with their share, or -1.
+func (a *advisor) clockColumn() (col int, share float64) {
 	if a.table.Time != "" {
-		return column.Find(a.table.Columns, a.table.Time)
+		return column.Find(a.table.Columns, a.table.Time), 1
 	}
 	asked, total := make([]int64, len(a.table.Columns)), int64(0)
 	for _, d := range a.demands {
@@ -151,18 +153,18 @@ func (a *advisor) clockColumn() int {
 		}
 	}
 	if most := slices.Max(asked); most > 0 && float64(most) >= clockShare*float64(total) && a.Churn > 0 && !a.table.SamplesOnly && !a.Timeless {
-		return slices.Index(asked, most)
+		return slices.Index(asked, most), float64(most) / float64(total)
 	}
-	return -1
+	return -1, 0
 }
 
 // adoptClock settles the table's time column, whose day must then be one of the families.
 func (a *advisor) adoptClock(ctx context.Context, families []*family) ([]*family, error) {
-	col := a.clockColumn()
+	col, asked := a.clockColumn()
 	if col < 0 {
 		return families, nil
 	}
-	if a.table.Time == "" {
+	if a.table.Time == "" && (a.KeepOrder || asked <= reorderShare) {
 		if ordered, err := a.inOrder(ctx, col); !ordered || err != nil {
 			return families, err
 		}

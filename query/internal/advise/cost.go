@@ -13,8 +13,10 @@ const (
 	leastStratumRows = 32
 	// A stratum's statistics cost as much to read as this many rows, and its key as this many.
 	statisticsRows, keyedRows = 4, 1
-	// Fetching a row by an index costs as much as scanning this many.
-	fetchCost = 12
+	// Fetching a row by an index is charged as scanning this many: twice its cost, as it is only predicted which strata an index has room for.
+	fetchCost = 24
+	// A stop comes a little after the rows that suffice, and outliers are read too.
+	overshoot = 1.2
 	// A need that was measured with a query's own literals is surer than one that was guessed.
 	guessedSureness, measuredSureness = 4, 8
 )
@@ -90,7 +92,7 @@ func (d *demand) reading(f *family) (r reading) {
 	for _, s := range r.slices {
 		for _, h := range s.strata {
 			size := float64(f.sizes[h])
-			r.rows += share * max(s.rate*size, min(size, leastStratumRows))
+			r.rows += share * max(min(overshoot*s.rate, 1)*size, min(size, leastStratumRows))
 		}
 	}
 	r.rows += keyedRows * float64(len(f.sizes))

@@ -17,8 +17,6 @@ import (
 const (
 	// A query without a relative bound is planned for this one, at 95% confidence.
 	usualError = 0.05
-	// A stop comes a little after the rows that suffice, and outliers are read too.
-	overshoot = 1.2
 	// The spread of a measure is taken from the matching rows where there are so many, less this share at each end, which are outliers.
 	leastMeasured, outlyingShare = 500, 0.0005
 	// No family is held against a query that has more groups than this in the sample.
@@ -137,7 +135,7 @@ func (p *Profile) demand(ctx context.Context, e workload.Entry, names renaming) 
 func (p *Profile) addNeed(ctx context.Context, d *demand, names renaming, rows []int32) error {
 	bound := cmp.Or(d.Error, usualError)
 	goal, z := selector.Goal{Relative: bound / (1 + bound)}, estimate.NewLevel(estimate.Guarded, 0.05, 1).Z()
-	needOf := func(c selector.Column) float64 { return min(overshoot*goal.Need(c, z), 1e15) }
+	needOf := func(c selector.Column) float64 { return min(goal.Need(c, z), 1e15) }
 	count := needOf(selector.Column{Mean: 1, Deviation: 1, Reach: 1})
 	d.need = need{filling: count / 4, rare: count, count: count}
 	measures, err := p.measures(ctx, d, names)

@@ -82,7 +82,7 @@ func (d *demand) valueRate(p *Profile, key *member, share float64) float64 {
 		}
 	}
 	values := min(share*fewest, float64(p.distinct(key)))
-	return d.need.count / (d.need.count + values)
+	return overshoot * d.need.count / (overshoot*d.need.count + values)
 }
 
 // foreignDemand returns that of a query which another table drives, and which a key of both tables could serve, or nil.
@@ -114,12 +114,12 @@ func (a *advisor) keptKeys() []string {
 }
 
 func (a *advisor) keyBytes() float64 {
-	return min(keyShare*float64(a.BudgetBytes), float64(len(a.keys))*mostKeyRows*a.rowBytes)
+	return min(keyShare*float64(a.BudgetBytes), float64(len(a.keys))*mostKeyRows*a.ownBytes)
 }
 
 // keyFits reports whether a demand's key would have a large enough sample, were there so many keys.
 func (a *advisor) keyFits(d *demand, keys int) bool {
-	rate := keyShare * float64(a.BudgetBytes) / float64(keys) / a.rowBytes / float64(a.table.Rows())
+	rate := keyShare * float64(a.BudgetBytes) / float64(keys) / a.ownBytes / float64(a.table.Rows())
 	return d.key != "" && d.keyRate <= rate && d.keySample <= mostKeyRows
 }
 

@@ -11,8 +11,10 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/catalog"
+	"github.com/glimpse/glimpse/query/internal/analyze"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/group"
+	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/scan"
 	"github.com/glimpse/glimpse/query/internal/sql"
 	"github.com/glimpse/glimpse/query/internal/workload"
@@ -63,10 +65,46 @@ func (p *Profile) index(ctx context.Context, t *scan.Table, columns []int) (*gro
 	return index, ctx.Err()
 }
 
-// IsKey reports whether some columns of a table are unique, which it reads them all to see.
-func (p *Profile) IsKey(ctx context.Context, t *scan.Table, columns []int) (bool, error) {
-	index, err := p.index(ctx, t, columns)
-	return index != nil, err
+// Judge is a synopsis.Judge that reads the dimensions.
+type Judge struct {
+	// Err is the first that reading met.
+	Err error
+
+	ctx      context.Context
+	profile  *Profile
+	patterns bool
+}
+
+// Judge returns one for a statement. Without patterns, it finds no column bulky.
+func (p *Profile) Judge(ctx context.Context, patterns bool) *Judge {
+	return &Judge{ctx: ctx, profile: p, patterns: patterns}
+}
+
+func (j *Judge) Unique(t *join.Table, columns []int) bool {
+	if !(workload.Unread{}).Unique(t, columns) {
+		return false
+	}
+	index, err := j.profile.index(j.ctx, t.Table, columns)
+	j.Err = cmp.Or(j.Err, err)
+	return index != nil
+}
+
+// Bulky goes by a few of the rows of a table that is not small.
+func (j *Judge) Bulky(t *join.Table, col int) bool {
+	if !j.patterns || t.Rows() <= mostStrata {
+		return false
+	}
+	var values *column.Vector
+	pieces, err := analyze.Uniform(j.ctx, t.Table, indexBatchRows)
+	if err == nil {
+		values, err = t.Collect(j.ctx, pieces, col)
+	}
+	if j.Err = cmp.Or(j.Err, err); err != nil {
+		return false
+	}
+	distinct := group.NewTable([]column.Type{values.Type})
+	distinct.Assign([]*column.Vector{values}, values.Len())
+	return 2*distinct.Len() > values.Len()
 }
 
 func (p *Profile) lookupNamed(name string) *lookup {
@@ -94,8 +132,8 @@ func (p *Profile) adopt(ctx context.Context, wanted catalog.Lookup) (*lookup, er
 	}
 	l := p.lookups[at]
 	for _, field := range wanted.Columns {
-		if col := column.Find(l.dimension.Columns, field.Name); col >= 0 {
-			l.Hold(l.dimension.Columns[col])
+		if n, name, err := expr.Member(field.Name, l.dimension.Columns); err == nil {
+			l.Hold(column.Field{Name: name, Type: n.Type})
 		}
 	}
 	for _, field := range l.Fields() {
@@ -170,6 +208,21 @@ func (l *lookup) sampled(ctx context.Context, col int) (*column.Vector, error) {
 	return values, err
 }
 
+// computed returns a column of the dimension, or a condition on those, for the sample's rows.
+func (l *lookup) computed(ctx context.Context, text string) (*column.Vector, error) {
+	n, _, err := expr.Member(text, l.dimension.Columns)
+	columns := make([]*column.Vector, len(l.dimension.Columns))
+	for _, col := range n.Slots(nil) {
+		if err == nil {
+			columns[col], err = l.sampled(ctx, col)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return expr.NewEvaluator(n).Eval(columns, expr.Rows(0, len(l.partners)))
+}
+
 // lookUp returns one of the fields that lookups add.
 func (p *Profile) lookUp(ctx context.Context, name string) (*column.Vector, error) {
 	for _, l := range p.lookups {
@@ -179,7 +232,7 @@ func (p *Profile) lookUp(ctx context.Context, name string) (*column.Vector, erro
 			group.Found(found, l.partners)
 			return found, nil
 		case at > 0:
-			return l.sampled(ctx, column.Find(l.dimension.Columns, l.Columns[at-1].Name))
+			return l.computed(ctx, l.Columns[at-1].Name)
 		}
 	}
 	return nil, fmt.Errorf("no lookup has the column %q", name)

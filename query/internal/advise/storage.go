@@ -52,11 +52,11 @@ func (a *advisor) holds(field column.Field) bool {
 	return col >= 0 && a.held[col]
 }
 
-// heldLookups returns the lookups with the columns that are held, in their dimensions' order.
+// heldLookups returns the lookups with the columns that are held.
 func (a *advisor) heldLookups() (lookups []catalog.Lookup) {
 	for _, l := range a.lookups {
 		if own := l.Lookup; a.holds(own.Fields()[0]) {
-			own.Columns = slices.DeleteFunc(slices.Clone(l.dimension.Columns), func(f column.Field) bool { return !a.holds(column.Field{Name: l.Column(f.Name)}) })
+			own.Columns = slices.DeleteFunc(slices.Clone(l.Columns), func(f column.Field) bool { return !a.holds(column.Field{Name: l.Column(f.Name)}) })
 			lookups = append(lookups, own)
 		}
 	}
@@ -86,7 +86,8 @@ func (a *advisor) measureStorage(ctx context.Context) error {
 		}
 	}
 	built, err := a.builtLookupBytes(ctx)
-	a.rowBytes = max(bytes/rows-built, 1)
+	a.ownBytes = max(bytes/rows-built, 1)
+	a.rowBytes = a.ownBytes
 	for col := len(a.table.Columns); err == nil && col < len(a.fields); col++ {
 		if a.held[col] {
 			var size float64

@@ -7,7 +7,7 @@ import "strings"
 //	TABLE [(COLUMN, …)] [AS NAME] [ON a = b AND … | USING (COLUMN, …)]
 type Lookup struct {
 	Table, Name string
-	// Columns is nil for all.
+	// Columns has names, and conditions on the columns. It is nil for all columns.
 	Columns []string
 	// Equal has the two sides of each equality. USING (a) is a = NAME.a.
 	Equal [][2]ColumnName
@@ -24,7 +24,7 @@ func (p *parser) lookup() Lookup {
 	if p.accept("(") {
 		l.Columns = []string{}
 		for more := p.token.key != ")"; more; more = p.accept(",") {
-			l.Columns = append(l.Columns, p.name("a column").Text)
+			l.Columns = append(l.Columns, p.expr().asMember())
 		}
 		p.expect(")")
 	}
@@ -53,13 +53,25 @@ func (p *parser) lookup() Lookup {
 	return l
 }
 
+// asMember returns a column's name, or the SQL of anything else.
+func (e *Expr) asMember() string {
+	if e.Kind == Column && e.Table == "" {
+		return e.Name
+	}
+	return e.String()
+}
+
 // String returns text that ParseLookup reads back.
 func (l Lookup) String() string {
 	text := QuoteName(l.Table)
 	if l.Columns != nil {
 		quoted := make([]string, len(l.Columns))
 		for i, name := range l.Columns {
-			quoted[i] = QuoteName(name)
+			if e, err := ParseExpr(name); err == nil && e.Kind == Call && e.String() == name {
+				quoted[i] = name
+			} else {
+				quoted[i] = QuoteName(name)
+			}
 		}
 		text += "(" + strings.Join(quoted, ", ") + ")"
 	}

@@ -19,6 +19,8 @@ type Match struct {
 	Table  *join.Table
 	// Equalities are the conditions of the join, one for each of the lookup's keys.
 	Equalities []*expr.Node
+
+	conditions []heldCondition
 }
 
 // origin is a column of the fact table, where via is "", or of a lookup's dimension.
@@ -79,6 +81,7 @@ func (s *Star) try(l catalog.Lookup, t *join.Table) bool {
 	if keepsUnmatched(t) && slices.ContainsFunc(t.On, func(c *expr.Node) bool { return !slices.Contains(m.Equalities, c) }) {
 		return false
 	}
+	m.conditions = m.bindConditions()
 	s.Matches = append(s.Matches, m)
 	return true
 }
@@ -131,13 +134,26 @@ func (m Match) key(name string) int {
 	return slices.IndexFunc(m.Lookup.Keys, func(key string) bool { return strings.EqualFold(key, name) })
 }
 
-// read returns the slots that the block reads, other than to make the joins of some matches.
-func (s *Star) read(made []Match) plan.Set {
-	read := plan.SetOf(s.Block.Needs()...).With(others(s.Block.Where, made)...)
-	for i := range s.Block.Tables {
-		read.AddRead(others(s.Block.Tables[i].On, made)...)
+// expressions returns those of the block, less the equalities of the matches.
+func (s *Star) expressions() []*expr.Node {
+	all := slices.Concat(s.Block.Keys, others(s.Block.Where, s.Matches))
+	for _, call := range s.Block.Aggregates {
+		if all = append(all, call.Inputs()...); call.Filter != nil {
+			all = append(all, call.Filter)
+		}
 	}
-	return read
+	for i := range s.Block.Tables {
+		all = append(all, others(s.Block.Tables[i].On, s.Matches)...)
+	}
+	return all
+}
+
+// read returns the slots that the block reads, other than to make the joins of the matches or to test the conditions that they hold.
+func (s *Star) read() (slots plan.Set) {
+	for _, n := range s.expressions() {
+		slots.AddRead(s.folded(n, func(string) *expr.Node { return expr.NewConstant(column.Value{Type: column.Bool}) }))
+	}
+	return slots
 }
 
 // others returns the conditions that are not the equalities of some matches.

@@ -15,7 +15,7 @@ import (
 // A table that is dropped must be joined after all, and so may need a column of the one before it.
 func (s *Star) Narrow(sampled []column.Field) {
 	for before := -1; before != len(s.Matches); {
-		read := s.read(s.Matches)
+		read := s.read()
 		before, s.Matches = len(s.Matches), slices.DeleteFunc(s.Matches, func(m Match) bool {
 			return slices.ContainsFunc(read.Within(m.Table.Slots).List(), func(slot int) bool {
 				place, _ := m.held(sampled, slot-m.Table.Offset)
@@ -69,10 +69,13 @@ func (s *Star) Rewrite(synopsis *scan.Table, complete func(col int) bool) (_ *jo
 			later = append(later, condition)
 		}
 	}
-	q.Types, q.Where, q.Keys = types, applied(moved, slices.Concat(own, joined, later)), applied(moved, q.Keys)
+	move := func(n *expr.Node) *expr.Node {
+		return moved.Apply(s.folded(n, func(field string) *expr.Node { return types.Read(offset + column.Find(synopsis.Columns, field)) }))
+	}
+	q.Types, q.Where, q.Keys = types, applied(move, slices.Concat(own, joined, later)), applied(move, q.Keys)
 	q.Tables, q.Aggregates = nil, make([]aggregate.Call, len(q.Aggregates))
 	for i, call := range s.Block.Aggregates {
-		q.Aggregates[i] = call.Mapped(moved.Apply)
+		q.Aggregates[i] = call.Mapped(move)
 	}
 	for i := range s.Block.Tables {
 		switch t := &s.Block.Tables[i]; {
@@ -80,16 +83,16 @@ func (s *Star) Rewrite(synopsis *scan.Table, complete func(col int) bool) (_ *jo
 			q.Tables, kept = append(q.Tables, wide), append(kept, i)
 		case s.matchOf(t) == nil:
 			other := *t
-			other.On = applied(moved, t.On)
+			other.On = applied(move, t.On)
 			q.Tables, kept = append(q.Tables, other), append(kept, i)
 		}
 	}
 	return &q, kept
 }
 
-func applied(s plan.Substitution, nodes []*expr.Node) (all []*expr.Node) {
+func applied(f func(*expr.Node) *expr.Node, nodes []*expr.Node) (all []*expr.Node) {
 	for _, n := range nodes {
-		all = append(all, s.Apply(n))
+		all = append(all, f(n))
 	}
 	return all
 }

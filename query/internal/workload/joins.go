@@ -17,11 +17,13 @@ type Partner struct {
 	From   string `json:"from"` // the driver's column
 }
 
-// Unique reports whether some columns of a table are, or may be, a key.
-type Unique func(t *join.Table, columns []int) bool
+// Unread is the synopsis.Judge for the log. It reads no rows, and keeps patterns out, for they are literals.
+type Unread struct{}
 
-// MayBeUnique is the Unique for the log. It reads no rows, and passes any columns that could have enough values.
-func MayBeUnique(t *join.Table, columns []int) bool {
+func (Unread) Bulky(*join.Table, int) bool { return false }
+
+// Unique passes any columns that could have enough values.
+func (Unread) Unique(t *join.Table, columns []int) bool {
 	const slack = 0.9 // for NULL keys, and for the error of statistics
 	slots := make([]int, len(columns))
 	for i, col := range columns {
@@ -31,9 +33,9 @@ func MayBeUnique(t *join.Table, columns []int) bool {
 }
 
 // lookedUp returns a block as it would be if its driver had every lookup that it could use, and those lookups.
-func lookedUp(q *join.Block, unique Unique) (*join.Block, []catalog.Lookup) {
+func lookedUp(q *join.Block, judge synopsis.Judge) (*join.Block, []catalog.Lookup) {
 	driver := join.Driver(q)
-	star := synopsis.Guess(q, driver, unique)
+	star := synopsis.Guess(q, driver, judge)
 	if len(star.Matches) == 0 {
 		return q, nil
 	}

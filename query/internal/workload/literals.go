@@ -5,7 +5,7 @@ import (
 
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/join"
-	"github.com/glimpse/glimpse/query/internal/sql"
+	"github.com/glimpse/glimpse/query/internal/synopsis"
 )
 
 // Literals is what a statement at hand says beyond its shape. It never reaches the log.
@@ -33,8 +33,8 @@ func (r reducer) literals() *Literals {
 		if n.Op == expr.Not {
 			n = n.Args[0]
 		}
-		if (n.Op == expr.Like || n.Op == expr.ILike) && len(n.Args) == 2 && n.Args[1].Op == expr.Constant && r.spell(n.Args[0]) != "" {
-			c.Pattern = r.spell(n.Args[0]) + " " + string(n.Op) + " " + (&sql.Expr{Kind: sql.Literal, Value: n.Args[1].Value}).String()
+		if text, ok := synopsis.Pattern(n); ok && r.spell(n.Args[0]) != "" {
+			c.Pattern = r.spell(n.Args[0]) + text
 		}
 		all.Conditions = append(all.Conditions, c)
 	}

@@ -7,16 +7,17 @@ import (
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/plan"
+	"github.com/glimpse/glimpse/query/internal/synopsis"
 )
 
 // Reduce returns an entry for each aggregate of a rewritten statement that a family could serve, however deep it lies.
-func Reduce(s *plan.Statement, block func(*plan.Aggregate) (*join.Block, error), unique Unique) (entries []Entry, err error) {
+func Reduce(s *plan.Statement, block func(*plan.Aggregate) (*join.Block, error), judge synopsis.Judge) (entries []Entry, err error) {
 	var visit func(n plan.Node, above []plan.Node)
 	visit = func(n plan.Node, above []plan.Node) {
 		if a, ok := n.(*plan.Aggregate); ok && err == nil {
 			var q *join.Block
 			if q, err = block(a); err == nil && sampled(q, join.Driver(q)) {
-				entries = append(entries, entryOf(q, s, above, unique))
+				entries = append(entries, entryOf(q, s, above, judge))
 			}
 		}
 		for _, input := range plan.Inputs(n) {
@@ -27,8 +28,8 @@ func Reduce(s *plan.Statement, block func(*plan.Aggregate) (*join.Block, error),
 	return entries, err
 }
 
-func entryOf(q *join.Block, s *plan.Statement, above []plan.Node, unique Unique) Entry {
-	wide, lookups := lookedUp(q, unique)
+func entryOf(q *join.Block, s *plan.Statement, above []plan.Node, judge synopsis.Judge) Entry {
+	wide, lookups := lookedUp(q, judge)
 	r := reducer{join.DrivenBy(wide, join.Driver(wide))}
 	e := Entry{Shape: r.shape(s.Goal, FromStatistics), Literals: r.literals(), Count: 1}
 	if e.Lookups = lookups; len(q.Tables) == 1 && len(q.Keys) > 0 {

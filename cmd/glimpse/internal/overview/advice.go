@@ -52,7 +52,7 @@ func settings(advice *query.Advice) (lines []string) {
 		lines = append(lines, line)
 	}
 	for _, lookup := range advice.Lookups {
-		lines = append(lines, "--lookup '"+screen.Clean(lookup)+"'")
+		lines = append(lines, "--lookup '"+strings.ReplaceAll(screen.Clean(lookup), "'", `'\''`)+"'")
 	}
 	if lines == nil {
 		return nil

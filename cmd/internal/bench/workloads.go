@@ -1,7 +1,0 @@
-package main
-
-import (
-	"context"
-	"fmt"
-)
-
