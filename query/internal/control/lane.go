@@ -122,7 +122,13 @@ func (in *rowsOf) next() (place int32, rows []int32) {
 }
 
 func addTotals[T int64 | float64](t *total, into []estimate.Sums, values []T, nulls []uint8, in rowsOf) {
-	for len(in.rows) > 0 {
+	for i := 0; in.places != nil && i < len(in.rows); i++ {
+		if row := in.rows[i]; len(nulls) == 0 || nulls[row] == 0 {
+			own, x := &into[in.places[row]], float64(values[row])-t.Shift
+			own.Count, own.Sum, own.Squares = own.Count+1, own.Sum+x, own.Squares+x*x
+		}
+	}
+	for len(in.runs) > 0 {
 		place, rows := in.next()
 		count, sum, squares := sums.Of(values, nulls, rows, t.Shift)
 		into[place] = estimate.Sums{Count: into[place].Count + count, Sum: into[place].Sum + sum, Squares: into[place].Squares + squares}
@@ -143,7 +149,10 @@ func (l *Lane) countBand(b *band, into []estimate.Sums, v *column.Vector, in row
 	default:
 		in.rows = keep.Floats(l.kept, in.rows, l.floats(v), v.Nulls, 1, 0, false)
 	}
-	for len(in.rows) > 0 {
+	for i := 0; in.places != nil && i < len(in.rows); i++ {
+		into[in.places[in.rows[i]]].Count++
+	}
+	for len(in.runs) > 0 {
 		place, rows := in.next()
 		into[place].Count += float64(len(rows))
 	}

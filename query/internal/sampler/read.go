@@ -160,15 +160,16 @@ func (r *reader) addOutliers(ctx context.Context, piece *scan.Piece, into lane) 
 		return err
 	}
 	r.places, r.covered = memory.Resize(r.Budget, r.places, int(run.To)), memory.Resize(r.Budget, r.covered, int(run.To))
-	count := 0
+	count, places, covered := 0, r.places, r.covered
 	for row, h := range strata[:run.To] {
 		if h < 0 && r.Cover.Family.Partial() {
 			continue
 		} else if h < 0 {
 			return errStrayOutlier
 		}
-		r.places[row], r.covered[count] = r.placeOf[first+h], int32(row)
-		count += int(r.places[row]>>31) + 1
+		place := r.placeOf[first+h]
+		places[row], covered[count] = place, int32(row)
+		count += int(place>>31) + 1
 	}
 	if count == 0 {
 		return nil
@@ -180,8 +181,9 @@ func (r *reader) addOutliers(ctx context.Context, piece *scan.Piece, into lane) 
 	into.controls.AddOutliers(r.sample.Slots, rows, r.places)
 	return r.sample.Feed(ctx, join.Batch{Slots: r.sample.Slots, Rows: rows}, func(batch join.Batch) error {
 		r.parts = memory.Resize(r.Budget, r.parts, len(batch.Origins))
+		parts, sampled, sliceOf := r.parts, int32(len(r.Cover.Strata)), r.Cover.SliceOf
 		for i, row := range batch.Origins {
-			r.parts[i] = int32(len(r.Cover.Strata)) + r.Cover.SliceOf[r.places[row]]
+			parts[i] = sampled + sliceOf[places[row]]
 		}
 		return r.terms.AddCertain(into.Tally, batch, r.parts)
 	})
