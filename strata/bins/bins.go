@@ -58,15 +58,14 @@ func (s *Scale) Len() int { return len(s.edges) - 1 }
 
 // Of returns the bin of a value.
 func (s *Scale) Of(x float64) int {
-	bin := int(s.guide[math.Float64bits(x)>>guideShift])
+	bin, past := int(s.guide[math.Float64bits(x)>>guideShift]), 0
+	if x >= s.edges[bin+1] {
+		past = 1 // in this form it takes no branch, which the values would make unpredictable
+	}
 	if x != x {
 		return s.Len() - 1
 	}
-	beyond := 0 // in this form the compiler makes no branch of it
-	if x >= s.edges[bin+1] {
-		beyond = 1
-	}
-	return bin + beyond
+	return bin + past
 }
 
 // Edge returns the least value of a bin. That of the bin after the last is NaN.

@@ -30,6 +30,13 @@ func (e *Evidence) Quantile(lists []Weighted, p float64, control Binned, varianc
 	if count == 0 {
 		return Interval{Value: math.NaN(), Low: math.Inf(-1), High: math.Inf(1)}
 	}
+	// One pass over the values will most likely serve every rank that is asked for below.
+	var squares float64
+	for _, list := range lists {
+		squares += list.Weight * list.Weight * float64(len(list.Values))
+	}
+	likely := 2 * e.Level.tiedZ * math.Sqrt(p*(1-p)*squares)
+	ranks.focus(p*count-likely, p*count+likely)
 	value, shift := ranks.At(p*(count-1)), 0.0
 	// around takes one row more, for the true quantile interpolates between two.
 	around := func(half, guardShare float64) Interval {

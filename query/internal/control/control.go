@@ -14,8 +14,9 @@ import (
 	"github.com/glimpse/glimpse/strata/estimate"
 )
 
-// A control removes about the share of the variance that the matching rows have of its own. Below this share it saves less than it costs.
-const leastShare = 0.2
+// A control removes about the share of the variance that the matching rows have of its own. Below
+// these shares it saves less than it costs. Finding a value's bin takes longer than adding it up.
+const leastShare, leastRanksShare = 0.25, 0.5
 
 // Use is what a measure is wanted for.
 type Use uint8
@@ -93,23 +94,23 @@ func (s *Set) Settle(ctx context.Context, seen *moments.Grouped) (*Set, error) {
 	if s == nil {
 		return nil, nil
 	}
-	useless := func(measure int, rows func(place int32) float64) bool {
+	useless := func(measure int, least float64, rows func(place int32) float64) bool {
 		for slice, places := range s.places {
 			var all float64
 			for _, place := range places {
 				all += rows(place)
 			}
-			if seen.Rows(&seen.Groups[slice], measure) >= leastShare*all {
+			if seen.Rows(&seen.Groups[slice], measure) >= least*all {
 				return false
 			}
 		}
 		return true
 	}
 	s.totals = slices.DeleteFunc(s.totals, func(t *total) bool {
-		return useless(t.Measure, func(place int32) float64 { return t.drawn[place].Count })
+		return useless(t.Measure, leastShare, func(place int32) float64 { return t.drawn[place].Count })
 	})
 	s.ranks = slices.DeleteFunc(s.ranks, func(r *ranks) bool {
-		return useless(r.Measure, func(place int32) float64 { return r.split(r.drawn, place).All })
+		return useless(r.Measure, leastRanksShare, func(place int32) float64 { return r.split(r.drawn, place).All })
 	})
 	for _, t := range s.totals {
 		if err := t.load(ctx); err != nil {

@@ -14,11 +14,10 @@ import (
 
 // Lane adds up some rows for a set, which takes them in Merge. It is for one goroutine, and nil for a nil set.
 type Lane struct {
-	set    *Set
-	budget *memory.Budget
-	sums   [][]estimate.Sums // for each total, by place
-	// cells has, for each of the ranks, where each value is to be counted.
-	cells    [][]int32
+	set      *Set
+	budget   *memory.Budget
+	sums     [][]estimate.Sums // for each total, by place
+	counts   [][]int64         // for each of the ranks, laid out as its own
 	outliers bool
 	kept     []int32
 	widened  column.Vector
@@ -29,7 +28,10 @@ func (s *Set) NewLane(budget *memory.Budget) *Lane {
 	if s == nil {
 		return nil
 	}
-	l := &Lane{set: s, budget: budget, sums: make([][]estimate.Sums, len(s.totals)), cells: make([][]int32, len(s.ranks))}
+	l := &Lane{set: s, budget: budget, sums: make([][]estimate.Sums, len(s.totals)), counts: make([][]int64, len(s.ranks))}
+	for i, r := range s.ranks {
+		l.counts[i] = make([]int64, len(r.drawn))
+	}
 	for i := range l.sums {
 		l.sums[i] = make([]estimate.Sums, len(s.cover.Strata))
 	}
@@ -45,14 +47,14 @@ func (s *Set) Merge(l *Lane) {
 		t.merge(l.sums[i], l.outliers)
 	}
 	for i, r := range s.ranks {
-		r.merge(l.cells[i], l.outliers)
+		r.merge(l.counts[i], l.outliers)
 	}
 }
 
 // Bytes estimates the lane's memory.
 func (l *Lane) Bytes() (size int64) {
-	for i := 0; l != nil && i < len(l.cells); i++ {
-		size += 4 * int64(cap(l.cells[i]))
+	if l != nil {
+		size = l.set.Bytes()
 	}
 	return size
 }
@@ -91,11 +93,10 @@ func (l *Lane) add(slots []*column.Vector, in rowsOf) {
 		}
 	}
 	for i, r := range l.set.ranks {
-		l.cells[i] = memory.Grow(l.budget, l.cells[i], len(in.rows))
 		if v := slots[r.Arg.Slot]; v.Type == column.Int {
-			l.cells[i] = appendCells(r, l.cells[i], v.Ints, v.Nulls, in)
+			countBins(r, l.counts[i], v.Ints, v.Nulls, in)
 		} else {
-			l.cells[i] = appendCells(r, l.cells[i], l.floats(v), v.Nulls, in)
+			countBins(r, l.counts[i], l.floats(v), v.Nulls, in)
 		}
 	}
 }
@@ -177,21 +178,19 @@ func flag(set bool) (one uint8) {
 }
 
 // appendCells needs room in cells for all the rows.
-func appendCells[T int64 | float64](r *ranks, cells []int32, values []T, nulls []uint8, in rowsOf) []int32 {
-	scale, n, first, last := bins.Standard(), len(cells), r.first, r.first+r.width-1
-	cells = cells[:cap(cells)]
+func countBins[T int64 | float64](r *ranks, into []int64, values []T, nulls []uint8, in rowsOf) {
+	scale, first := bins.Standard(), r.first
 	for len(in.rows) > 0 {
 		place, rows := in.next()
 		if !r.covers(place) {
 			continue
 		}
-		start := int(r.rowOf[place]) - first
+		counts := into[r.rowOf[place]:][:r.width]
 		for _, row := range rows {
-			cells[n] = int32(start + min(max(scale.Of(float64(values[row])), first), last))
-			if n++; len(nulls) > 0 {
-				n -= int(nulls[row])
+			// Only what lies under a NULL can be outside the stratum's bins.
+			if bin := scale.Of(float64(values[row])) - first; uint(bin) < uint(len(counts)) && (len(nulls) == 0 || nulls[row] == 0) {
+				counts[bin]++
 			}
 		}
 	}
-	return cells[:n]
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // A control with more counts than this, for its strata and bins, would take longer to go through than the rows that it saves.
-const mostCounts = 1 << 18
+const mostCounts = 1 << 17
 
 // ranks controls the quantiles of a column by its histograms. It is an estimate.Binned for one slice at a time.
 type ranks struct {
@@ -52,7 +52,7 @@ func (s *Set) addRanks(ctx context.Context, want Want) error {
 
 func (r *ranks) covers(place int32) bool { return int(place) < len(r.rowOf) && r.rowOf[place] >= 0 }
 
-func (r *ranks) merge(cells []int32, outliers bool) {
+func (r *ranks) merge(more []int64, outliers bool) {
 	counts := r.drawn
 	if outliers {
 		if r.outliers == nil {
@@ -60,8 +60,8 @@ func (r *ranks) merge(cells []int32, outliers bool) {
 		}
 		counts = r.outliers
 	}
-	for _, cell := range cells {
-		counts[cell]++
+	for i, count := range more {
+		counts[i] += count
 	}
 }
 
