@@ -44,7 +44,7 @@ func visitsBatch(month, rows int) string {
 
 // The second batch of siteVisits is too small for an index.
 var siteVisits = sync.OnceValue(func() generated {
-	return generated{name: "visits", batches: []string{visitsBatch(1, 18_000), visitsBatch(2, 2000)}, sets: []string{"site"}, budget: "20KB"}
+	return generated{name: "visits", batches: []string{visitsBatch(1, 18_000), visitsBatch(2, 800)}, sets: []string{"site"}, budget: "20KB"}
 })
 
 func TestCoverageBesideSmallGroups(t *testing.T) {
@@ -57,7 +57,7 @@ func TestCoverageBesideSmallGroups(t *testing.T) {
 	outcomes := simulate(t, []generated{siteVisits()}, kinds)
 	checkPromise(t, kinds, outcomes)
 	for i, o := range outcomes {
-		if rows := o.rowsRead / int64(o.runs); rows > 20_000/4 {
+		if rows := o.rowsRead / int64(o.runs); rows > 18_800/4 {
 			t.Errorf("%s reads %d rows a query", kinds[i].name, rows)
 		}
 	}
@@ -137,9 +137,14 @@ func TestSmallStrataAreReadWithoutTheOthers(t *testing.T) {
 	s.write("1.csv", visitsBatch(1, 30_000))
 	s.sync()
 	s.check("built")
-	plan := fmt.Sprint(ask(t, openStore(t, store, query.Options{}), "EXPLAIN SELECT * FROM visits WHERE shop = 40").Rows)
-	if !strings.Contains(plan, "the index of family (shop)") {
-		t.Errorf("EXPLAIN says %s", plan)
+	db := openStore(t, store, query.Options{})
+	for sql, want := range map[string]string{
+		"SELECT * FROM visits WHERE shop = 40":                                  "the index of family (shop)",
+		"SELECT avg(amount) FROM visits WHERE shop = 20 AND paid WITH ERROR 1%": "computed exactly from their own rows",
+	} {
+		if plan := fmt.Sprint(ask(t, db, "EXPLAIN "+sql).Rows); !strings.Contains(plan, want) {
+			t.Errorf("EXPLAIN %s says %s", sql, plan)
+		}
 	}
 
 	s.write("2.csv", visitsBatch(2, 17_000))
@@ -179,6 +184,17 @@ func TestRareGroupsAreFoundByTheirKeys(t *testing.T) {
 		}
 		if len(got.Rows) != len(want) || o.estimates == 0 || o.estimates == o.cells || got.Plan.RowsRead > c.most {
 			t.Errorf("%s: %d of %d groups from %d rows: %v", c.sql, len(got.Rows), len(want), got.Plan.RowsRead, got.Rows)
+		}
+	}
+}
+
+func TestFirstRowsOfManyAreScanned(t *testing.T) {
+	t.Parallel()
+	rows := generate("shop,x", 450_000, 1, func(r *rand.Rand, i int) string { return fmt.Sprint(r.IntN(100), ",", i%7) })
+	db := openTables(t, query.Options{}, generated{name: "t", batches: []string{rows}, sets: []string{"shop"}, budget: "4MB"})
+	for limit, want := range map[string]string{"": "the index", " LIMIT 10000": "the index", " LIMIT 10": "the base rows"} {
+		if plan := fmt.Sprint(ask(t, db, "EXPLAIN SELECT x FROM t WHERE shop < 4"+limit).Rows); !strings.Contains(plan, "from "+want) {
+			t.Errorf("with%s, EXPLAIN says %s", limit, plan)
 		}
 	}
 }

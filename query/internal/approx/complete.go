@@ -66,6 +66,23 @@ func (l *Loop) Complete(ctx context.Context, g Grouping) (done bool, _ error) {
 	return true, l.completed(ctx, before)
 }
 
+// Completes predicts, from the looks so far, whether Complete would serve all the slices that a grouping's sample leaves short.
+func (l *Loop) Completes(ctx context.Context, g Grouping) (bool, error) {
+	in := l.inputs[l.find(g)]
+	if err := l.Pilot(ctx); err != nil || !in.mayComplete() {
+		return false, err
+	}
+	var short []int32
+	for i := range in.slices {
+		reading := in.Sampler.Reading(i).Observation
+		if reading.Gap = in.slices[i].gap; in.open(i) && reading.OutOfReach() {
+			short = append(short, int32(i))
+		}
+	}
+	rows, err := in.Sampler.ScanRows(ctx)
+	return len(short) > 0 && in.Completer.Cost(short) <= selector.CompletionRows(rows), err
+}
+
 // completeEarly settles the groups for which a sample would be read to its end in vain, where that costs less than the next look.
 func (l *Loop) completeEarly(ctx context.Context) error {
 	for _, in := range l.inputs {

@@ -217,11 +217,17 @@ func (x *estimation) explainGrouping(ctx context.Context, a *aggregation, set in
 			lines = append(lines, fmt.Sprintf("  bucket %d: %s rows, predicted error %s", bucket, humanize.Comma(forecast.Rows), errorText(goal, forecast.Miss)))
 		}
 	}
+	completes, err := x.loop.Completes(ctx, g)
+	if err != nil {
+		return nil, err
+	}
 	outlook := "it is predicted to run out for some group, so the fallback is likely"
 	if next := slices.IndexFunc(others, func(i int) bool { return outlooks[i].Serves }); outlooks[c.Index].Serves {
 		outlook = "each group stops once it meets the bound, at about " + humanize.Comma(outlooks[c.Index].Rows) + " rows in all"
 	} else if next >= 0 {
 		outlook = "it is predicted to run out, and family " + operator.FamilyName(c.covers[others[next]].ColumnSet()) + " then takes over"
+	} else if completes {
+		outlook = "it is predicted to run out for some small groups, which are then computed exactly from their own rows"
 	}
 	switch {
 	case a.unestimable != "":

@@ -32,8 +32,19 @@ func (p planner) limit(ctx context.Context, n *plan.Limit, read plan.Set) (_ ope
 		o.input, err = p.sort(ctx, sorted, read, int(o.count+o.offset))
 	} else {
 		o.input, err = p.operator(ctx, n.Input, read, true)
+		stopsAfter(o.input, float64(o.count)+float64(o.offset))
 	}
 	return o, err
+}
+
+// stopsAfter tells a pipeline whose rows go straight to a limit how many are wanted.
+func stopsAfter(op operator, rows float64) {
+	switch op := op.(type) {
+	case *projection:
+		stopsAfter(op.input, rows)
+	case *pipeline:
+		op.firstRows = rows
+	}
 }
 
 // run hands over one morsel, behind which the input's own workers run.

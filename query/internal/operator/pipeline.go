@@ -18,6 +18,8 @@ type pipeline struct {
 	flattened
 	plan    *join.Plan
 	ordered bool
+	// firstRows, where above 0, is how many rows are read before a limit stops it.
+	firstRows float64
 	// choose, where set, drops pieces of a stored driver. It may run some through over.
 	choose func(ctx context.Context, pieces []scan.Piece, over func([]scan.Piece) source) ([]scan.Piece, error)
 }

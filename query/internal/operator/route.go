@@ -9,6 +9,7 @@ import (
 	"github.com/glimpse/glimpse/query/internal/join"
 	"github.com/glimpse/glimpse/query/internal/pushdown"
 	"github.com/glimpse/glimpse/query/internal/scan"
+	"github.com/glimpse/glimpse/query/internal/selectivity"
 	"github.com/glimpse/glimpse/query/internal/statistics"
 )
 
@@ -79,7 +80,7 @@ func (o *pipeline) route(ctx context.Context, p *join.Plan, loader *join.Loader,
 		if driver.IsSynopsis() {
 			whole = c.WholeStrata(p)
 		}
-		if whole != nil && (r.rescan || whole.Cost() <= most) {
+		if whole != nil && (r.rescan || whole.Cost() <= most && !o.scanEndsSooner(c, whole)) {
 			r, most = wholeRoute(c, whole), whole.Cost()
 		}
 	}
@@ -87,6 +88,17 @@ func (o *pipeline) route(ctx context.Context, p *join.Plan, loader *join.Loader,
 		r.remote = pushdown.FindSource(p.Query)
 	}
 	return r, nil
+}
+
+// scanEndsSooner predicts whether a scan would reach a limit before an index has located all its rows. The matching
+// rows may all come late, so the index is kept where it costs little.
+func (o *pipeline) scanEndsSooner(c *cover.Cover, whole *scan.Whole) bool {
+	const fewRows = 16_384
+	if o.firstRows == 0 || whole.Fetched <= fewRows {
+		return false
+	}
+	matching := float64(c.Size()) * selectivity.Of(c.Filter, o.plan.Driver)
+	return o.firstRows/matching*float64(o.plan.Driver.Rows()) < float64(whole.Fetched)
 }
 
 func wholeRoute(c *cover.Cover, whole *scan.Whole) route {
