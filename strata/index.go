@@ -10,8 +10,8 @@ const (
 	indexedPart = 64
 	// An index is in memory while it is made.
 	mostIndexWords = 16 << 20
-	// IndexWordBytes is the size of a word of an Index.
-	IndexWordBytes = 8
+	// indexWordBytes is the size of a word of an Index.
+	indexWordBytes = 8
 )
 
 // Index places the row positions of a family's small strata in an array of words, in
@@ -69,9 +69,9 @@ func LargestIndexed(families [][]int64, room int64) (largest []int64, bytes int6
 		}
 		return all
 	}
-	most := min(room/IndexWordBytes, mostIndexWords)
+	most := min(room/indexWordBytes, mostIndexWords)
 	limit := sort.Search(int(rows/indexedPart), func(limit int) bool { return words(int64(limit)+1) > most })
-	return largest, words(int64(limit)) * IndexWordBytes
+	return largest, words(int64(limit)) * indexWordBytes
 }
 
 // Words returns the length of the array.

@@ -58,7 +58,7 @@ func TestIndexesTakeTheSmallestStrataThatFit(t *testing.T) {
 		for f, sizes := range families {
 			words += NewIndex(sizes, largest[f]).Words()
 		}
-		if !slices.Equal(largest, c.want) || bytes != words*IndexWordBytes || bytes > c.room {
+		if !slices.Equal(largest, c.want) || bytes != words*indexWordBytes || bytes > c.room {
 			t.Errorf("%d bytes index up to %v in %d bytes and %d words, want %v", c.room, largest, bytes, words, c.want)
 		}
 	}
