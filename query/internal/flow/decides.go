@@ -29,7 +29,11 @@ func (t *Tree) Decides() bool {
 	})
 }
 
-// jumps reports whether an expression does more than arithmetic with an estimate.
+// jumps reports whether an expression does more with an estimate than arithmetic, or taking an end of its interval.
 func (t *Tree) jumps(n *expr.Node) bool {
-	return n != nil && n.Op != expr.Slot && t.uncertain(n) && (!intervals.Smooth(n) || slices.ContainsFunc(n.Args, t.jumps))
+	if n == nil || n.Op == expr.Slot || !t.uncertain(n) {
+		return false
+	}
+	smooth := intervals.Smooth(n) || n.Op == expr.LowerBound || n.Op == expr.UpperBound
+	return !smooth || slices.ContainsFunc(n.Args, t.jumps)
 }
