@@ -27,6 +27,7 @@ export function add(result) {
   byId('compare').hidden = !cellsOf(result).some(cell => cell.status !== 'exact');
   showText(result);
   if (dwelling === null) drawNext();
+  else showLooks();
 }
 
 export function compare(exactResult) {
