@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/glimpse/glimpse/blobs"
+	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/builder"
 	"github.com/glimpse/glimpse/catalog"
 	"github.com/glimpse/glimpse/query"
@@ -34,6 +35,15 @@ var goldenStatements = []string{
 	"SELECT g, count(*), sum(price) FROM thin GROUP BY g",
 	"SELECT g, avg(price), sum(id) FROM t WHERE ok GROUP BY g WITH ERROR 30% CONFIDENCE 99.9%",
 	"SELECT avg(k), sum(rare) FROM t WHERE k < 5 AND ok WITH ERROR 30% CONFIDENCE 99.9%",
+	"SELECT ts::DATE, count(*), sum(amount), min(site), max(ts) FROM log GROUP BY 1",
+	"SELECT ts, visitor, amount FROM log WHERE site = 's9' AND amount > 20 ORDER BY ALL",
+	"SELECT visitor, count(*) FROM log GROUP BY 1 ORDER BY 2 DESC LIMIT 3",
+	"SELECT name, count(*), sum(amount) FROM log JOIN d USING (g) GROUP BY 1",
+	"SELECT id, length(body), right(body, 5) FROM essays",
+	"SELECT name, avg(amount) FROM log JOIN d USING (g) WHERE visitor > 2 GROUP BY 1 WITH ERROR 30% CONFIDENCE 99.9%",
+	"SELECT count(*), median(amount) FROM log WHERE amount > 4 WITH ERROR 30% CONFIDENCE 99.9%",
+	"SELECT count(DISTINCT visitor) FROM log WHERE amount > 2 WITH ERROR 30% CONFIDENCE 99.9%",
+	"SELECT avg(length(site)) FROM log WHERE amount > 2 WITH ERROR 30% CONFIDENCE 99.9%",
 }
 
 func goldenAnswer(t *testing.T, db *query.DB, sql string) string {
@@ -67,6 +77,17 @@ func writeGolden(t *testing.T, folder string) {
 	}
 	first := rows(0, 6000, "wide", func(r *rand.Rand) string { return fmt.Sprint(r.IntN(3) << 40) })
 	second := rows(6000, 1000, "wide,late", func(r *rand.Rand) string { return fmt.Sprintf("%d.5,%d", r.IntN(3), r.IntN(9)) })
+	// The log's first segment is large enough for an index, and its strata for histograms.
+	log := func(firstDay, count int) string {
+		return generate("ts,site,visitor,g,amount", count, uint64(firstDay), func(r *rand.Rand, i int) string {
+			return fmt.Sprintf("2025-03-%02d %02d:00:00,s%d,%d,%s,%.2f", firstDay+i/6000, i/250%24, int(either(r.IntN(10) == 0, float64(zipf(r, 12)), 0)), zipf(r, 6000),
+				[]string{"a", "a", "b", "c"}[r.IntN(4)], math.Exp(2+0.6*r.NormFloat64()))
+		})
+	}
+	logOptions := builder.Options{
+		Table: "log", Time: "ts", Keys: []string{"visitor"}, ColumnSets: []string{"site", "d.name"}, Lookups: []string{"d USING (g)"},
+		Types: map[string]column.Type{"amount": column.Decimal(2)}, Budget: "200KB",
+	}
 	for _, build := range []struct {
 		builder.Options
 		rows string
@@ -75,11 +96,18 @@ func writeGolden(t *testing.T, folder string) {
 		{builder.Options{Table: "t", Append: true}, second},
 		{builder.Options{Table: "thin", ColumnSets: []string{"g"}, SamplesOnly: true, Budget: "12KB"}, second},
 		{builder.Options{Table: "d", Dimension: true}, "g,name\na,first\nb,second\n"},
+		{logOptions, log(10, 18_000)},
+		{builder.Options{Table: "log", Append: true}, log(13, 600)},
+		{builder.Options{Table: "log", Append: true}, log(11, 200)},
+		{builder.Options{Table: "essays"}, "id,body\n1," + strings.Repeat("again ", 60_000) + "\n2," + strings.Repeat("and é", 60_000) + "\n"},
 	} {
 		build.Sources, build.Stdin, build.Seed = []string{"-"}, strings.NewReader(build.rows), new(uint64(1))
 		if _, err := builder.Build(t.Context(), store, build.Options); err != nil {
 			t.Fatal(err)
 		}
+	}
+	if _, err := builder.Delete(t.Context(), store, builder.Options{Table: "log"}, builder.Deletion{Where: "ts >= '2025-03-13 02:00'"}); err != nil {
+		t.Fatal(err)
 	}
 	db, answers := openStore(t, store, query.Options{Fallback: query.FallbackBest}), ""
 	ask(t, db, "ANALYZE TABLE t COMPUTE STATISTICS FOR COLUMNS g, price")
@@ -125,8 +153,13 @@ func TestGoldenStoresOpenWithTheSameAnswers(t *testing.T) {
 			}
 		}
 		check("as written")
-		if _, err := builder.Compact(t.Context(), store, builder.Options{Table: "t"}); err != nil {
-			t.Fatal(err)
+		for _, table := range manifest.Tables {
+			if table.SamplesOnly {
+				continue
+			}
+			if _, err := builder.Compact(t.Context(), store, builder.Options{Table: table.Name}); err != nil {
+				t.Fatal(err)
+			}
 		}
 		check("compacted")
 	}
