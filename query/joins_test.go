@@ -37,6 +37,7 @@ var lopsidedJoins = []string{
 	"SELECT shop, amount FROM shops LEFT JOIN sales USING (shop) WHERE amount IS NULL OR amount > 990",
 	"SELECT shop FROM shops s WHERE EXISTS (FROM sales t WHERE t.shop = s.shop AND amount > opens + 500)",
 	"SELECT shop, shop IN (SELECT shop FROM sales), opens NOT IN (SELECT amount + 500 FROM sales WHERE amount > 0) FROM shops",
+	"SELECT shop FROM shops s WHERE EXISTS (FROM sales t WHERE t.shop = s.shop AND amount > opens) AND NOT EXISTS (FROM sales t WHERE t.shop = s.shop AND amount > closes + 800)",
 	"SELECT count(*), count(s.shop) FROM sales t RIGHT JOIN shops s ON s.shop = t.shop",
 }
 

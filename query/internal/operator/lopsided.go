@@ -15,6 +15,8 @@ import (
 const (
 	// A side is large if it has this many rows. A step is worth taking if it leaves one row in so many.
 	leastLopsided, lopsidedRatio = 1 << 16, 4
+	// Holding a row costs many times as much as scanning one, so this many may be scanned again for each that is spared.
+	mostReadAgain = 2
 	// heldRowBytes is about what a joined row takes, with its index.
 	heldRowBytes = 128
 )
@@ -27,7 +29,7 @@ func scannedRows(n plan.Node) (rows float64) {
 }
 
 // balance returns a run of joins and filters with its large right sides shrunk. That may read a
-// left side again, where it is small beside the right. Only these slots are read, and perhaps the order of rows.
+// left side again, where it is not much larger than the right. Only these slots are read, and perhaps the order of rows.
 func (p planner) balance(ctx context.Context, n plan.Node, read plan.Set, ordered bool) plan.Node {
 	if filter, ok := n.(*plan.Filter); ok {
 		return plan.Filtered(p.balance(ctx, filter.Input, read.With(filter.Conditions...), ordered), filter.Conditions...)
@@ -61,12 +63,13 @@ func (p planner) shrink(ctx context.Context, j plan.Join, read plan.Set, ordered
 	joinedOn := plan.Read(j.On...).Within(right).List()
 	fits := rightRows*heldRowBytes < float64(p.Budget.Limit)
 	p.balanced[&j] = true
-	mayReadAgain := lopsidedRatio*scannedRows(j.Left) <= scannedRows(j.Right)
-	if j.Kind == plan.Left && mayReadAgain && !fits && !ordered {
+	if j.Kind == plan.Left && lopsidedRatio*scannedRows(j.Left) <= scannedRows(j.Right) && !fits && !ordered {
 		return p.matchedThenRest(j, read)
 	}
+	wanted := withoutExistence(j.Left)
+	mayReadAgain := scannedRows(wanted) <= mostReadAgain*scannedRows(j.Right)
 	if keys != nil && mayReadAgain && (!fits || lopsidedRatio*leftRows < guess.distinct(plan.Read(keys...).Within(right).List(), rightRows)) {
-		semi := &plan.Join{Kind: plan.Semi, Left: j.Right, Right: j.Left, On: keys}
+		semi := &plan.Join{Kind: plan.Semi, Left: j.Right, Right: wanted, On: keys}
 		j.Right, p.balanced[semi] = semi, true
 	}
 	if !j.Kind.Pairs() && joinedOn != nil && (!fits || lopsidedRatio*guess.distinct(joinedOn, rightRows) < rightRows) {
@@ -77,6 +80,22 @@ func (p planner) shrink(ctx context.Context, j plan.Join, read plan.Set, ordered
 		j.Right = distinct
 	}
 	return &j
+}
+
+// withoutExistence leaves out the last semi and anti joins of a tree, which only drop rows. Reading
+// those again, with all that each has read again itself, would double the work with every one.
+func withoutExistence(n plan.Node) plan.Node {
+	switch n := n.(type) {
+	case *plan.Filter:
+		if !slices.ContainsFunc(n.Conditions, (*expr.Node).CanFail) {
+			return plan.Filtered(withoutExistence(n.Input), n.Conditions...)
+		}
+	case *plan.Join:
+		if n.Kind == plan.Semi || n.Kind == plan.Anti {
+			return withoutExistence(n.Left)
+		}
+	}
+	return n
 }
 
 // matchedThenRest writes a left join as an inner one, which streams the large side, and then the rows without a partner.
