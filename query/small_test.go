@@ -198,3 +198,20 @@ func TestFirstRowsOfManyAreScanned(t *testing.T) {
 		}
 	}
 }
+
+// Each of these would spend longer on its estimates than on the exact answer.
+func TestCrowdsOfThinGroupsGoExactEarly(t *testing.T) {
+	t.Parallel()
+	const rows = 300_000
+	text := generate("part,x", rows, 1, func(r *rand.Rand, _ int) string { return fmt.Sprint(r.IntN(30_000), ",", 1+r.IntN(100)) })
+	db := openTables(t, query.Options{}, generated{name: "t", batches: []string{text}, budget: "25%"})
+	for sql, scans := range map[string]int64{
+		"SELECT part, sum(x) FROM t GROUP BY part HAVING sum(x) > 1200":                             1,
+		"SELECT part, sum(x) FROM t GROUP BY part HAVING sum(x) > (SELECT sum(x * x) / 9e5 FROM t)": 2,
+	} {
+		got, want := ask(t, db, sql+" WITH ERROR 5%"), ask(t, db, sql)
+		if wasted := got.Plan.RowsRead - scans*rows; got.Plan.Source != "base" || len(got.Rows) != len(want.Rows) || len(want.Rows) == 0 || wasted > rows/50 {
+			t.Errorf("%s: %d rows for %d, from %+v", sql, len(got.Rows), len(want.Rows), got.Plan)
+		}
+	}
+}

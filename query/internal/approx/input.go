@@ -71,6 +71,9 @@ type slice struct {
 	gap, shownGap selector.Gap
 	// before is its effective size when the selector was last asked, and rowsBefore its rows.
 	before, rowsBefore int64
+	// rivals counts the values that may never have to meet the bound, and nearest is the least Least among all that miss it.
+	rivals  int
+	nearest float64
 	// seen counts its groups.
 	seen int
 	// exhausted says that it has no rows left that could meet the goal.

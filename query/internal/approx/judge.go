@@ -79,7 +79,7 @@ func (l *Loop) evaluate(ctx context.Context) (_ bool, err error) {
 		}
 		groups[in.Aggregate] = append(groups[in.Aggregate], rows)
 	}
-	l.result, err = l.tree.Evaluate(ctx, groups)
+	l.result, err = l.tree.Evaluate(ctx, groups, !l.NoFallback)
 	return true, err
 }
 
@@ -132,7 +132,7 @@ func (l *Loop) findGaps() {
 			if s.gap = (selector.Gap{}); s.seen == 0 && i < in.rowSlices() && !in.sample.Slices[i].Whole {
 				s.gap = intervals.Unseen
 			}
-			s.shownGap = s.gap
+			s.shownGap, s.rivals, s.nearest = s.gap, 0, math.Inf(1)
 		}
 	}
 	l.missed = Look{}
@@ -142,23 +142,26 @@ func (l *Loop) findGaps() {
 		if gap.Met() {
 			return
 		}
-		if rival && !math.IsInf(gap.Least, 1) {
-			gap.Least = 0 // it may never have to meet the bound
-		}
-		l.missed.Open, worst = l.missed.Open+1, worst.Worse(gap)
+		l.missed.Open, worst = l.missed.Open+1, worst.Worse(excused(gap, rival))
 		q.Apportion(gap.Miss, func(g *estimate.Group, miss float64) {
 			in, own := byNumber[g.Sample], gap
 			if own.Miss = miss; miss < gap.Miss && !math.IsInf(gap.Miss, 1) {
 				own.Least *= miss / gap.Miss
 			}
 			s := &in.slices[g.Slice]
+			s.nearest, own = min(s.nearest, own.Least), excused(own, rival)
 			if s.gap = s.gap.Worse(own); !rival {
 				s.shownGap = s.shownGap.Worse(own)
+			} else {
+				s.rivals++
 			}
 			in.cause.add(q)
 			in.short = append(in.short, shortGroup{g, own})
 		})
 	})
+	for _, in := range l.inputs {
+		in.giveUpOnCrowds()
+	}
 	// A value may miss on account of rows that it does not name, such as the rivals of a row that is exact.
 	if l.missed.Miss = worst.Miss; worst.Met() || slices.ContainsFunc(l.inputs, (*input).misses) {
 		return
@@ -166,6 +169,32 @@ func (l *Loop) findGaps() {
 	for _, in := range l.inputs {
 		for i := range in.slices {
 			in.slices[i].gap = worst
+		}
+	}
+}
+
+// excused returns a gap that is not hopeless if it is a rival's, since that may never have to meet the bound.
+func excused(gap selector.Gap, rival bool) selector.Gap {
+	if rival && !math.IsInf(gap.Least, 1) {
+		gap.Least = 0
+	}
+	return gap
+}
+
+// A crowd is so many rivals in one slice.
+const crowd = 1000
+
+// Crowded reports whether a crowd of a grouping's groups stands undecided.
+func (l *Loop) Crowded(g Grouping) bool {
+	return slices.ContainsFunc(l.inputs[l.find(g)].slices, func(s slice) bool { return s.rivals >= crowd })
+}
+
+// giveUpOnCrowds lets a slice be hopeless where a crowd of groups stands undecided, and not even the best of them could
+// meet the bound. One rival may be dropped before it must, but so many are dropped only by reading nearly all rows.
+func (in *input) giveUpOnCrowds() {
+	for i := range in.slices {
+		if s := &in.slices[i]; s.rivals >= crowd && s.nearest > s.gap.Least && !math.IsInf(s.nearest, 1) {
+			s.gap.Least = s.nearest
 		}
 	}
 }

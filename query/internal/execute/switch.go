@@ -58,7 +58,9 @@ func (x *estimation) others(g approx.Grouping) (indexes []int) {
 		own := c.covers[c.Index]
 		// Groups that its own names would be lost unseen, unless it names them all and so can count them.
 		keepsGroups := sampler.Names(other, own) || len(own.Keys) == len(c.plan.Query.Keys)
-		if index != c.Index && !slices.Contains(c.tried, index) && keepsGroups && sampler.MayServe(other, own, x.loop.Gaps(g)) {
+		// A trial among a crowd costs much, and ends as the last did unless its strata tell more of the groups apart.
+		promising := len(other.Keys) > len(own.Keys) || !x.loop.Crowded(g)
+		if index != c.Index && !slices.Contains(c.tried, index) && keepsGroups && promising && sampler.MayServe(other, own, x.loop.Gaps(g)) {
 			indexes = append(indexes, index)
 		}
 	}

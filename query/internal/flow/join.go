@@ -26,6 +26,8 @@ func (t *Tree) join(ctx context.Context, left, right *relation, n *plan.Join) (*
 	switch {
 	case len(later) > 0 && (n.Kind != plan.Inner || len(exact) == 0 && len(left.rows)*len(right.rows) > mostTerms):
 		return nil, refuse("rows would be joined by an estimate")
+	case t.scanIsQuicker(n.Right, left, n.Left), t.scanIsQuicker(n.Left, right, n.Right):
+		return nil, refuse("its estimates would have to be carried through too many exact rows")
 	case n.Kind != plan.Inner && undecided(right), n.Kind == plan.Full && undecided(left):
 		return nil, refuse("an outer join would rest on rows that estimates choose")
 	}
@@ -61,6 +63,23 @@ func (t *Tree) join(ctx context.Context, left, right *relation, n *plan.Join) (*
 		joined.origin, joined.order = left.origin, left.order
 	}
 	return t.filter(ctx, joined, later)
+}
+
+// scanIsQuicker predicts whether one side of a join is computed exactly sooner than its estimates meet the rows of an exact other side.
+func (t *Tree) scanIsQuicker(estimated plan.Node, rows *relation, other plan.Node) bool {
+	// Over the looks, a row that meets estimates costs about as much as scanning this many. Few rows cost nothing to speak of.
+	const rowCost, fewRows = 100, 20_000
+	if !t.mayScan || t.holds[other] || len(rows.rows) < fewRows {
+		return false
+	}
+	var scanned int64
+	for _, scan := range plan.Scans(estimated) {
+		if scan.Table.SamplesOnly || scan.Sample != nil {
+			return false
+		}
+		scanned += scan.Table.Rows()
+	}
+	return scanned < rowCost*int64(len(rows.rows))
 }
 
 // pair returns the row of each side in each joined row, or -1, and a Mark join's flags.

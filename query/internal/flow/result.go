@@ -39,9 +39,10 @@ type Result struct {
 }
 
 // Evaluate carries the sampled aggregates' groups, one for each of their Groupings, to
-// the statement's outputs. Any other aggregate is exact. It returns a *Refusal where more must be.
-func (t *Tree) Evaluate(ctx context.Context, groups map[*plan.Aggregate][]*Groups) (*Result, error) {
-	t.groups, t.doubts, t.terms = groups, map[Missing]*intervals.Quantity{}, 0
+// the statement's outputs. Any other aggregate is exact. It returns a *Refusal where more must be,
+// or, with mayScan, where that would be quicker.
+func (t *Tree) Evaluate(ctx context.Context, groups map[*plan.Aggregate][]*Groups, mayScan bool) (*Result, error) {
+	t.groups, t.doubts, t.terms, t.mayScan = groups, map[Missing]*intervals.Quantity{}, 0, mayScan
 	if len(groups) != len(t.marked) || slices.ContainsFunc(t.marked, func(a *plan.Aggregate) bool { return groups[a] == nil }) {
 		t.mark(slices.Collect(maps.Keys(groups)))
 	}

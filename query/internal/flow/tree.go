@@ -78,9 +78,10 @@ type Tree struct {
 	columns   map[*expr.Node]*computedColumn
 
 	// These last for one evaluation.
-	groups map[*plan.Aggregate][]*Groups
-	doubts map[Missing]*intervals.Quantity
-	terms  int
+	groups  map[*plan.Aggregate][]*Groups
+	doubts  map[Missing]*intervals.Quantity
+	terms   int
+	mayScan bool
 }
 
 // New prepares a statement of which these aggregates are sampled.
