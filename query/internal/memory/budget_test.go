@@ -31,20 +31,20 @@ func TestStatementsShareAPool(t *testing.T) {
 	}
 }
 
-func TestScratchIsZeroedAndNeverSharedWithinAStatement(t *testing.T) {
+func TestScratchCodesAreZeroedAndNeverSharedWithinAStatement(t *testing.T) {
 	for range 3 {
 		budget := ForStatement(1, nil)
-		var taken [][]int32
+		var taken [][]uint32
 		for n := 1; n < scratchBytes; n = 3*n + 1 { // the last ones come from the heap
-			s := Resize[int32](budget, nil, n)
-			if slices.ContainsFunc(s, func(x int32) bool { return x != 0 }) {
+			s := Resize[uint32](budget, nil, n)
+			if slices.ContainsFunc(s, func(x uint32) bool { return x != 0 }) {
 				t.Fatalf("%d values are not zero", n)
 			}
 			s = Grow(budget, s, 5)
-			taken = append(taken, append(s[:0], slices.Repeat([]int32{int32(len(taken) + 1)}, cap(s))...))
+			taken = append(taken, append(s[:0], slices.Repeat([]uint32{uint32(len(taken) + 1)}, cap(s))...))
 		}
 		for i, s := range taken {
-			if slices.Min(s) != int32(i+1) || slices.Max(s) != int32(i+1) {
+			if slices.Min(s) != uint32(i+1) || slices.Max(s) != uint32(i+1) {
 				t.Fatalf("slice %d was overwritten", i)
 			}
 		}

@@ -51,7 +51,7 @@ type number interface {
 	uint8 | int32 | uint32 | int64 | float64
 }
 
-// take returns an empty slice with room for at least n zeros.
+// take returns an empty slice with room for at least n values. That room may hold an earlier statement's numbers.
 func take[T number](b *Budget, n int) []T {
 	const lineBytes = 64 // workers must not share a line of the processor's cache
 	size := int64(unsafe.Sizeof(T(0)))
@@ -59,7 +59,10 @@ func take[T number](b *Budget, n int) []T {
 	if b != nil && b.scratch != nil && bytes <= scratchBytes/8 {
 		if end := b.scratch.taken.Add(bytes); end <= scratchBytes {
 			words := b.scratch.words[(end-bytes)/8 : end/8]
-			clear(words)
+			// Flags and codes, the unsigned types, must be valid even in rows that are never filled.
+			if zero := T(0); zero-1 > 0 {
+				clear(words)
+			}
 			return unsafe.Slice((*T)(unsafe.Pointer(&words[0])), bytes/size)[:0]
 		}
 	}
