@@ -16,19 +16,21 @@ import (
 // of ctx, and returns the error of the lowest task that failed, so that the message does not depend on timing.
 func Each(ctx context.Context, workers, n int, task func(worker, i int) error) error {
 	l := &loop{task: task, tasks: n, failedAt: n}
+	// Only the tasks are waited for: waking a core can take longer than all of them, and then it finds none.
+	l.unfinished.Add(n)
 	for worker := 1; worker < min(workers, n); worker++ {
-		l.running.Go(func() { l.work(ctx, worker) })
+		go l.work(ctx, worker)
 	}
 	l.work(ctx, 0)
-	l.running.Wait()
+	l.unfinished.Wait()
 	return l.failure
 }
 
 type loop struct {
-	task    func(worker, i int) error
-	tasks   int
-	next    atomic.Int64
-	running sync.WaitGroup
+	task       func(worker, i int) error
+	tasks      int
+	next       atomic.Int64
+	unfinished sync.WaitGroup
 
 	mutex    sync.Mutex
 	failure  error
@@ -40,6 +42,7 @@ func (l *loop) work(ctx context.Context, worker int) {
 		if err := l.try(ctx, worker, i); err != nil {
 			l.fail(i, err)
 		}
+		l.unfinished.Done()
 	}
 }
 
@@ -52,7 +55,8 @@ func (l *loop) try(ctx context.Context, worker, i int) (err error) {
 }
 
 func (l *loop) fail(i int, err error) {
-	l.next.Store(int64(l.tasks))
+	unstarted := max(l.tasks-int(l.next.Swap(int64(l.tasks))), 0)
+	l.unfinished.Add(-unstarted)
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if i < l.failedAt {
