@@ -3,8 +3,8 @@ package selector
 import "math"
 
 const (
-	// Opening a stratum costs about as much as reading this many rows.
-	stratumCost = 40
+	// Over a query's looks, a stratum costs about as much as reading this many rows.
+	stratumCost = 200
 	// A family that names the groups gives way only to one that skips this many times more rows.
 	selectiveEnough = 8
 )
