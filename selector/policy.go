@@ -27,6 +27,8 @@ type Policy struct {
 	Watched bool
 	// Contested says that some groups may yet be dropped.
 	Contested bool
+	// Matching estimates the rows that pass the filter, all of which an exact scan would read. It may be 0.
+	Matching float64
 }
 
 // Reading is a slice after a look. Its Observation counts effective rows: those of an equally good simple random sample.
@@ -80,7 +82,7 @@ func (p Policy) Target(r Reading) int64 {
 // PrefersScan reports whether the exact answer is a better buy than a step of so
 // many rows after those read. scan gives its rows, and is called only where they matter.
 func (p Policy) PrefersScan(read, step int64, scan func() (int64, error)) (bool, error) {
-	if p.NoFallback || step < cheapRows {
+	if p.NoFallback || step < cheapRows || float64(read+step) < previewShare*p.Matching {
 		return false, nil
 	}
 	rows, err := scan()

@@ -53,6 +53,7 @@ func (l *Loop) nextSteps(ctx context.Context) (steps []step, rows int64, _ error
 		}
 		next := in.Sampler.Plan(targets[i])
 		var scanRows int64
+		policy.Matching = in.matching()
 		prefers, err := policy.PrefersScan(in.sample.RowsRead, next.Rows, func() (_ int64, err error) {
 			scanRows, err = in.Sampler.ScanRows(ctx)
 			return scanRows, err
@@ -66,6 +67,16 @@ func (l *Loop) nextSteps(ctx context.Context) (steps []step, rows int64, _ error
 		}
 	}
 	return steps, rows, nil
+}
+
+// matching estimates the driver's rows that pass the filter, or fewer.
+func (in *input) matching() (rows float64) {
+	for _, g := range in.groups {
+		if len(g.Sums) > 0 {
+			rows += g.Sums[0]
+		}
+	}
+	return rows / in.sample.UnitRows
 }
 
 // targets returns the rows that each slice should have next, and how many of those are new.
