@@ -147,6 +147,7 @@ func TestSampledAnswersIgnoreWorkersAndConcurrentUse(t *testing.T) {
 	var running sync.WaitGroup
 	for _, sql := range []string{
 		"SELECT k, avg(x), median(x) FROM a WHERE g = 0 GROUP BY k WITH ERROR 8%",
+		"SELECT k, sum(x), quantile_cont(x, 0.7) FROM a WHERE x > 0.1 GROUP BY k WITH ERROR 5%",
 		"SELECT g, region, sum(x * rate), stddev(x) FROM a JOIN d USING (k) GROUP BY g, region WITH ERROR 20%",
 		"SELECT sum(x * y) FROM a JOIN b USING (k) WITH ERROR 10%",
 		"SELECT sum(x * y) FROM a JOIN b USING (wide) WITH ERROR 20%",

@@ -90,6 +90,7 @@ func (e *Evidence) Quantile(lists []Weighted, p float64, control Binned, varianc
 // histogram says which few values to look at. NaN is above every number.
 type Ranks struct {
 	lists []Weighted
+	count int
 	total float64
 
 	sorted []weightedValue // of a short list, in place of the histogram
@@ -113,9 +114,8 @@ const sortedRanks = 48
 func NewRanks(lists []Weighted) *Ranks {
 	r := &Ranks{lists: lists, least: math.MaxUint64}
 	var greatest uint64
-	var n int
 	for _, list := range lists {
-		n += len(list.Values)
+		r.count += len(list.Values)
 		r.total += list.Weight * float64(len(list.Values))
 		least := r.least
 		for _, value := range list.Values {
@@ -127,7 +127,8 @@ func NewRanks(lists []Weighted) *Ranks {
 	switch {
 	case r.least == greatest:
 		r.sorted = []weightedValue{{greatest, r.total}}
-	case n <= sortedRanks:
+	case r.count <= sortedRanks:
+		r.sorted = make([]weightedValue, 0, r.count)
 		for _, list := range lists {
 			for _, value := range list.Values {
 				r.sorted = append(r.sorted, weightedValue{orderedKey(value), list.Weight})
@@ -135,7 +136,7 @@ func NewRanks(lists []Weighted) *Ranks {
 		}
 		slices.SortFunc(r.sorted, func(a, b weightedValue) int { return cmp.Compare(a.key, b.key) })
 	default:
-		r.shift = max(0, bits.Len64(greatest-r.least)-min(12, bits.Len(uint(n))-3))
+		r.shift = max(0, bits.Len64(greatest-r.least)-min(12, bits.Len(uint(r.count))-3))
 		bins, least, shift := make([]float64, (greatest-r.least)>>r.shift+1), r.least, r.shift&63
 		for _, list := range lists {
 			for _, value := range list.Values {
@@ -185,15 +186,24 @@ func (r *Ranks) focus(low, high float64) {
 	}
 }
 
+// expected is about how many values some bins have.
+func (r *Ranks) expected(first, last int) int {
+	var weight float64
+	for _, own := range r.bins[first : last+1] {
+		weight += own
+	}
+	return int(1.2*float64(r.count)*weight/r.total) + 1
+}
+
 func (r *Ranks) gather(first, last int, before float64) {
 	var inside []Weighted
-	var values []float64
+	values := make([]float64, 0, r.expected(first, last))
 	start, width := r.least+uint64(first)<<r.shift, uint64(last+1-first)<<r.shift-1
 	for _, list := range r.lists {
 		from := len(values)
-		for _, value := range list.Values {
-			if orderedKey(value)-start <= width {
-				values = append(values, value)
+		for some := range slices.Chunk(list.Values, 64) {
+			for mask := keysWithin(some, start, width); mask != 0; mask &= mask - 1 {
+				values = append(values, some[bits.TrailingZeros64(mask)])
 			}
 		}
 		if len(values) > from {
@@ -201,6 +211,15 @@ func (r *Ranks) gather(first, last int, before float64) {
 		}
 	}
 	r.inner, r.innerFrom = NewRanks(inside), before
+}
+
+// keysWithin has a bit for each of up to 64 values whose key is at most width past start. A branch on each would be unpredictable.
+func keysWithin(values []float64, start, width uint64) (mask uint64) {
+	for _, value := range slices.Backward(values) {
+		_, inside := bits.Sub64(orderedKey(value)-start, width, 1)
+		mask = mask<<1 | inside
+	}
+	return mask
 }
 
 // Interpolated returns the exact p-quantile of values with weight 1, as SQL's quantile_cont does.

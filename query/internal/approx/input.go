@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
+	"github.com/glimpse/glimpse/blobs/parallel"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/flow"
 	"github.com/glimpse/glimpse/query/internal/intervals"
@@ -14,8 +15,8 @@ import (
 	"github.com/glimpse/glimpse/strata/estimate"
 )
 
-// The work between two looks at the context.
-const stride = 64
+// A quantile goes through its group's values. With this many in all, the groups are estimated side by side.
+const manyListed = 2048
 
 // Source is how one grouping of an aggregate is estimated.
 type Source struct {
@@ -123,26 +124,26 @@ func (in *input) estimate(ctx context.Context, level estimate.Level) error {
 	}
 	relevel := level != in.level
 	in.level = level
-	for i, g := range in.groups {
-		if i%stride == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
-		own := &all.Groups[i]
+	workers := 1
+	if all.Listed() > manyListed && !in.Estimator.Spec.Units {
+		workers = in.loop.Workers
+	}
+	err := parallel.Each(ctx, workers, len(in.groups), func(_, i int) error {
+		g, own := in.groups[i], &all.Groups[i]
 		if s := &in.sample.Slices[own.Slice]; in.sample.IsSettled(i) || !s.Changed && !relevel {
-			continue
+			return nil
 		}
 		in.place(g, int(own.Slice))
-		if err := in.Estimator.Estimate(g, all, own); err != nil {
-			return err
-		}
-		if in.Hashed != nil {
+		err := in.Estimator.Estimate(g, all, own)
+		if err == nil && in.Hashed != nil {
 			in.Estimator.Undecided(g, all, own, in.Hashed.Undecided(level))
 		}
-	}
-	for i := range in.sample.Slices {
+		return err
+	})
+	for i := 0; err == nil && i < len(in.sample.Slices); i++ {
 		in.sample.Slices[i].Changed = false
 	}
-	return nil
+	return err
 }
 
 // resample bootstraps the groups whose slices need no more rows, or all. It reports whether there were any.

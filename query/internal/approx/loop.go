@@ -18,8 +18,9 @@ import (
 
 // Settings are what a loop runs under.
 type Settings struct {
-	Goal   sql.Goal
-	Budget *memory.Budget
+	Goal    sql.Goal
+	Budget  *memory.Budget
+	Workers int
 	// NoFallback says that there is no exact answer to turn to, so samples are read to their end.
 	NoFallback bool
 	Deadline   time.Time

@@ -110,7 +110,7 @@ func (s *Set) Settle(ctx context.Context, seen *moments.Grouped) (*Set, error) {
 		return useless(t.Measure, leastShare, func(place int32) float64 { return t.drawn[place].Count })
 	})
 	s.ranks = slices.DeleteFunc(s.ranks, func(r *ranks) bool {
-		return useless(r.Measure, leastRanksShare, func(place int32) float64 { return r.split(r.drawn, place).All })
+		return useless(r.Measure, leastRanksShare, func(place int32) float64 { return (&binned{ranks: r}).split(r.drawn, place).All })
 	})
 	for _, t := range s.totals {
 		if err := t.load(ctx); err != nil {
@@ -140,19 +140,18 @@ func (s *Set) Bytes() (size int64) {
 	return size
 }
 
-// Correct applies the controls of sums and counts to the totals of a slice's group.
+// Correct applies the controls of sums and counts to the totals of a slice's group. Several slices may be corrected at once.
 func (s *Set) Correct(g *estimate.Group) {
 	for i := 0; s != nil && i < len(s.totals); i++ {
 		s.totals[i].correct(g)
 	}
 }
 
-// Binned returns the control for the quantiles of a measure in a slice, or nil. It is valid until the next call.
+// Binned returns the control for the quantiles of a measure in a slice, or nil.
 func (s *Set) Binned(slice, measure int) estimate.Binned {
 	for i := 0; s != nil && i < len(s.ranks); i++ {
 		if r := s.ranks[i]; r.Measure == measure && slices.ContainsFunc(s.places[slice], r.covers) {
-			r.slice = slice
-			return r
+			return &binned{ranks: r, slice: slice}
 		}
 	}
 	return nil

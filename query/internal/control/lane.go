@@ -2,6 +2,7 @@ package control
 
 import (
 	"math"
+	"slices"
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/keep"
@@ -177,19 +178,27 @@ func flag(set bool) (one uint8) {
 	return one
 }
 
-// appendCells needs room in cells for all the rows.
 func countBins[T int64 | float64](r *ranks, into []int64, values []T, nulls []uint8, in rowsOf) {
 	scale, first := bins.Standard(), r.first
+	var found [256]int32
 	for len(in.rows) > 0 {
 		place, rows := in.next()
 		if !r.covers(place) {
 			continue
 		}
 		counts := into[r.rowOf[place]:][:r.width]
-		for _, row := range rows {
-			// Only what lies under a NULL can be outside the stratum's bins.
-			if bin := scale.Of(float64(values[row])) - first; uint(bin) < uint(len(counts)) && (len(nulls) == 0 || nulls[row] == 0) {
-				counts[bin]++
+		// The bins are found first, so that no value's load waits for the count before it.
+		for some := range slices.Chunk(rows, len(found)) {
+			for i, row := range some {
+				found[uint8(i)] = int32(scale.Of(float64(values[row])) - first)
+			}
+			for i := 0; len(nulls) > 0 && i < len(some); i++ {
+				found[uint8(i)] |= -int32(nulls[some[i]])
+			}
+			for _, bin := range found[:len(some)] {
+				if uint(bin) < uint(len(counts)) {
+					counts[bin]++
+				}
 			}
 		}
 	}

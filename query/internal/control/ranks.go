@@ -11,7 +11,7 @@ import (
 // A control with more counts than this, for its strata and bins, would take longer to go through than the rows that it saves.
 const mostCounts = 1 << 17
 
-// ranks controls the quantiles of a column by its histograms. It is an estimate.Binned for one slice at a time.
+// ranks controls the quantiles of a column by its histograms.
 type ranks struct {
 	Want
 	set    *Set
@@ -20,7 +20,11 @@ type ranks struct {
 	drawn, outliers []int64
 	rowOf           []int32 // by place: where its row starts, or -1
 	first, width    int
+}
 
+// binned is the ranks of one slice, cut at a bin. It is an estimate.Binned.
+type binned struct {
+	*ranks
 	slice, cut int
 }
 
@@ -66,7 +70,7 @@ func (r *ranks) merge(more []int64, outliers bool) {
 }
 
 // split cuts a place's row of counts.
-func (r *ranks) split(counts []int64, place int32) estimate.Split {
+func (r *binned) split(counts []int64, place int32) estimate.Split {
 	if counts == nil || !r.covers(place) {
 		return estimate.Split{}
 	}
@@ -84,13 +88,13 @@ func add(counts []int64) float64 {
 	return float64(sum)
 }
 
-func (r *ranks) Cut(x float64) (low, high float64) {
+func (r *binned) Cut(x float64) (low, high float64) {
 	scale := bins.Standard()
 	r.cut = scale.Of(x)
 	return scale.Edge(r.cut), scale.Edge(r.cut + 1)
 }
 
-func (r *ranks) Strata(visit func(d estimate.Draw, drawn, all estimate.Split)) {
+func (r *binned) Strata(visit func(d estimate.Draw, drawn, all estimate.Split)) {
 	for _, place := range r.set.places[r.slice] {
 		if !r.covers(place) {
 			continue
@@ -103,6 +107,6 @@ func (r *ranks) Strata(visit func(d estimate.Draw, drawn, all estimate.Split)) {
 	}
 }
 
-func (r *ranks) Drawn(place int32) (estimate.Split, bool) {
+func (r *binned) Drawn(place int32) (estimate.Split, bool) {
 	return r.split(r.drawn, place), r.covers(place)
 }

@@ -27,8 +27,8 @@ type total struct {
 	spans      []estimate.Span
 	magnitudes []float64
 
-	square  int // where the measure's squares stand among the moments
-	current estimate.Control
+	square  int                // where the measure's squares stand among the moments
+	current []estimate.Control // by slice
 	visit   func(int32, estimate.Draw, []float64)
 }
 
@@ -44,7 +44,7 @@ func (b *band) rows(stratum int32) float64 {
 
 func (s *Set) addTotal(want Want, slot int, b *band) {
 	t := &total{Want: want, set: s, slot: slot, band: b, drawn: make([]estimate.Sums, len(s.cover.Strata))}
-	t.visit = t.addGroup
+	t.visit, t.current = t.addGroup, make([]estimate.Control, len(s.places))
 	for _, p := range s.spec.Products {
 		if p.A == p.B && p.A/2 == want.Measure {
 			t.square = p.At
@@ -181,7 +181,7 @@ func (t *total) addGroup(place int32, d estimate.Draw, moments []float64) {
 	if t.band == nil {
 		own.Sum, own.Squares = moments[2*t.Measure+1], moments[t.square]
 	}
-	t.current.AddGroup(d, own, t.drawn[place])
+	t.current[t.set.cover.SliceOf[place]].AddGroup(d, own, t.drawn[place])
 }
 
 func (t *total) correct(g *estimate.Group) {
@@ -189,20 +189,21 @@ func (t *total) correct(g *estimate.Group) {
 	if count == 0 || t.band == nil && !(span.Low < span.High) {
 		return // the group's values are unseen, or known as they are
 	}
-	t.current = estimate.Control{}
+	current := &t.current[g.Slice]
+	*current = estimate.Control{}
 	for _, place := range t.set.places[g.Slice] {
 		if t.covers(place) {
-			t.current.AddStratum(t.set.draws[place], t.drawn[place], t.stored[place])
+			current.AddStratum(t.set.draws[place], t.drawn[place], t.stored[place])
 		}
 	}
 	g.Strata(t.visit)
-	t.current.AddRounding(t.magnitudes[g.Slice])
+	current.AddRounding(t.magnitudes[g.Slice])
 	switch t.Use {
 	case Count:
-		g.CorrectCount(t.Measure, &t.current)
+		g.CorrectCount(t.Measure, current)
 	case Mean:
-		g.CorrectSum(t.Measure, &t.current, -sum/count, t.spans[g.Slice])
+		g.CorrectSum(t.Measure, current, -sum/count, t.spans[g.Slice])
 	default:
-		g.CorrectSum(t.Measure, &t.current, t.Shift, t.spans[g.Slice])
+		g.CorrectSum(t.Measure, current, t.Shift, t.spans[g.Slice])
 	}
 }

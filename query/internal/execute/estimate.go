@@ -53,7 +53,7 @@ func (e *Execution) newEstimation(ctx context.Context, s *plan.Statement, listin
 	x.tree = flow.New(s, candidates, e.collect, e.Budget)
 	x.compute = x.tree.Compute
 	settings := approx.Settings{
-		Goal: s.Goal, Budget: e.Budget, Recipe: e.Recipe, Deadline: x.deadline(),
+		Goal: s.Goal, Budget: e.Budget, Workers: e.Workers, Recipe: e.Recipe, Deadline: x.deadline(),
 		NoFallback: s.Goal.Within > 0 || !x.mayScan(),
 	}
 	if e.Preview != nil && !listing {

@@ -49,6 +49,7 @@ func (r *relation) noteRanks(rows []int32, places int) {
 	if r.ranks, r.places = nil, places; len(r.order) == 0 || !r.estimates(r.order[0].Value) {
 		return
 	}
+	r.ranks = make([]estimate.Interval, 0, len(rows))
 	for _, i := range rows {
 		if !r.rows[i].absent {
 			ends := r.ends(r.order[0], i)
@@ -96,7 +97,10 @@ type mark struct {
 }
 
 func (m mark) compare(other mark) int {
-	return cmp.Or(cmp.Compare(m.value, other.value), cmp.Compare(m.tie, other.tie))
+	if m.value == other.value {
+		return cmp.Compare(m.tie, other.tie)
+	}
+	return cmp.Compare(m.value, other.value)
 }
 
 func (r *relation) tied(keys []order.Key, a, b int32) bool {
@@ -129,16 +133,17 @@ func (r *relation) place(sorted []int32, keys []plan.SortKey, peers bool) []plac
 			lows[i].tie, highs[i].tie = -1, math.MaxInt
 		}
 	}
-	places, sureBefore := make([]place, len(sorted)), 0
+	places, sureHighs, sureBefore := make([]place, len(sorted)), make([]mark, 0, len(sorted)), 0
 	for from, to := 0, 0; from < len(sorted); from = to {
-		var sureHighs []mark
+		sureHighs = sureHighs[:0]
 		for ; to < len(sorted) && r.tied(leading, sorted[from], sorted[to]); to++ {
 			if r.rows[sorted[to]].sure() {
 				sureHighs = append(sureHighs, highs[to])
 			}
 		}
 		slices.SortFunc(sureHighs, mark.compare)
-		allLows := slices.SortedFunc(slices.Values(lows[from:to]), mark.compare)
+		allLows := slices.Clone(lows[from:to])
+		slices.SortFunc(allLows, mark.compare)
 		for i := from; i < to; i++ {
 			surely, _ := slices.BinarySearchFunc(sureHighs, lows[i], mark.compare)
 			maybe, _ := slices.BinarySearchFunc(allLows, highs[i], mark.compare)

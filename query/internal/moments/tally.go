@@ -36,6 +36,9 @@ func (t *Tally) Bytes() int64 {
 	return t.Keys.Bytes() + t.entries.Bytes() + int64(8*cap(t.moments)+24*cap(t.lists)) + 10*t.listed + t.tuples.bytes()
 }
 
+// Listed counts the values in all lists.
+func (t *Tally) Listed() int64 { return t.listed }
+
 // assign returns the entry of each pair of a key's number and a part.
 func (t *Tally) assign(keys, parts []int32) []int32 {
 	words := memory.Resize(t.budget, t.words.Ints, len(parts))
