@@ -1,13 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"net/http"
 	"os"
-	"path/filepath"
+	"os/exec"
 	"sync/atomic"
 	"time"
 
@@ -154,12 +155,11 @@ func (s *soaking) keepAsking(ctx, running context.Context) error {
 func (b *bench) keepAppending(ctx, running context.Context, s *soaking, store, batch string) error {
 	content, err := os.ReadFile(batch)
 	for err == nil && running.Err() == nil {
-		// A table takes each source once, and knows it by its name.
-		source := filepath.Join(b.scratch, fmt.Sprintf("soak-%d.parquet", s.begun.Add(1)))
-		if err := os.WriteFile(source, content, 0o666); err != nil {
-			return err
-		}
-		if _, err := b.build(ctx, store, "events", source, "--append"); err != nil {
+		// A table takes a file's content only once, but standard input every time.
+		build := exec.CommandContext(ctx, b.binary, "build", "events", "-", "--store", store, "--append")
+		build.Stdin = bytes.NewReader(content)
+		s.begun.Add(1)
+		if _, err := measure(build); err != nil {
 			return err
 		}
 		time.AfterFunc(time.Second, func() { s.due.Add(1) })
