@@ -23,8 +23,12 @@ const evenGrowth, evenSides = 1.5, 2.5
 // Quantile estimates the p-quantile with Woodruff's interval: it bounds the share
 // of rows at or below the estimate, and reads both ends off the sample's
 // distribution function. variance returns that of the total of 1[x ≤ q] − share.
-// The control may be nil.
-func (e *Evidence) Quantile(lists []Weighted, p float64, control Binned, variance func(q, share float64) float64) Interval {
+func (e *Evidence) Quantile(lists []Weighted, p float64, variance func(q, share float64) float64) Interval {
+	return e.ControlledQuantile(lists, p, nil, variance)
+}
+
+// ControlledQuantile is Quantile, narrowed by a control unless that is nil.
+func (e *Evidence) ControlledQuantile(lists []Weighted, p float64, control Binned, variance func(q, share float64) float64) Interval {
 	ranks := NewRanks(lists)
 	count := ranks.total
 	if count == 0 {

@@ -99,7 +99,7 @@ func (c *call) estimate(g *GroupEstimate, all *moments.Grouped, own *moments.Gro
 	case c.Kind == aggregate.Least || c.Kind == aggregate.Greatest:
 		return c.extreme(all.Lists(own, m), span, allRead)
 	case c.Kind == aggregate.Ranked:
-		interval := e.Quantile(all.Lists(own, m), c.Fraction, g.Controls.Binned(g.Slice, m), func(x, share float64) float64 { return all.RankVariance(own, m, x, share) })
+		interval := e.ControlledQuantile(all.Lists(own, m), c.Fraction, g.Controls.Binned(g.Slice, m), func(x, share float64) float64 { return all.RankVariance(own, m, x, share) })
 		return Quantity{Estimate: estimate.Between(interval.Value, interval.Low, interval.High), Interval: interval, Estimated: true, Separate: 1}
 	case c.Func == aggregate.Avg && span.Low == span.High && math.Abs(e.Sums[2*m+1]/e.Sums[2*m]-span.Low) <= 0x1p-50*math.Abs(span.Low):
 		mean := span.Low + c.shifts[0] // the rows not read all have the mean's value

@@ -47,7 +47,7 @@ func (e *Estimator) Undecided(g *GroupEstimate, all *moments.Grouped, own *momen
 			q.Stretch(expr.Range{Low: share * min(each.Low-q.Interval.Low, 0), High: share * max(each.High-q.Interval.High, 0)})
 		case c.Kind == aggregate.Ranked:
 			at := func(fraction float64) estimate.Interval {
-				return g.Quantile(all.Lists(own, m), fraction, g.Controls.Binned(g.Slice, m), func(x, share float64) float64 { return all.RankVariance(own, m, x, share) })
+				return g.Quantile(all.Lists(own, m), fraction, func(x, share float64) float64 { return all.RankVariance(own, m, x, share) })
 			}
 			low, high := each.Low, each.High
 			if share < c.Fraction {
