@@ -86,23 +86,9 @@ func Gains(s *screen.Screen, advice *query.Advice) []string {
 		if q.Family == nil && q.Key == "" {
 			gain = "scans"
 		}
-		queries.Add(number(advice, i), humanize.Comma(q.Count), about(q.RowsBefore), about(q.RowsAfter), gain, screen.Fit(screen.Clean(oneLine(q.SQL)), sqlWidth))
+		queries.Add(number(advice, i), humanize.Comma(q.Count), about(q.RowsBefore), about(q.RowsAfter), gain, screen.Fit(screen.Clean(render.OneLine(q.SQL)), sqlWidth))
 	}
 	return queries.Lines(s)
-}
-
-// oneLine drops a statement's comments and line breaks.
-func oneLine(sql string) string {
-	var line strings.Builder
-	end := 0
-	for _, token := range query.Tokens(sql) {
-		if token.Start > end && end > 0 {
-			line.WriteByte(' ')
-		}
-		line.WriteString(sql[token.Start:token.End])
-		end = token.End
-	}
-	return line.String()
 }
 
 // about spells a prediction with two digits.
