@@ -17,6 +17,8 @@ type Candidate struct {
 	Strata int
 	Keys   int // grouping keys that its column set covers
 	Slices []Slice
+	// Gain, where above 1, is the factor of rows that it saves by reading its strata at unequal rates.
+	Gain float64
 }
 
 func (c Candidate) size() (rows, smallest float64) {
@@ -66,7 +68,7 @@ func Choose(candidates []Candidate, need, exactCost float64) Choice {
 	choice := Choice{Index: -1, Costs: make([]float64, len(candidates))}
 	for i, c := range candidates {
 		rows, _ := c.size()
-		each := need * rows / max(matching, 1)
+		each := need * rows / max(matching, 1) / max(c.Gain, 1)
 		if c.Keys < finest.Keys {
 			each *= max(1, finestRows/finestSmallest/float64(len(c.Slices)))
 		}

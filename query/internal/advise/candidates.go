@@ -93,6 +93,9 @@ func (p *Profile) families(ctx context.Context, fixed []string, demands []*deman
 // usable returns a few of a demand's members that have few enough values, the coarsest first.
 func (p *Profile) usable(d *demand) []*member {
 	members := slices.Clone(d.keys)
+	if d.classes != nil && !slices.Contains(members, d.classes) {
+		members = append(members, d.classes)
+	}
 	for _, f := range d.filters {
 		for _, m := range f.candidates() {
 			if !slices.Contains(members, m) {

@@ -41,7 +41,7 @@ type slice struct {
 
 // concerns reports whether a family's strata say anything of the demand.
 func (d *demand) concerns(f *family) bool {
-	return slices.ContainsFunc(d.keys, f.determines) || slices.ContainsFunc(d.filters, func(c *filter) bool { return c.by(f) != nil })
+	return slices.Contains(f.members, d.classes) || slices.ContainsFunc(d.keys, f.determines) || slices.ContainsFunc(d.filters, func(c *filter) bool { return c.by(f) != nil })
 }
 
 func (d *demand) reading(f *family) (r reading) {
@@ -84,7 +84,7 @@ func (d *demand) reading(f *family) (r reading) {
 	}
 	for _, g := range d.groups {
 		s := &r.slices[places[keyOf(g.first)]]
-		need := d.need.of(g.rows / max(share*s.size, 1))
+		need := d.needIn(f, len(keys) == len(d.keys)).of(g.rows / max(share*s.size, 1))
 		if s.rate = max(s.rate, need/(need+g.rows)); d.Exact {
 			s.rate = 1
 		}

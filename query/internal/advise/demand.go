@@ -9,6 +9,7 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/expr"
+	"github.com/glimpse/glimpse/query/internal/sql"
 	"github.com/glimpse/glimpse/query/internal/workload"
 	"github.com/glimpse/glimpse/selector"
 	"github.com/glimpse/glimpse/strata/estimate"
@@ -19,6 +20,8 @@ const (
 	usualError = 0.05
 	// The spread of a measure is taken from the matching rows where there are so many, less this share at each end, which are outliers.
 	leastMeasured, outlyingShare = 500, 0.0005
+	// A sum is heavy-tailed if it needs this many times the rows of a count.
+	heavyTail = 3
 	// No family is held against a query that has more groups than this in the sample.
 	mostGroups = 20_000
 )
@@ -31,6 +34,8 @@ type demand struct {
 	filters []*filter
 	groups  []matching
 	need    need
+	// classes, where set, is the magnitude of the one column that it sums, by which it would need far fewer rows.
+	classes *member
 	// measured has the fields that its aggregates read.
 	measured []int
 	// lookedUp has the profile's fields that it reads of each of its Lookups. joinedRows counts the rows of its other tables.
@@ -159,7 +164,18 @@ func (p *Profile) addNeed(ctx context.Context, d *demand, names renaming, rows [
 			d.need.filling, d.need.rare = max(d.need.filling, filling), max(d.need.rare, rare)
 		}
 	}
+	if err == nil && d.OnlySums && len(d.Measures) == 1 && d.need.rare > heavyTail*count {
+		d.classes, err = p.member(ctx, "magnitude("+sql.QuoteName(d.Measures[0])+")")
+	}
 	return err
+}
+
+// needIn returns the need where a family is read that determines all the keys, or only some.
+func (d *demand) needIn(f *family, allKeys bool) need {
+	if allKeys && slices.Contains(f.members, d.classes) {
+		return need{filling: d.need.count / 4, rare: d.need.count, count: d.need.count}
+	}
+	return d.need
 }
 
 // measures returns what a demand adds up or, without its literals, the columns of that.

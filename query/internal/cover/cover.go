@@ -149,6 +149,11 @@ func load(ctx context.Context, p *join.Plan, family int, set []*expr.Node, bound
 	return c, nil
 }
 
+// Reads reports whether the family's column set reads any of some row slots.
+func (c *Cover) Reads(slots []int) bool {
+	return slices.ContainsFunc(expr.Slots(nil, c.members), func(slot int) bool { return slices.Contains(slots, slot) })
+}
+
 // Rewrite returns an expression over Slots, or nil where the strata do not determine it.
 func (c *Cover) Rewrite(n *expr.Node) *expr.Node {
 	n, steady := c.atStart(n)

@@ -31,24 +31,33 @@ var (
 )
 
 var curves = map[Op]*curve{
-	"sqrt":    {at: math.Sqrt, exact: true, domain: &Range{0, math.Inf(1)}},
-	"degrees": {at: func(x float64) float64 { return x * (180 / math.Pi) }, exact: true},
-	"radians": {at: func(x float64) float64 { return x * (math.Pi / 180) }, exact: true},
-	"cbrt":    {at: math.Cbrt},
-	"exp":     {at: math.Exp},
-	"ln":      {at: ln, domain: positive},
-	"log2":    {at: math.Log2, domain: positive},
-	"log10":   {at: log10, domain: positive},
-	"sin":     {at: math.Sin, domain: finiteRange, shape: wave},
-	"cos":     {at: math.Cos, domain: finiteRange, shape: wave},
-	"tan":     {at: math.Tan, domain: finiteRange, shape: irregular},
-	"asin":    {at: math.Asin, domain: &Range{-1, 1}},
-	"acos":    {at: math.Acos, domain: &Range{-1, 1}, shape: falling},
-	"atan":    {at: math.Atan},
-	"cot":     {at: func(x float64) float64 { return 1 / math.Tan(x) }, domain: finiteRange, shape: irregular},
-	"sinh":    {at: math.Sinh},
-	"cosh":    {at: math.Cosh, shape: irregular},
-	"tanh":    {at: math.Tanh},
+	"sqrt":      {at: math.Sqrt, exact: true, domain: &Range{0, math.Inf(1)}},
+	"degrees":   {at: func(x float64) float64 { return x * (180 / math.Pi) }, exact: true},
+	"radians":   {at: func(x float64) float64 { return x * (math.Pi / 180) }, exact: true},
+	"magnitude": {at: magnitude, exact: true},
+	"cbrt":      {at: math.Cbrt},
+	"exp":       {at: math.Exp},
+	"ln":        {at: ln, domain: positive},
+	"log2":      {at: math.Log2, domain: positive},
+	"log10":     {at: log10, domain: positive},
+	"sin":       {at: math.Sin, domain: finiteRange, shape: wave},
+	"cos":       {at: math.Cos, domain: finiteRange, shape: wave},
+	"tan":       {at: math.Tan, domain: finiteRange, shape: irregular},
+	"asin":      {at: math.Asin, domain: &Range{-1, 1}},
+	"acos":      {at: math.Acos, domain: &Range{-1, 1}, shape: falling},
+	"atan":      {at: math.Atan},
+	"cot":       {at: func(x float64) float64 { return 1 / math.Tan(x) }, domain: finiteRange, shape: irregular},
+	"sinh":      {at: math.Sinh},
+	"cosh":      {at: math.Cosh, shape: irregular},
+	"tanh":      {at: math.Tanh},
+}
+
+// magnitude rounds toward zero to a power of two, by dropping the fraction's bits.
+func magnitude(x float64) float64 {
+	if x != x {
+		return x
+	}
+	return math.Float64frombits(math.Float64bits(x)>>52<<52) + 0
 }
 
 // ln scales subnormal numbers, which math.Log gets wrong on amd64.

@@ -28,10 +28,11 @@ var forms = map[expr.Op]string{
 
 	"isnan": "isNaN($1)", "isinf": "isInfinite($1)", "isfinite": "isFinite($1)", "sign": "toInt64(($1 > 0) - ($1 < 0))",
 	"floor": "floor($1)", "ceil": "ceil($1)", "trunc": "trunc($1)", "exp": "exp($1)", "cbrt": "cbrt($1)",
-	"sqrt":  "sqrt($1 + " + failIf("$1 < 0", "sqrt is not defined for a negative number") + ")",
-	"log2":  "log2(" + positive + ")",
-	"log10": "log10(" + positive + ")",
-	"ln":    "log(" + positive + ")",
+	"sqrt":      "sqrt($1 + " + failIf("$1 < 0", "sqrt is not defined for a negative number") + ")",
+	"magnitude": "if(isNaN($1), $1, reinterpretAsFloat64(bitAnd(reinterpretAsUInt64($1), 0xFFF0000000000000)) + 0)",
+	"log2":      "log2(" + positive + ")",
+	"log10":     "log10(" + positive + ")",
+	"ln":        "log(" + positive + ")",
 
 	"length": "toInt64(lengthUTF8($1))", "strlen": "toInt64(length($1))", "strpos": "toInt64(positionUTF8($1, $2))",
 	"contains": "(position($1, $2) > 0)", "starts_with": "startsWith($1, $2)", "ends_with": "endsWith($1, $2)",

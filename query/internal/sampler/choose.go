@@ -31,24 +31,30 @@ func Choose(ctx context.Context, p *join.Plan, covers []*cover.Cover, goal sql.G
 	}
 	demands := intervals.Demands(p.Query.Aggregates, make([]bool, len(p.Query.Aggregates)))
 	demands = slices.DeleteFunc(demands, func(d intervals.Demand) bool { return d.Squared || d.Extreme })
-	deepest := make([]int, len(columns.levels))
-	for slot, levels := range columns.levels {
-		deepest[slot] = len(levels) - 1
-	}
 	candidates, fewest := make([]selector.Candidate, len(covers)), math.Inf(1)
 	for i, c := range covers {
 		candidates[i] = selector.Candidate{Strata: len(c.Strata), Keys: len(c.Keys), Slices: make([]selector.Slice, c.Slices.Len())}
+		var b *bias
+		if mayBias(p, c, goal) {
+			own, err := NewColumns(ctx, p, c)
+			if err != nil {
+				return selector.Choice{}, err
+			}
+			if b = newBias(p, c, own, goal); b != nil {
+				candidates[i].Gain = b.gain
+			}
+		}
 		for s, places := range c.Places() {
 			for _, place := range places {
 				candidates[i].Slices[s].Size += c.Family.Sizes[c.Strata[place]]
 			}
-			candidates[i].Slices[s].Stored = effectiveSize(c, places, c.Stored)
+			candidates[i].Slices[s].Stored = b.effectiveSize(c, places, c.Stored)
 		}
 		fewest = min(fewest, float64(c.Size()))
 	}
 	// The need is in rows of the most selective cover, of which only some match.
 	rows := float64(p.Driver.Rows())
-	need := columns.need(goal, demands, deepest) / min(max(matching/fewest, 0.01), 1)
+	need := columns.need(goal, demands, columns.deepest()) / min(max(matching/fewest, 0.01), 1)
 	return selector.Choose(candidates, min(need, rows), rows), nil
 }
 
@@ -75,5 +81,5 @@ func samplingRate(c *cover.Cover, places []int32) float64 {
 	for _, place := range places {
 		size += c.Family.Sizes[c.Strata[place]]
 	}
-	return float64(effectiveSize(c, places, c.Stored)) / float64(size)
+	return float64((*bias)(nil).effectiveSize(c, places, c.Stored)) / float64(size)
 }

@@ -137,6 +137,31 @@ func largestList(table *scan.Table, col int) (levels []catalog.OutlierLevel) {
 	return levels
 }
 
+// deepest has the last level of each slot's outliers.
+func (c *Columns) deepest() []int {
+	depths := make([]int, len(c.levels))
+	for slot, levels := range c.levels {
+		depths[slot] = len(levels) - 1
+	}
+	return depths
+}
+
+// over bounds each row slot on the matching rows of some of a cover's strata. It is valid until the next call.
+func (c *Columns) over(covered *cover.Cover, places []int32) []expr.Range {
+	c.spare = append(c.spare[:0], c.limits...)
+	for _, slot := range c.slots {
+		if c.strata[slot] == nil {
+			continue
+		}
+		all := scan.Empty
+		for _, place := range places {
+			all = union(all, c.strata[slot][covered.Strata[place]])
+		}
+		c.spare[slot] = intersection(all, c.limits[slot])
+	}
+	return c.spare
+}
+
 // Shape is an intervals.Shape.
 func (c *Columns) Shape(n *expr.Node) (limits expr.Range, centre float64) {
 	limits, near := n.Range(c.limits), n.Range(c.centres)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/glimpse/glimpse/blobs/column"
 	"github.com/glimpse/glimpse/query/internal/control"
-	"github.com/glimpse/glimpse/query/internal/cover"
 	"github.com/glimpse/glimpse/query/internal/expr"
 	"github.com/glimpse/glimpse/query/internal/group"
 	"github.com/glimpse/glimpse/query/internal/memory"
@@ -43,6 +42,7 @@ type family struct {
 	isSummed   []bool  // likewise, or nil
 	segments   []int32 // that may set outliers aside
 	strata     []sliceStrata
+	bias       *bias
 	unitRows   int64
 	thresholds []OutlierThreshold
 	held       memory.Account
@@ -79,6 +79,11 @@ func newFamily(r Request) *family {
 			f.sample.SliceKeys[i] = c.Slices.Keys[place]
 		} else {
 			f.keys = append(f.keys, key)
+		}
+	}
+	if mayBias(r.Joining, c, r.Goal) {
+		if f.bias = newBias(r.Joining, c, r.Columns, r.Goal); f.bias != nil {
+			f.Demands, f.Wants = nil, nil
 		}
 	}
 	f.isSummed = f.summed()
@@ -198,7 +203,7 @@ func (f *family) Plan(targets []int64) Step {
 }
 
 // aim adds to a step what brings a slice to about this many rows. Its strata are
-// read at one rate, but for at least two rows each, which a variance needs.
+// read at one rate or by the bias, but for at least two rows each, which a variance needs.
 func (f *family) aim(next *Step, i int, target int64) {
 	s, own, stored := &f.sample.Slices[i], &f.strata[i], f.Cover.Family
 	if s.Read == 0 {
@@ -209,14 +214,14 @@ func (f *family) aim(next *Step, i int, target int64) {
 		own.rate *= growth
 	}
 	if target >= own.stored {
-		own.rate = 1
+		own.rate = math.Inf(1)
 	}
 	var rows int64
 	for ; ; own.rate *= 2 {
 		rows = 0
 		for _, place := range own.places {
 			h := f.Cover.Strata[place]
-			next.drawn[place] = min(stored.Stored[h], max(2, f.drawn[place], int64(math.Ceil(min(own.rate, 1)*float64(stored.Sizes[h])))))
+			next.drawn[place] = min(stored.Stored[h], max(2, f.drawn[place], int64(math.Ceil(min(own.rate*f.bias.rate(place), 1)*float64(stored.Sizes[h])))))
 			rows += next.drawn[place]
 		}
 		if rows > s.Read || rows == own.stored {
@@ -237,23 +242,12 @@ func (f *family) canBeWhole(i int) bool {
 	return f.strata[i].stored == f.sample.Slices[i].Size && len(f.design.Joined) == 0 && !f.strata[i].partial
 }
 
-// effectiveSize returns the size of a simple random sample that is as good as so many
-// rows of each stratum. A large stratum that has run out holds it down.
-func effectiveSize(c *cover.Cover, places []int32, rows func(place int32) int64) int64 {
-	var size, variance float64
-	for _, place := range places {
-		stratum := float64(c.Family.Sizes[c.Strata[place]])
-		size, variance = size+stratum, variance+stratum*stratum/float64(rows(place))
-	}
-	return max(int64(size*size/max(variance, 1)+0.5), 1)
-}
-
 func (f *family) Reading(i int) selector.Reading {
 	s, own := &f.sample.Slices[i], &f.strata[i]
 	if own.storedEffective == 0 {
-		own.storedEffective = effectiveSize(f.Cover, own.places, f.Cover.Stored)
+		own.storedEffective = f.bias.effectiveSize(f.Cover, own.places, f.Cover.Stored)
 	}
-	read := effectiveSize(f.Cover, own.places, func(place int32) int64 { return f.drawn[place] })
+	read := f.bias.effectiveSize(f.Cover, own.places, func(place int32) int64 { return f.drawn[place] })
 	return selector.Reading{
 		Observation: selector.Observation{Read: read, Stored: own.storedEffective, Size: s.Size},
 		Rows:        s.Read, StoredRows: own.stored, Whole: f.canBeWhole(i),
@@ -311,6 +305,9 @@ func (f *family) expose(s *Slice, places []int32) {
 	for _, place := range places {
 		s.Exposure.Add(f.design.Draws[place])
 		s.Weight = max(s.Weight, f.design.Draws[place].Weight())
+	}
+	if f.bias != nil {
+		s.Exposure.Guard = f.bias.guard(f.design.Draws, places)
 	}
 	s.Exposure = s.Exposure.Clustered(float64(f.unitRows) * f.Joining.Fanout(0))
 }

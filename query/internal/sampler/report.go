@@ -62,7 +62,7 @@ func (f *family) Forecasts(gaps []selector.Gap) []Forecast {
 			if forecast.Rows += rows; s.Whole && rows < s.Size {
 				forecast.Miss = math.Inf(1)
 			} else if rows < s.Size {
-				forecast.Miss = max(forecast.Miss, seen.Gap.Miss*seen.Shrinkage(float64(effectiveSize(f.Cover, f.strata[i].places, held))))
+				forecast.Miss = max(forecast.Miss, seen.Gap.Miss*seen.Shrinkage(float64(f.bias.effectiveSize(f.Cover, f.strata[i].places, held))))
 			}
 		}
 	}

@@ -27,6 +27,8 @@ type Shape struct {
 	// Measures are the columns that its aggregates read. Totals says that one is a count or sum.
 	Measures []string `json:"measures,omitempty"`
 	Totals   bool     `json:"totals,omitempty"`
+	// OnlySums says that every aggregate is the sum of a column.
+	OnlySums bool `json:"only_sums,omitempty"`
 	// Error is the relative bound, or 0.
 	Error float64 `json:"error,omitempty"`
 	// Summable says that strata which determine every member give the answer, unread.
@@ -85,7 +87,7 @@ func addsUp(a aggregate.Call) bool {
 
 func (r reducer) shape(goal sql.Goal, measure Measure) Shape {
 	q := r.Query
-	s := Shape{Table: r.Driver.Name, Summable: true, Error: goal.Relative}
+	s := Shape{Table: r.Driver.Name, Summable: true, OnlySums: len(q.Aggregates) > 0, Error: goal.Relative}
 	for _, key := range q.Keys {
 		s.Groups = append(s.Groups, r.members(key)...)
 	}
@@ -94,6 +96,7 @@ func (r reducer) shape(goal sql.Goal, measure Measure) Shape {
 	for _, a := range q.Aggregates {
 		extreme := a.Func == aggregate.Min || a.Func == aggregate.Max
 		s.Totals = s.Totals || a.Func == aggregate.Count || a.Func == aggregate.Sum
+		s.OnlySums = s.OnlySums && a.Func == aggregate.Sum && !a.Distinct && a.Args[0].Op == expr.Slot
 		for _, slot := range expr.Slots(nil, a.Args) {
 			if r.Driver.Has(slot) && a.Func != aggregate.Count {
 				s.Measures = append(s.Measures, r.Driver.Columns[slot-r.Driver.Offset].Name)
