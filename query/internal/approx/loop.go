@@ -198,7 +198,7 @@ func (l *Loop) look(ctx context.Context, steps []step, rows int64) error {
 	started, before, reading := time.Now(), l.RowsRead(), ctx
 	if !l.Deadline.IsZero() {
 		var cancel context.CancelFunc
-		reading, cancel = context.WithDeadline(ctx, l.Deadline.Add(-l.timing.reserve(float64(before+rows)/float64(before))))
+		reading, cancel = Until(ctx, l.Deadline.Add(-l.timing.reserve(float64(before+rows)/float64(before))))
 		defer cancel()
 	}
 	for _, next := range steps {

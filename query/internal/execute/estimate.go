@@ -321,7 +321,7 @@ func (x *estimation) fallBack(ctx context.Context, a *plan.Aggregate, share floa
 	goal, why, unestimable, timed := x.statement.Goal, x.loop.Why(a), x.sampled[a].unestimable != "", ctx
 	if goal.Within > 0 {
 		var cancel context.CancelFunc
-		timed, cancel = context.WithTimeout(ctx, time.Duration(share*float64(time.Until(x.deadline()))))
+		timed, cancel = approx.Until(ctx, time.Now().Add(time.Duration(share*float64(time.Until(x.deadline())))))
 		defer cancel()
 	} else {
 		x.drop(a) // the scan may need the samples' memory, and there is time to read them again
