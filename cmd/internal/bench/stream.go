@@ -49,8 +49,10 @@ func (b *bench) streamYears(ctx context.Context, d dataSet, years int64, store s
 	for back := years - 1; back >= 0; back-- {
 		selects = append(selects, fmt.Sprintf("SELECT * REPLACE (ts - to_days(%d) AS ts) FROM events", 365*back))
 	}
+	// DuckDB would hold rows back to keep their order, and ten years do not fit in memory.
 	writer := exec.CommandContext(ctx, b.duckdb, "-no-init", "-bail", "-readonly", d.duckdb, "-c",
-		"COPY ("+strings.Join(selects, " UNION ALL ")+") TO '/dev/stdout' (FORMAT parquet)")
+		"SET preserve_insertion_order = false; COPY ("+strings.Join(selects, " UNION ALL ")+") TO '/dev/stdout' (FORMAT parquet)")
+	writer.Stderr = b.log.Writer()
 	rows, err := writer.StdoutPipe()
 	if err != nil {
 		return usage{}, err
