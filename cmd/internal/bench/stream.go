@@ -60,7 +60,9 @@ func (b *bench) streamYears(ctx context.Context, d dataSet, years int64, store s
 	if err := writer.Start(); err != nil {
 		return usage{}, err
 	}
-	build := exec.CommandContext(ctx, b.binary, slices.Concat([]string{"build", "events", "-", "--store", store, "--seed", "1", "--keep", "samples", "--temp-dir", b.scratch}, eventsFlags)...)
+	// Every size gets about half the bytes of one year, as the samples of a larger table need be no larger.
+	flags := []string{"--store", store, "--seed", "1", "--keep", "samples", "--temp-dir", b.scratch, "--budget", fmt.Sprint(7*b.rows/1000, "KB")}
+	build := exec.CommandContext(ctx, b.binary, slices.Concat([]string{"build", "events", "-"}, eventsFlags, flags)...)
 	build.Stdin = rows
 	used, err := measure(build)
 	return used, errors.Join(err, rows.Close(), writer.Wait())
