@@ -61,7 +61,7 @@ func (b *bench) streamYears(ctx context.Context, d dataSet, years int64, store s
 		return usage{}, err
 	}
 	// Every size gets about half the bytes of one year, as the samples of a larger table need be no larger.
-	flags := []string{"--store", store, "--seed", "1", "--keep", "samples", "--temp-dir", b.scratch, "--budget", fmt.Sprint(7*b.rows/1000, "KB")}
+	flags := []string{"--store", store, "--seed", "1", "--keep", "samples", "--temp-dir", b.scratch, "--budget", fmt.Sprint(max(7*b.rows/1000, 1000), "KB")}
 	build := exec.CommandContext(ctx, b.binary, slices.Concat([]string{"build", "events", "-"}, eventsFlags, flags)...)
 	build.Stdin = rows
 	used, err := measure(build)
